@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(Sennit VERSION 0.1.0 DESCRIPTION "Kernels written once for CUDA, OpenCL and the CPU" LANGUAGES CXX)
+
+option(SENNIT_APPS "Build the sennit command" ${PROJECT_IS_TOP_LEVEL})
+option(SENNIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SENNIT_BENCHMARKS "Build the benchmarks" OFF)
+option(SENNIT_WERROR "Treat warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Settings)
+
+find_package(fmt REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
+
+if(SENNIT_APPS)
+  add_subdirectory(apps)
+endif()
+if(SENNIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace sennit::app {
+
+/// An output that appears whole or not at all: write to `path()`, then `commit()`.
+/// Until then, a file already at the destination is untouched.
+class OutputFile {
+public:
+  explicit OutputFile(std::filesystem::path destination);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// The temporary name, beside the destination.
+  const std::filesystem::path& path() const { return temporary_; }
+  void commit();
+
+private:
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+};
+
+/// Replaces `destination` with `bytes` in one step.
+void write_file(const std::filesystem::path& destination, std::string_view bytes);
+
+}  // namespace sennit::app

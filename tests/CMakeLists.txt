@@ -1,0 +1,20 @@
+find_package(doctest REQUIRED)
+
+# Tests spend their time in the library and in generated code; optimising them only lengthens the build.
+add_compile_options(-O0)
+
+add_library(sennit_test_support STATIC support/main.cpp support/files.cpp)
+target_include_directories(sennit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(sennit_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(sennit_test_support PUBLIC doctest::doctest)
+
+# sennit_add_test(NAME SOURCES ... LIBRARIES ...) builds the suite test_NAME and registers it with CTest.
+function(sennit_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(test_${name} ${arg_SOURCES})
+  target_link_libraries(test_${name} PRIVATE sennit_test_support ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND test_${name})
+  # Suites run side by side, where spinning OpenMP threads would starve each other.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "SENNIT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache;OMP_WAIT_POLICY=passive")
+endfunction()

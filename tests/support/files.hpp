@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sennit::test {
+
+/// A new empty folder, removed with its contents on destruction.
+class Scratch {
+public:
+  Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch();
+
+  const std::filesystem::path& path() const { return path_; }
+  /// Writes a file inside, making its folders, and returns its path.
+  std::filesystem::path write(const std::filesystem::path& name, std::string_view bytes) const;
+
+private:
+  std::filesystem::path path_;
+};
+
+std::string read_file(const std::filesystem::path& path);
+
+/// `name` under SENNIT_REFERENCE_DATA. Where that is absent, reports the test as skipped and returns nothing.
+std::optional<std::filesystem::path> reference_data(const std::filesystem::path& name);
+
+}  // namespace sennit::test
