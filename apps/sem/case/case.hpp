@@ -1,0 +1,99 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sem/mesh/mesh.hpp"
+#include "sem/output/seismogram.hpp"
+
+namespace sennit::sem {
+
+struct AttenuationSettings {
+  bool enabled = false;            ///< ATTENUATION
+  double reference_frequency = 1;  ///< ATTENUATION_f0_REFERENCE
+  bool automatic_band = true;      ///< COMPUTE_FREQ_BAND_AUTOMATIC
+  double shortest_period = 0;      ///< MIN_ATTENUATION_PERIOD, unless the band is automatic.
+  double longest_period = 0;       ///< MAX_ATTENUATION_PERIOD, likewise.
+};
+
+/// What the Par_file says about the physics and the recording.
+struct Settings {
+  std::int64_t steps = 0;  ///< NSTEP
+  double dt = 0;           ///< DT
+  AttenuationSettings attenuation{};
+  bool stacey = false;                                       ///< STACEY_ABSORBING_CONDITIONS
+  bool absorbing_top = false;                                ///< STACEY_INSTEAD_OF_FREE_SURFACE
+  bool free_bottom = false;                                  ///< BOTTOM_FREE_SURFACE
+  bool pressure_trick = false;                               ///< USE_TRICK_FOR_BETTER_PRESSURE
+  std::int64_t sample_stride = 1;                            ///< NTSTEP_BETWEEN_OUTPUT_SAMPLE
+  std::vector<Quantity> quantities{Quantity::displacement};  ///< SAVE_SEISMOGRAMS_*
+  bool geographic =
+      false;  ///< The input was in degrees, so components are named E and N rather than X and Y.
+};
+
+/// Where the input puts a source or a station, in metres.
+struct Position {
+  double x = 0;
+  double y = 0;
+  double vertical = 0;
+  bool is_depth = false;  ///< `vertical` is the depth below the top surface, rather than z.
+};
+
+enum class SourceKind : std::uint8_t { moment, force };
+
+enum class TimeFunction : std::uint8_t {
+  standard,  ///< That of a CMTSOLUTION: a step in a solid, a Gaussian in a fluid.
+  gaussian,
+  ricker,
+  step,
+  sampled,
+};
+
+struct Source {
+  std::string label;  ///< For messages, as in "source 2 (DATA/CMTSOLUTION:14)".
+  Position position{};
+  SourceKind kind = SourceKind::moment;
+  std::array<Point, 3> moment{};  ///< The symmetric tensor on the x, y and z axes, in N m.
+  double force = 0;               ///< In N; may be negative.
+  Point direction{};              ///< Of the force, with length 1.
+  TimeFunction time_function = TimeFunction::standard;
+  double time_shift = 0;          ///< As in the file: not yet reduced by the smallest of all sources.
+  double half_duration = 0;       ///< As in the file: not yet raised to 5 DT.
+  double frequency = 0;           ///< Of a Ricker wavelet.
+  std::vector<double> samples{};  ///< Of a sampled time function: one for each step.
+};
+
+struct Station {
+  std::string network;
+  std::string name;
+  Position position{};
+};
+
+/// Everything that defines a simulation.
+struct Case {
+  Settings settings{};
+  Mesh mesh{};
+  std::vector<Source> sources{};
+  std::vector<Station> stations{};  ///< Only those inside the horizontal extent of the mesh.
+
+  /// The faces that carry Stacey's condition.
+  std::vector<Face> absorbing_faces() const;
+  /// The faces on which the pressure of a fluid is zero. They may belong to either medium.
+  std::vector<Face> free_faces() const;
+};
+
+/// Receives what the user should know but does not stop a run.
+using Warn = std::function<void(const std::string&)>;
+
+struct LoadOptions {
+  std::vector<std::string> overrides{};  ///< KEY=VALUE, taking precedence over the Par_file.
+  std::filesystem::path mesh{};          ///< A mesh to use in place of the case's own.
+  Warn warn = [](const std::string&) {};
+};
+
+/// Reads a SPECFEM3D Cartesian case from the folder that holds DATA/. Errors give the file and the line.
+Case load_case(const std::filesystem::path& folder, const LoadOptions& options = {});
+
+}  // namespace sennit::sem

@@ -1,0 +1,2 @@
+add_library(sennit_sem_mesh STATIC mesh.cpp)
+target_link_libraries(sennit_sem_mesh PUBLIC sennit_app_common)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+
+namespace sennit::sem {
+
+/// Metres east, north and up.
+using Point = std::array<double, 3>;
+
+enum class Medium : std::uint8_t { fluid, solid };
+
+/// The quality factor that SPECFEM3D's files give to a material that does not attenuate.
+constexpr double elastic_q = 9999;
+
+/// What a material is like at one point, in SI units.
+struct Properties {
+  double density = 0;
+  double vp = 0;
+  double vs = 0;  ///< Zero in a fluid.
+  double q_kappa = elastic_q;
+  double q_mu = elastic_q;
+};
+
+struct Material {
+  Medium medium = Medium::solid;
+  Properties constant{};
+  /// Set, in place of `constant`, if the material varies inside elements. May be called from many threads.
+  std::function<Properties(const Point&)> model{};
+
+  bool varies() const { return static_cast<bool>(model); }
+  Properties at(const Point& point) const { return varies() ? model(point) : constant; }
+};
+
+}  // namespace sennit::sem

@@ -1,0 +1,72 @@
+#include "sem/mesh/mesh.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sennit::sem {
+namespace {
+
+/// Calls `visit` with every index triple below `counts`, the first index fastest.
+template <class Visit>
+void for_each_index(std::array<int, 3> counts, Visit visit) {
+  for (int k = 0; k < counts[2]; ++k)
+    for (int j = 0; j < counts[1]; ++j)
+      for (int i = 0; i < counts[0]; ++i) visit(std::array{i, j, k});
+}
+
+void add_outer_faces(Mesh& mesh, std::int32_t element, std::array<int, 3> cell, std::array<int, 3> cells) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (cell[axis] == 0) (axis == 2 ? mesh.bottom_faces : mesh.side_faces).push_back({element, 2 * axis});
+    if (cell[axis] == cells[axis] - 1)
+      (axis == 2 ? mesh.top_faces : mesh.side_faces).push_back({element, 2 * axis + 1});
+  }
+}
+
+}  // namespace
+
+std::array<std::int32_t, 4> Mesh::corners_of(Face face) const {
+  constexpr std::array<std::array<int, 4>, 6> on_side{
+      {{0, 2, 4, 6}, {1, 3, 5, 7}, {0, 1, 4, 5}, {2, 3, 6, 7}, {0, 1, 2, 3}, {4, 5, 6, 7}}};
+  std::array<std::int32_t, 4> corners{};
+  for (int i = 0; i < 4; ++i) corners[i] = corner(face.element, on_side[face.side][i]);
+  return corners;
+}
+
+Bounds bounds_of(const Mesh& mesh) {
+  Bounds bounds{{HUGE_VAL, HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL}};
+  for (const Point& node : mesh.nodes) {
+    for (int axis = 0; axis < 3; ++axis) {
+      bounds.low[axis] = std::min(bounds.low[axis], node[axis]);
+      bounds.high[axis] = std::max(bounds.high[axis], node[axis]);
+    }
+  }
+  return bounds;
+}
+
+Mesh box_mesh(std::array<int, 3> cells, const Bounds& bounds, const Material& material, int nodes_per_edge) {
+  Mesh mesh;
+  mesh.nodes_per_edge = nodes_per_edge;
+  mesh.materials = {material};
+  mesh.origin = fmt::format("a box of {} x {} x {} elements", cells[0], cells[1], cells[2]);
+
+  const int step = nodes_per_edge - 1;
+  const std::array grid{cells[0] * step + 1, cells[1] * step + 1, cells[2] * step + 1};
+  for_each_index(grid, [&](std::array<int, 3> index) {
+    Point& node = mesh.nodes.emplace_back();
+    for (int axis = 0; axis < 3; ++axis)
+      node[axis] = std::lerp(bounds.low[axis], bounds.high[axis], index[axis] / (grid[axis] - 1.0));
+  });
+  for_each_index(cells, [&](std::array<int, 3> cell) {
+    for_each_index({nodes_per_edge, nodes_per_edge, nodes_per_edge}, [&](std::array<int, 3> local) {
+      auto along = [&](int axis) { return cell[axis] * step + local[axis]; };
+      mesh.connectivity.push_back(along(0) + grid[0] * (along(1) + grid[1] * along(2)));
+    });
+    add_outer_faces(mesh, static_cast<std::int32_t>(mesh.element_count()), cell, cells);
+    mesh.element_material.push_back(0);
+  });
+  return mesh;
+}
+
+}  // namespace sennit::sem
