@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sem/solver/survey.hpp"
+
+namespace sennit {
+class Device;
+}
+
+namespace sennit::sem {
+
+struct Tuning;
+
+struct SolverOptions {
+  int order = 4;
+  bool double_precision = false;
+  Warn warn = [](const std::string&) {};
+  const Tuning* tuning = nullptr;  ///< In place of the one that the device's traits suggest.
+};
+
+/// A wave simulation on one device, starting from rest.
+class Solver {
+public:
+  /// Sets up `simulation`, which must outlive the solver. Throws what `survey_case` throws, but accepts any
+  /// DT.
+  Solver(const Device& device, const Case& simulation, const SolverOptions& options = {});
+  ~Solver();
+
+  const Survey& survey() const;
+  /// Distinct points; one on the sea floor counts once for each medium.
+  std::int64_t point_count() const;
+  std::size_t device_bytes() const;
+
+  /// The largest DT at which the run is stable, to about 1%.
+  double stable_dt() const;
+  /// Throws if DT is more than 5% past the stable limit, and warns if it is close. Call it before a run.
+  void check_dt() const;
+
+  /// Takes `steps` more steps, up to NSTEP in all, and waits for them. Throws if the wavefield blows up.
+  void advance(std::int64_t steps);
+  std::int64_t steps_done() const;
+
+  /// What the stations have recorded so far: by station, then quantity, then component.
+  std::vector<Seismogram> seismograms() const;
+
+  /// The wavefield at every point, in the order of `point_positions`: one value a point for pressure, and
+  /// otherwise three. Displacement is that of the coming step and velocity is half a step older, as is a
+  /// fluid's pressure (which is -kappa div u in either medium). Acceleration is not kept, and is refused.
+  std::vector<float> snapshot(Quantity quantity) const;
+
+  /// The kinetic energy of the last step in joules, for a solid; for a fluid, its energy of compression.
+  double kinetic_energy() const;
+
+  /// Everything that changes during a run, recorded samples included.
+  std::vector<std::byte> save() const;
+  /// Continues from what `save` gave for the same case, order and precision, on any device.
+  void restore(std::span<const std::byte> state);
+
+  class Implementation;
+
+private:
+  std::unique_ptr<Implementation> implementation_;
+};
+
+}  // namespace sennit::sem

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "sem/case/case.hpp"
+
+namespace sennit::sem {
+
+/// Where a source or a station landed.
+struct Placement {
+  Point position{};
+  std::int32_t element = 0;  ///< In the order of the input, from zero.
+  Point reference{};         ///< Coordinates inside the element, each within 1.01 of zero.
+  Medium medium = Medium::solid;
+  double distance_moved = 0;  ///< From the place asked for; not zero only if that is outside the mesh.
+};
+
+/// A range of periods, in seconds.
+struct Band {
+  double shortest = 0;
+  double longest = 0;
+};
+
+/// What can be said about a case without a device.
+struct Survey {
+  int order = 4;  ///< The polynomial order of the elements.
+  std::size_t solid_elements = 0;
+  std::size_t fluid_elements = 0;
+  double shortest_period = 0;  ///< The shortest that has five points to a wavelength everywhere.
+  double start_time = 0;       ///< The time of the first step, -t0.
+  Band attenuation_band{};     ///< Where Q is held constant; zero without attenuation.
+  std::vector<Placement> sources{};
+  std::vector<Placement> stations{};
+};
+
+/// Checks the mesh and places the sources and stations. Throws on an order outside 2 to 8, an inverted
+/// element, an impossible material or a source outside the mesh.
+Survey survey_case(const Case& simulation, int order, const Warn& warn);
+
+/// The position of every point: (order + 1)^3 for each element in the order of the input, the first reference
+/// axis fastest. Snapshots use this order too.
+std::vector<Point> point_positions(const Mesh& mesh, int order);
+
+}  // namespace sennit::sem
