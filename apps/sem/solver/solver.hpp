@@ -48,10 +48,9 @@ public:
   /// What the stations have recorded so far: by station, then quantity, then component.
   std::vector<Seismogram> seismograms() const;
 
-  /// The wavefield at every point, in the order of `point_positions`: one value a point for pressure, and
-  /// otherwise three. Displacement is that of the coming step and velocity is half a step older, as is a
-  /// fluid's pressure (which is -kappa div u in either medium). Acceleration is not kept, and is refused.
-  std::vector<float> snapshot(Quantity quantity) const;
+  /// Takes one step, and returns each of `quantities` at the time of that step. Values are in the order of
+  /// `point_positions`: one a point for pressure, and otherwise three.
+  std::vector<std::vector<float>> step_with_snapshot(std::span<const Quantity> quantities);
 
   /// The kinetic energy of the last step in joules, for a solid; for a fluid, its energy of compression.
   double kinetic_energy() const;
