@@ -1,0 +1,233 @@
+#include "select/condition.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+
+#include "table/table.hpp"
+#include "table/text.hpp"
+
+// The values of every type are numbered in order: an integer by itself, a text by its place in the
+// dictionary, a float by its bits. A literal falls on one of these ranks or between two, and every test is a
+// range of ranks.
+namespace sennit::app {
+namespace {
+
+/// Beyond every rank, yet safe to add to.
+constexpr Int128 far = Int128(1) << 100;
+
+/// The nearest ranks on each side of a literal; they are equal if it is a value of the type.
+struct Place {
+  Int128 floor;
+  Int128 ceiling;
+};
+
+/// Nothing is above it, below it or equal to it.
+constexpr Place not_a_number = {-far, far};
+
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+
+template <class T>
+Int128 rank_of(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const Int128 magnitude = std::bit_cast<BitsOf<T>>(std::abs(value));
+    return value < 0 ? -magnitude : magnitude;
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+Constant value_of(Int128 rank) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const double magnitude = std::bit_cast<T>(BitsOf<T>(rank < 0 ? -rank : rank));
+    return rank < 0 ? -magnitude : magnitude;
+  } else {
+    return std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>(rank);
+  }
+}
+
+Range range_of(ColumnType type, Int128 low, Int128 high) {
+  return with_storage(type, [&]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    low = std::max(low, rank_of<T>(Limits::has_infinity ? -Limits::infinity() : Limits::lowest()));
+    high = std::min(high, rank_of<T>(Limits::has_infinity ? Limits::infinity() : Limits::max()));
+    return low <= high ? Range{value_of<T>(low), value_of<T>(high)} : Range{value_of<T>(1), value_of<T>(0)};
+  });
+}
+
+template <class T>
+Place place_of_float(T nearest) {
+  return std::isnan(nearest) ? not_a_number : Place{rank_of(nearest), rank_of(nearest)};
+}
+
+Place place_of_ratio(Int128 amount, Int128 unit) {
+  const Int128 whole = amount / unit, rest = amount % unit;
+  return {rest < 0 ? whole - 1 : whole, rest > 0 ? whole + 1 : whole};
+}
+
+/// The place of `number` * 10^scale among the integers, from its digits, so that nothing is rounded.
+Place place_of_number(const std::string& number, int scale) {
+  const bool negative = number.starts_with('-');
+  const std::string text = lower_case(number.substr(negative ? 1 : 0));
+  if (text.starts_with('n')) return not_a_number;
+  if (text.starts_with('i')) return negative ? Place{-far, -far} : Place{far, far};
+
+  const std::size_t mark = text.find('e');
+  std::string digits = text.substr(0, mark);
+  constexpr long longest = 2 * max_expression_bytes;
+  const long exponent = mark == std::string::npos
+                            ? 0
+                            : std::clamp(std::strtol(&text[mark + 1], nullptr, 10), -longest, longest);
+  const long whole_digits = std::max(0L, long(std::min(digits.find('.'), digits.size())) + exponent + scale);
+  std::erase(digits, '.');
+  Int128 whole = 0;
+  for (long i = 0; i < whole_digits && whole < far; ++i)
+    whole = 10 * whole + (i < long(digits.size()) ? digits[i] - '0' : 0);
+  const Int128 above = whole + (digits.find_first_not_of('0', whole_digits) == std::string::npos ? 0 : 1);
+  return negative ? Place{-above, -whole} : Place{whole, above};
+}
+
+Place place_in_dictionary(const Dictionary& dictionary, std::string_view text) {
+  std::size_t below = 0;
+  for (std::size_t end = dictionary.size(); below < end;) {
+    const std::size_t middle = (below + end) / 2;
+    if (dictionary[middle] < text)
+      below = middle + 1;
+    else
+      end = middle;
+  }
+  const bool found = below < dictionary.size() && dictionary[below] == text;
+  return {found ? Int128(below) : Int128(below) - 1, below};
+}
+
+class Binder {
+public:
+  Binder(const Expression& expression, std::span<const Field> fields,
+         std::span<const std::shared_ptr<const Dictionary>> dictionaries)
+      : expression_(expression), fields_(fields), dictionaries_(dictionaries) {
+    for (const Field& field : fields) names_.push_back(field.name);
+  }
+
+  Condition bind(const Term& term, bool negated) const {
+    if (term.kind == Term::Kind::negation) return bind(term.parts.front(), !negated);
+    if (term.parts.empty()) return bind_test(term, negated);
+    Condition result{(term.kind == Term::Kind::all) != negated ? Condition::Kind::all : Condition::Kind::any};
+    for (const Term& part : term.parts) result.parts.push_back(bind(part, negated));
+    return result;
+  }
+
+private:
+  Condition bind_test(const Term& term, bool negated) const {
+    using Kind = Condition::Kind;
+    const std::size_t column = find_column(names_, term.column.text);
+    const Field& field = fields_[column];
+    if (field.type == ColumnType::unsupported)
+      expression_.fail(term.column, describe(field) + ", which cannot be tested");
+    if (term.kind == Term::Kind::is_null) return {negated ? Kind::not_null : Kind::null, column};
+    if (term.kind == Term::Kind::unknown || field.type == ColumnType::empty)
+      return {Kind::inside, column, {range_of(field.type, 1, 0)}};
+    return {negated ? Kind::outside : Kind::inside, column, ranges_of(term, column)};
+  }
+
+  std::vector<Range> ranges_of(const Term& term, std::size_t column) const {
+    const ColumnType type = fields_[column].type;
+    std::vector<Place> places;
+    for (const Token& value : term.values) places.push_back(place_of(term, value, column));
+    switch (term.kind) {
+      case Term::Kind::less: return {range_of(type, -far, is_nan(places[0]) ? -far : places[0].ceiling - 1)};
+      case Term::Kind::less_or_equal: return {range_of(type, -far, places[0].floor)};
+      case Term::Kind::greater: return {range_of(type, is_nan(places[0]) ? far : places[0].floor + 1, far)};
+      case Term::Kind::greater_or_equal: return {range_of(type, places[0].ceiling, far)};
+      case Term::Kind::between: return {range_of(type, places[0].ceiling, places[1].floor)};
+      default: break;
+    }
+    std::sort(places.begin(), places.end(), [](const Place& a, const Place& b) { return a.floor < b.floor; });
+    std::vector<Range> ranges;
+    for (const Place& place : places)
+      if (const Range range = range_of(type, place.ceiling, place.floor); range.low == range.high)
+        ranges.push_back(range);
+    return ranges.empty() ? std::vector{range_of(type, 1, 0)} : ranges;
+  }
+
+  static bool is_nan(const Place& place) { return place.ceiling - place.floor > 1; }
+
+  Place place_of(const Term& term, const Token& value, std::size_t column) const {
+    const Field& field = fields_[column];
+    const bool is_flag = value.kind == Token::Kind::word;
+    if (field.type == ColumnType::boolean && parse_boolean(value.text))
+      return place_of_ratio(*parse_boolean(value.text), 1);
+    if (is_flag && value.offset == term.column.offset)
+      expression_.fail(value, describe(field) + ", so it needs a comparison such as < or =");
+    if (field.is_number() || field.type == ColumnType::boolean) return place_among_numbers(value, field);
+    if (value.kind != Token::Kind::text)
+      expression_.fail(
+          value,
+          describe(field) + (field.note.empty() ? ", so a value for it takes single quotes"
+                                                : "; it can be compared only with text in single quotes"));
+    if (!field.is_text()) return place_among_times(value, field);
+    // Compared as text, dates in another spelling would give a wrong answer and no error.
+    if (!field.note.empty() && parse_moment(value.text, DateOrder::day_first))
+      expression_.fail(value,
+                       fmt::format("{}, so it cannot be compared with a date; --as-text compares it as text",
+                                   describe(field)));
+    return dictionaries_[column] ? place_in_dictionary(*dictionaries_[column], value.text) : not_a_number;
+  }
+
+  Place place_among_numbers(const Token& value, const Field& field) const {
+    if (value.kind != Token::Kind::number)
+      expression_.fail(value, describe(field) + ", so it can be compared only with a number, without quotes");
+    if (field.type == ColumnType::float32) return place_of_float(std::strtof(value.text.c_str(), nullptr));
+    if (field.type == ColumnType::float64) return place_of_float(std::strtod(value.text.c_str(), nullptr));
+    return place_of_number(value.text, field.scale);
+  }
+
+  Place place_among_times(const Token& value, const Field& field) const {
+    const std::string_view text = trimmed(value.text);
+    const Int128 unit = field.type == ColumnType::date ? nanoseconds_a_day : power_of_ten(9 - field.scale);
+    if (field.type == ColumnType::time) {
+      if (const auto time = parse_time_of_day(text)) return place_of_ratio(*time, unit);
+      expression_.fail(value, describe(field) + ", so expected a time such as '13:05:00'");
+    }
+    const auto day_first = parse_moment(text, DateOrder::day_first);
+    const auto month_first = parse_moment(text, DateOrder::month_first);
+    if (!day_first && !month_first)
+      expression_.fail(
+          value, describe(field) + ", so expected a date such as '2024-01-31' or '2024-01-31 13:05:00'");
+    if (day_first && month_first && day_first->nanoseconds != month_first->nanoseconds)
+      expression_.fail(value, "this may start with the day or the month; write it like '2024-01-31'");
+    return place_of_ratio((day_first ? day_first : month_first)->nanoseconds, unit);
+  }
+
+  const Expression& expression_;
+  std::span<const Field> fields_;
+  std::span<const std::shared_ptr<const Dictionary>> dictionaries_;
+  std::vector<std::string> names_;
+};
+
+}  // namespace
+
+std::vector<std::size_t> columns_of(const Expression& expression, std::span<const std::string> names) {
+  std::vector<std::size_t> columns;
+  for (const Term* test : expression.tests()) {
+    try {
+      const std::size_t column = find_column(names, test->column.text);
+      if (std::find(columns.begin(), columns.end(), column) == columns.end()) columns.push_back(column);
+    } catch (const std::runtime_error& error) {
+      expression.fail(test->column, error.what());
+    }
+  }
+  return columns;
+}
+
+Condition bind_literals(const Expression& expression, std::span<const Field> fields,
+                        std::span<const std::shared_ptr<const Dictionary>> dictionaries) {
+  return Binder(expression, fields, dictionaries).bind(expression.root(), false);
+}
+
+}  // namespace sennit::app

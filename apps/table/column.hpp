@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/memory.hpp"
+
+namespace sennit::app {
+
+/// What a column's values mean. The numbers are part of the packed file's format.
+enum class ColumnType : std::uint8_t {
+  int8 = 0,
+  int16 = 1,
+  int32 = 2,
+  int64 = 3,
+  uint8 = 4,
+  uint16 = 5,
+  uint32 = 6,
+  uint64 = 7,
+  float32 = 8,
+  float64 = 9,
+  boolean = 10,     ///< uint8, 0 or 1
+  date = 11,        ///< int32 days since 1970
+  timestamp = 12,   ///< int64 units of 10^-scale seconds since 1970, UTC
+  time = 13,        ///< int64 units of 10^-scale seconds since midnight
+  decimal = 14,     ///< int64 units of 10^-scale
+  text = 15,        ///< int32 places in the column's dictionary
+  binary = 16,      ///< text that need not be UTF-8
+  empty = 17,       ///< uint8; nothing but nulls, so nothing says what was meant
+  unsupported = 18  ///< lists, structures and the like, which cannot be read
+};
+
+/// The name and type of a column.
+struct Field {
+  std::string name;
+  ColumnType type = ColumnType::empty;
+  int scale = 0;          ///< digits after the point
+  int precision = 0;      ///< digits in all, of a decimal
+  std::string time_zone;  ///< of a timestamp; kept for whoever reads the output
+  std::string note;       ///< why a CSV column is text, or what an unsupported column holds
+
+  bool operator==(const Field&) const = default;
+  bool is_integer() const { return type <= ColumnType::uint64; }
+  bool is_floating() const { return type == ColumnType::float32 || type == ColumnType::float64; }
+  bool is_number() const { return is_integer() || is_floating() || type == ColumnType::decimal; }
+  bool is_text() const { return type == ColumnType::text || type == ColumnType::binary; }
+};
+
+/// Such as "int32" or "decimal(10, 2)".
+std::string type_name(const Field& field);
+/// For messages: "column 'fare' is text, because row 7 holds 'n.a.'".
+std::string describe(const Field& field);
+
+/// Calls `action(T{})`, where T is the C++ type that holds values of `type`.
+template <class Action>
+decltype(auto) with_storage(ColumnType type, Action&& action) {
+  switch (type) {
+    case ColumnType::int8: return action(std::int8_t{});
+    case ColumnType::int16: return action(std::int16_t{});
+    case ColumnType::int32:
+    case ColumnType::date:
+    case ColumnType::text:
+    case ColumnType::binary: return action(std::int32_t{});
+    case ColumnType::int64:
+    case ColumnType::timestamp:
+    case ColumnType::time:
+    case ColumnType::decimal: return action(std::int64_t{});
+    case ColumnType::uint16: return action(std::uint16_t{});
+    case ColumnType::uint32: return action(std::uint32_t{});
+    case ColumnType::uint64: return action(std::uint64_t{});
+    case ColumnType::float32: return action(float{});
+    case ColumnType::float64: return action(double{});
+    default: return action(std::uint8_t{});
+  }
+}
+
+/// Bytes a value.
+inline std::size_t width_of(ColumnType type) {
+  return with_storage(type, [](auto value) { return sizeof value; });
+}
+
+/// A list of texts, end to end in one string.
+struct Dictionary {
+  std::string bytes;
+  std::vector<std::int64_t> offsets = {0};
+
+  std::size_t size() const { return offsets.size() - 1; }
+  std::string_view operator[](std::size_t code) const {
+    return std::string_view(bytes).substr(offsets[code], offsets[code + 1] - offsets[code]);
+  }
+  /// Appends a text and returns its code.
+  std::int32_t add(std::string_view text);
+};
+
+/// Some rows of one column, on the host.
+struct Column {
+  ColumnType type = ColumnType::empty;
+  Memory values;
+  Memory present;  ///< a byte a row, 0 for a null and otherwise 1; empty if no row is null
+  std::shared_ptr<const Dictionary> dictionary;  ///< of text: in any order, repeats allowed
+
+  std::size_t rows() const { return values.size() / width_of(type); }
+  bool is_null(std::size_t row) const { return !present.empty() && present.data()[row] == std::byte{0}; }
+  Column slice(std::size_t first, std::size_t count) const;
+  /// A copy of the given rows, in the given order.
+  Column take(std::span<const std::uint32_t> chosen) const;
+  /// The same rows with a dictionary in byte order and without repeats, so that codes compare as texts do.
+  /// Columns of other types are returned as they are.
+  Column with_sorted_dictionary() const;
+};
+
+/// The same rows of several columns.
+struct Batch {
+  std::size_t rows = 0;
+  std::vector<Column> columns;
+};
+
+}  // namespace sennit::app

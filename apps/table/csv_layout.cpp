@@ -1,0 +1,138 @@
+#include "table/csv_layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "table/csv_records.hpp"
+
+namespace sennit::app {
+namespace {
+
+/// The first records of a file, split at one separator.
+struct Sample {
+  char separator;
+  std::vector<SampleRecord> records;
+  std::size_t width = 0;     ///< the commonest number of cells
+  std::size_t agreeing = 0;  ///< records of that width
+};
+
+std::size_t filled_cells(const SampleRecord& record) {
+  return record.cells.size() - std::count(record.cells.begin(), record.cells.end(), "");
+}
+
+bool is_value(const std::string& cell) {
+  return parse_real(cell, '.') || parse_real(cell, ',') || parse_moment(cell, DateOrder::day_first) ||
+         parse_moment(cell, DateOrder::month_first);
+}
+
+std::size_t value_cells(const SampleRecord& record) {
+  return std::count_if(record.cells.begin(), record.cells.end(), is_value);
+}
+
+Sample take_sample(std::string_view text, char separator, std::size_t records) {
+  Sample sample{separator, sample_records(text, separator, records)};
+  std::map<std::size_t, std::size_t> by_width;
+  for (const SampleRecord& record : sample.records)
+    if (filled_cells(record) > 0) ++by_width[record.cells.size()];
+  for (const auto& [width, count] : by_width) {
+    if (count < sample.agreeing) continue;
+    sample.width = width;
+    sample.agreeing = count;
+  }
+  return sample;
+}
+
+/// The separator that cuts the most records alike. A comma loses ties, because it also occurs in numbers.
+Sample choose_separator(std::string_view text, std::size_t records) {
+  std::optional<Sample> best;
+  for (const char separator : {'\t', ';', ',', '|'}) {
+    Sample sample = take_sample(text, separator, records);
+    if (sample.width > 1 && (!best || sample.agreeing > best->agreeing)) best = std::move(sample);
+  }
+  return best ? *best : take_sample(text, ',', records);
+}
+
+/// Whether a record could name every column that is in use. Data frames leave the first, their index,
+/// unnamed.
+bool names_all_columns(const SampleRecord& record, const Sample& sample) {
+  if (record.cells.size() != sample.width || filled_cells(record) == 0) return false;
+  for (std::size_t column = 1; column < sample.width; ++column) {
+    const auto uses_column = [&](const SampleRecord& other) {
+      return other.cells.size() == sample.width && !other.cells[column].empty();
+    };
+    if (!uses_column(record) && std::any_of(sample.records.begin(), sample.records.end(), uses_column))
+      return false;
+  }
+  return true;
+}
+
+/// The header's row, counted from 1.
+std::size_t find_header(const Sample& sample) {
+  const auto& records = sample.records;
+  const auto is_filled = [](const SampleRecord& record) { return filled_cells(record) > 0; };
+  const auto first = std::find_if(records.begin(), records.end(), is_filled);
+  if (first == records.end()) throw std::runtime_error("it holds nothing but empty rows");
+  auto header =
+      std::find_if(first, records.end(), [&](const auto& r) { return names_all_columns(r, sample); });
+  if (header == records.end()) header = first;
+
+  const std::size_t values = value_cells(*header);
+  const bool only_values = values == filled_cells(*header);
+  if (values > 0) {  // Years make good names, but more likely this is data, under a header with a gap in it.
+    const auto above = std::find_if(first, header, [&](const SampleRecord& record) {
+      return filled_cells(record) > (only_values ? 0 : 1) && value_cells(record) == 0;
+    });
+    if (above != header) return above - records.begin() + 1;
+  }
+  const std::size_t row = header - records.begin() + 1;
+  if (only_values)
+    throw std::runtime_error(
+        fmt::format("row {0} holds values, such as {1}, where the columns' names should be; pass "
+                    "--header-row 0 if the file "
+                    "has no header, or --header-row {0} if these are the names",
+                    row, in_quotes(*std::find_if(header->cells.begin(), header->cells.end(), is_value))));
+  return row;
+}
+
+bool has_decimal_commas(const Sample& sample) {
+  const auto shows_it = [](const std::string& cell) {
+    return parse_real(cell, ',') && !parse_real(cell, '.');
+  };
+  return std::any_of(sample.records.begin(), sample.records.end(), [&](const SampleRecord& record) {
+    return std::any_of(record.cells.begin(), record.cells.end(), shows_it);
+  });
+}
+
+}  // namespace
+
+CsvLayout find_layout(std::string_view text, const CsvOptions& options) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  std::optional<char> separator = options.separator;
+  if (text.starts_with("sep=") &&
+      text.find_first_of("\r\n") == 5) {  // a hint to Excel, which shows no row for it
+    separator = separator.value_or(text[4]);
+    text.remove_prefix(text.substr(5).starts_with("\r\n") ? 7 : 6);
+  }
+  const std::size_t records = 100 + options.header_row.value_or(0);
+  const Sample sample = separator ? take_sample(text, *separator, records) : choose_separator(text, records);
+  const std::size_t header_row = options.header_row ? *options.header_row : find_header(sample);
+  if (header_row > sample.records.size())
+    throw std::runtime_error(
+        fmt::format("--header-row is {}, but it has {} rows", header_row, sample.records.size()));
+
+  CsvLayout layout{sample.separator, std::vector<std::string>(std::max<std::size_t>(sample.width, 1)), text,
+                   header_row + 1, has_decimal_commas(sample)};
+  if (header_row > 0) {
+    layout.names = sample.records[header_row - 1].cells;
+    layout.body.remove_prefix(sample.records[header_row - 1].end);
+  }
+  const auto above = std::span(sample.records).first(header_row > 0 ? header_row - 1 : 0);
+  if (!options.header_row && std::any_of(above.begin(), above.end(), filled_cells))
+    fmt::print(stderr, "note: row {} is taken as the header; --header-row chooses another\n", header_row);
+  return layout;
+}
+
+}  // namespace sennit::app

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/csv_options.hpp"
+
+namespace sennit::app {
+
+/// How a CSV file is laid out, as its first records show.
+struct CsvLayout {
+  char separator = ',';
+  std::vector<std::string> names;  ///< empty where the header has none
+  std::string_view body;           ///< all that follows the header
+  std::size_t first_row = 0;  ///< the number of the body's first row, counted from 1 as a spreadsheet does
+  bool has_decimal_commas = false;  ///< some cell, such as 12,5, is a number in no other way
+};
+
+/// Finds the separator and the header, which may have titles and empty rows above it.
+CsvLayout find_layout(std::string_view text, const CsvOptions& options);
+
+}  // namespace sennit::app

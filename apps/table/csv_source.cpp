@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "table/csv_layout.hpp"
+#include "table/csv_records.hpp"
+#include "table/csv_types.hpp"
+#include "table/parallel.hpp"
+#include "table/source.hpp"
+#include "table/table.hpp"
+
+// A column's type follows from all of its rows, so the file is read twice: once to survey, once to convert.
+namespace sennit::app {
+namespace {
+
+/// What the survey finds in one chunk. Rows are numbered as records, from the chunk's start.
+struct ChunkSurvey {
+  std::size_t records = 0;
+  std::size_t rows = 0;
+  std::vector<TypeEvidence> evidence;
+  std::optional<BadRecord> bad;
+};
+
+bool is_total_label(std::string_view cell) {
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return equal_ignoring_case(cell, "total") || equal_ignoring_case(cell, "totals") ||
+         equal_ignoring_case(cell, "grand total");
+}
+
+/// Whether the last row, and no other, has such a label in its first filled cell.
+bool ends_with_totals(const CsvRows& rows, std::size_t width) {
+  for (std::size_t column = 0; column < width && rows.size() > 1; ++column) {
+    const std::vector<std::string_view> cells = rows.column(column);
+    if (!cells.back().empty())
+      return std::find_if(cells.begin(), cells.end(), is_total_label) == cells.end() - 1;
+  }
+  return false;
+}
+
+class CsvSource final : public Source {
+public:
+  CsvSource(Memory bytes, const CsvOptions& options)
+      : bytes_(std::move(bytes)),
+        options_(options),
+        layout_(find_layout(bytes_.text(), options)),
+        chunks_(split_into_chunks(layout_.body, layout_.separator)),
+        names_(layout_.names) {
+    for (std::size_t column = 0; column < names_.size(); ++column)
+      if (names_[column].empty()) names_[column] = fmt::format("column{}", column + 1);
+    for (const std::string& name : options.texts) find_column(names_, name);
+  }
+
+  std::vector<std::string> names() const override { return names_; }
+
+  std::vector<Field> fields(std::span<const std::size_t> columns) override {
+    std::vector<std::size_t> unknown;
+    for (const std::size_t column : columns)
+      if (!columns_.contains(column)) unknown.push_back(column);
+    if (!unknown.empty() || chunk_rows_.size() < chunks_.size()) survey(unknown);
+    std::vector<Field> result;
+    for (const std::size_t column : columns) result.push_back(columns_.at(column).field);
+    return result;
+  }
+
+  Pieces read(std::span<const std::size_t> columns) override {
+    return [this, chosen = std::vector(columns.begin(), columns.end()), next = std::size_t(0)]() mutable {
+      if (next == chunks_.size()) return std::optional<Piece>();
+      const std::size_t chunk = next++;
+      Piece piece{chunk_rows_[chunk]};
+      if (!chosen.empty())
+        piece.tasks.emplace_back([this, chosen, chunk](std::span<Target> targets) {
+          const CsvRows rows = parse(chunk);
+          for (std::size_t i = 0; i < chosen.size(); ++i)
+            columns_.at(chosen[i]).decode(rows.column(chosen[i]), targets[i]);
+        });
+      return std::optional(piece);
+    };
+  }
+
+private:
+  CsvRows parse(std::size_t chunk) const { return {chunks_[chunk], layout_.separator, names_.size()}; }
+
+  ChunkSurvey survey_chunk(std::size_t chunk, std::span<const std::size_t> columns) const {
+    const CsvRows rows = parse(chunk);
+    ChunkSurvey result{rows.records(), rows.size()};
+    if (chunk + 1 == chunks_.size() && options_.totals != Totals::keep &&
+        ends_with_totals(rows, names_.size())) {
+      if (options_.totals == Totals::refuse)
+        throw BadRecord{
+            rows.record_of(rows.size() - 1),
+            "looks like a row of totals, which would be counted twice; pass --totals skip or --totals keep"};
+      --result.rows;
+    }
+    for (const std::size_t column : columns) {
+      const std::vector<std::string_view> cells = rows.column(column);
+      TypeEvidence& evidence = result.evidence.emplace_back();
+      for (std::size_t row = 0; row < result.rows && !evidence.is_settled(); ++row)
+        evidence.observe(cells[row], row);
+      evidence.renumber([&](std::size_t row) { return rows.record_of(row); });
+    }
+    return result;
+  }
+
+  void survey(std::span<const std::size_t> columns) {
+    std::vector<ChunkSurvey> surveys(chunks_.size());
+    run_in_parallel(chunks_.size(), [&](std::size_t chunk) {
+      try {
+        surveys[chunk] = survey_chunk(chunk, columns);
+      } catch (const BadRecord& bad) {
+        surveys[chunk].bad =
+            bad;  // Its row number is known only when the chunks before it have been counted.
+      }
+    });
+
+    std::vector<TypeEvidence> evidence(columns.size());
+    std::size_t first_row = layout_.first_row;
+    chunk_rows_.clear();
+    for (ChunkSurvey& chunk : surveys) {
+      if (chunk.bad)
+        throw std::runtime_error(fmt::format("row {} {}", first_row + chunk.bad->record, chunk.bad->problem));
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        chunk.evidence[i].renumber([&](std::size_t record) { return first_row + record; });
+        evidence[i].append(chunk.evidence[i]);
+      }
+      first_row += chunk.records;
+      chunk_rows_.push_back(chunk.rows);
+    }
+    for (std::size_t i = 0; i < columns.size(); ++i) conclude(columns[i], evidence[i]);
+  }
+
+  void conclude(std::size_t column, const TypeEvidence& evidence) {
+    CsvColumn& result = columns_[column] =
+        evidence.conclude(names_[column], options_, layout_.has_decimal_commas);
+    // A separator at the end of every row makes no column that anyone wants to see.
+    if (result.field.type == ColumnType::empty && layout_.names[column].empty())
+      result.field = {.name = names_[column], .type = ColumnType::unsupported, .note = "unnamed and empty"};
+  }
+
+  Memory bytes_;
+  CsvOptions options_;
+  CsvLayout layout_;
+  std::vector<std::string_view> chunks_;
+  std::vector<std::string> names_;
+  std::vector<std::size_t> chunk_rows_;
+  std::map<std::size_t, CsvColumn> columns_;  ///< those surveyed so far
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_csv(Memory bytes, const CsvOptions& options) {
+  return std::make_unique<CsvSource>(std::move(bytes), options);
+}
+
+}  // namespace sennit::app

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "table/csv_options.hpp"
+#include "table/source.hpp"
+
+namespace sennit::app {
+
+/// A CSV column's type, and how its cells spell it.
+struct CsvColumn {
+  Field field;
+  char decimal_mark = '.';
+  DateOrder date_order = DateOrder::day_first;
+
+  /// Converts cells, all of which the evidence for this column has seen.
+  void decode(std::span<const std::string_view> cells, Target& target) const;
+};
+
+/// What some cells of a column show about its type. Every way of reading them stands until a cell refutes it.
+class TypeEvidence {
+public:
+  void observe(std::string_view cell, std::size_t row);
+  /// Whether the column is text whatever follows.
+  bool is_settled() const { return standing_ == 0; }
+  /// Replaces the row numbers that were given to `observe`.
+  void renumber(const std::function<std::size_t(std::size_t)>& new_row);
+  /// Adds the evidence of later rows.
+  void append(const TypeEvidence& later);
+  /// The narrowest type that stands. If the cells are ambiguous it is text, and its note says why.
+  /// With `has_decimal_commas`, another column of the file has shown that 1,234 is less than 2.
+  CsvColumn conclude(const std::string& name, const CsvOptions& options, bool has_decimal_commas) const;
+
+private:
+  /// What a cell may show. The first few refute a way of reading the column.
+  enum Finding {
+    not_signed,
+    not_unsigned,
+    not_real_with_point,
+    not_real_with_comma,
+    not_boolean,
+    not_day_first,
+    not_month_first,
+    readings,
+    code = readings,  ///< 007, whose zeros a number would not keep
+    fraction,         ///< a number that is not just digits
+    two_numbers,      ///< 1,234
+    two_dates,        ///< 01/02/2024
+    far_date,         ///< out of reach of 64 bits of nanoseconds
+    findings
+  };
+  struct Witness {
+    std::size_t row;
+    std::string cell;
+  };
+
+  bool stands(Finding refutation) const { return (standing_ >> refutation & 1) != 0; }
+  void find(Finding finding, std::string_view cell, std::size_t row);
+  void observe_number(std::string_view cell, std::size_t row);
+  void observe_date(std::string_view cell, std::size_t row);
+  void add_detail(const Moment& moment);
+  CsvColumn conclude_real(CsvColumn column, std::optional<char> mark, bool has_decimal_commas) const;
+  CsvColumn conclude_date(CsvColumn column, std::optional<DateOrder> order) const;
+  CsvColumn as_text(CsvColumn column, Finding cause, std::string_view remark = "") const;
+
+  unsigned standing_ = (1 << readings) - 1;
+  std::array<std::optional<Witness>, findings> witnesses_;  ///< the first cell to show each
+  bool has_values_ = false;
+  Moment finest_;  ///< the most detail that any date had
+};
+
+}  // namespace sennit::app

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "table/column.hpp"
+#include "table/csv_options.hpp"
+
+// What a file format implements. Formats cut a table into pieces; `Table` decodes these side by side, each
+// straight into its place in a batch.
+namespace sennit::app {
+
+/// Where one piece of one column goes.
+class Target {
+public:
+  Target(Memory values, Memory present) : values_(std::move(values)), present_(std::move(present)) {}
+
+  template <class T>
+  std::span<T> values() const {
+    return values_.as<T>();
+  }
+  /// Marks a row as null, and zeroes its value.
+  void set_null(std::size_t row);
+  /// The code to store for `text`.
+  std::int32_t code_of(std::string_view text);
+
+  bool has_nulls() const { return has_nulls_; }
+  const Dictionary& dictionary() const { return dictionary_; }
+  /// Makes the piece agree with the others of its batch, once they are all decoded.
+  void join(bool batch_has_nulls, std::int32_t first_code);
+
+private:
+  Memory values_;
+  Memory present_;  ///< untouched until a null turns up
+  bool has_nulls_ = false;
+  Dictionary dictionary_;
+  std::vector<std::int32_t> recent_codes_;  ///< by hash: drops most repeats for less than a real table costs
+};
+
+/// Consecutive rows of a table, not yet decoded.
+struct Piece {
+  using Task = std::function<void(std::span<Target>)>;
+
+  std::size_t rows = 0;
+  /// Together they fill one target for each column being read. They may run at the same time.
+  std::vector<Task> tasks;
+};
+
+/// Yields a table's pieces in order, then nothing.
+using Pieces = std::function<std::optional<Piece>()>;
+
+class Source {
+public:
+  virtual ~Source() = default;
+  virtual std::vector<std::string> names() const = 0;
+  /// The types of some columns. For CSV this reads the file, so ask for all that are needed at once.
+  virtual std::vector<Field> fields(std::span<const std::size_t> columns) = 0;
+  /// Starts reading distinct columns whose fields have been asked for.
+  virtual Pieces read(std::span<const std::size_t> columns) = 0;
+};
+
+/// A source whose file states its columns' types.
+class TypedSource : public Source {
+public:
+  std::vector<std::string> names() const override;
+  std::vector<Field> fields(std::span<const std::size_t> columns) override;
+
+protected:
+  std::vector<Field> fields_;
+};
+
+/// Rows a piece, for formats that can be cut anywhere.
+inline constexpr std::size_t piece_rows = 1 << 18;
+
+std::unique_ptr<Source> open_csv(Memory bytes, const CsvOptions& options);
+std::unique_ptr<Source> open_npy(Memory bytes);
+std::unique_ptr<Source> open_arrow_ipc(Memory bytes);
+std::unique_ptr<Source> open_parquet(const Memory& bytes);
+std::unique_ptr<Source> open_parquet_folder(const std::filesystem::path& folder);
+
+}  // namespace sennit::app

@@ -1,0 +1,192 @@
+#include "table/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "table/parallel.hpp"
+#include "table/source.hpp"
+
+namespace sennit::app {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// Runs `action`, putting the file's name in front of whatever goes wrong.
+template <class Action>
+auto reading(const std::filesystem::path& path, Action&& action) {
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    throw std::runtime_error(fmt::format("cannot read '{}': {}", path.string(), error.what()));
+  }
+}
+
+/// Refuses what would otherwise be read as CSV, to baffling effect.
+void require_plain_text(const std::filesystem::path& path, std::string_view bytes) {
+  constexpr std::pair<std::string_view, std::string_view> known[] = {
+      {"PK\x03\x04"sv, "it is a zip archive or a workbook; unpack it, or save the sheet as CSV"},
+      {"\xd0\xcf\x11\xe0"sv, "it is a workbook; save the sheet as CSV"},
+      {"\x1f\x8b"sv, "it is compressed with gzip; unpack it, or pipe it to /dev/stdin"},
+      {"\x28\xb5\x2f\xfd"sv, "it is compressed with zstd; unpack it, or pipe it to /dev/stdin"},
+      {"\xff\xfe"sv, "it is UTF-16 text; save it as UTF-8"},
+      {"\xfe\xff"sv, "it is UTF-16 text; save it as UTF-8"}};
+  for (const auto& [signature, problem] : known)
+    if (bytes.starts_with(signature)) throw std::runtime_error(std::string(problem));
+  const std::string extension = lower_case(path.extension().string());
+  for (const auto binary : {".parquet", ".arrow", ".feather", ".npy", ".sennit"})
+    if (extension == binary)
+      throw std::runtime_error(
+          fmt::format("it does not start as a {} file does; it is damaged or misnamed", binary));
+  if (bytes.substr(0, std::min<std::size_t>(bytes.find_first_of("\r\n"), 1024)).find('\0') !=
+      std::string_view::npos)
+    throw std::runtime_error("it is not Parquet, Arrow IPC, .npy, a packed table or CSV in UTF-8");
+}
+
+std::unique_ptr<Source> open_source(const std::filesystem::path& path, const Memory& bytes,
+                                    const CsvOptions& options) {
+  if (is_directory(path)) return open_parquet_folder(path);
+  const std::string_view start = bytes.text();
+  if (start.empty()) throw std::runtime_error("the file is empty");
+  if (start.starts_with("PAR1")) return open_parquet(bytes);
+  if (start.starts_with("ARROW1") || start.starts_with("\xff\xff\xff\xff")) return open_arrow_ipc(bytes);
+  if (start.starts_with("\x93NUMPY")) return open_npy(bytes);
+  require_plain_text(path, start);
+  return open_csv(bytes, options);
+}
+
+/// Decodes runs of pieces into batches, in memory that it keeps from one to the next.
+class Decoder {
+public:
+  explicit Decoder(std::span<const Field> fields) {
+    for (const Field& field : fields) columns_.push_back({.type = field.type, .is_text = field.is_text()});
+  }
+
+  Batch decode(std::span<const Piece> pieces, std::size_t rows) {
+    make_targets(pieces, rows);
+    std::vector<std::pair<const Piece::Task*, std::span<Target>>> tasks;
+    for (std::size_t piece = 0; piece < pieces.size(); ++piece)
+      for (const Piece::Task& task : pieces[piece].tasks) tasks.emplace_back(&task, targets_[piece]);
+    run_in_parallel(tasks.size(), [&](std::size_t i) { (*tasks[i].first)(tasks[i].second); });
+
+    Batch batch{.rows = rows};
+    for (std::size_t column = 0; column < columns_.size(); ++column)
+      batch.columns.push_back(join(column, rows));
+    return batch;
+  }
+
+private:
+  struct Storage {
+    ColumnType type;
+    bool is_text;
+    Memory values;
+    Memory present;
+  };
+
+  void make_targets(std::span<const Piece> pieces, std::size_t rows) {
+    targets_.assign(pieces.size(), {});
+    for (Storage& column : columns_) {
+      const std::size_t width = width_of(column.type);
+      if (column.present.size() < rows) {
+        column.values = Memory(rows * width);
+        column.present = Memory(rows);
+      }
+      for (std::size_t piece = 0, first = 0; piece < pieces.size(); first += pieces[piece++].rows)
+        targets_[piece].emplace_back(column.values.slice(first * width, pieces[piece].rows * width),
+                                     column.present.slice(first, pieces[piece].rows));
+    }
+  }
+
+  Column join(std::size_t column, std::size_t rows) {
+    const Storage& storage = columns_[column];
+    const auto dictionary = std::make_shared<Dictionary>();
+    std::vector<std::int32_t> first_codes;
+    bool has_nulls = false;
+    for (const auto& piece : targets_) {
+      const Dictionary& texts = piece[column].dictionary();
+      first_codes.push_back(std::int32_t(dictionary->size()));
+      for (std::size_t code = 0; code < texts.size(); ++code) dictionary->add(texts[code]);
+      has_nulls = has_nulls || piece[column].has_nulls();
+    }
+    if (has_nulls || storage.is_text)
+      run_in_parallel(targets_.size(),
+                      [&](std::size_t i) { targets_[i][column].join(has_nulls, first_codes[i]); });
+    return {storage.type, storage.values.slice(0, rows * width_of(storage.type)),
+            has_nulls ? storage.present.slice(0, rows) : Memory(), storage.is_text ? dictionary : nullptr};
+  }
+
+  std::vector<Storage> columns_;
+  std::vector<std::vector<Target>> targets_;  ///< by piece, then by column
+};
+
+/// One piece, a Parquet row group for example, may be longer than a batch.
+void use_in_slices(const Batch& whole, std::size_t batch_rows, const std::function<void(const Batch&)>& use) {
+  for (std::size_t first = 0; first < whole.rows; first += batch_rows) {
+    Batch batch{.rows = std::min(batch_rows, whole.rows - first)};
+    for (const Column& column : whole.columns) batch.columns.push_back(column.slice(first, batch.rows));
+    use(batch);
+  }
+}
+
+std::string list_of(std::span<const std::string> names) {
+  constexpr std::size_t most = 200;
+  std::string list;
+  for (const std::string& name : names.first(std::min(names.size(), most)))
+    list += (list.empty() ? "" : ", ") + printable(name);
+  return names.size() > most ? fmt::format("{} and {} more", list, names.size() - most) : list;
+}
+
+}  // namespace
+
+std::size_t find_column(std::span<const std::string> names, std::string_view name) {
+  for (const bool exactly : {true, false}) {
+    const auto matches = [&](const std::string& other) {
+      return exactly ? other == name : equal_ignoring_case(other, name);
+    };
+    const auto count = std::count_if(names.begin(), names.end(), matches);
+    if (count == 1) return std::find_if(names.begin(), names.end(), matches) - names.begin();
+    if (count > 1)
+      throw std::runtime_error(fmt::format("{} columns are called {}; the columns are: {}", count,
+                                           in_quotes(name), list_of(names)));
+  }
+  throw std::runtime_error(
+      fmt::format("there is no column {}; the columns are: {}", in_quotes(name), list_of(names)));
+}
+
+Table::Table(const std::filesystem::path& path, const CsvOptions& options)
+    : Table(path, is_directory(path) ? Memory() : Memory::of_file(path), options) {}
+
+Table::Table(std::filesystem::path path, const Memory& bytes, const CsvOptions& options)
+    : path_(std::move(path)),
+      source_(reading(path_, [&] { return open_source(path_, bytes, options); })),
+      names_(source_->names()) {}
+
+Table::Table(Table&&) noexcept = default;
+Table::~Table() = default;
+
+std::vector<Field> Table::fields(std::span<const std::size_t> columns) {
+  return reading(path_, [&] { return source_->fields(columns); });
+}
+
+void Table::read(std::span<const std::size_t> columns, std::size_t batch_rows,
+                 const std::function<void(const Batch&)>& use) {
+  const std::vector<Field> chosen = fields(columns);
+  for (const Field& field : chosen)
+    if (field.type == ColumnType::unsupported)
+      throw std::runtime_error(describe(field) + ", which cannot be read");
+  Decoder decoder(chosen);
+  const Pieces next_piece = reading(path_, [&] { return source_->read(columns); });
+  for (std::optional<Piece> waiting = reading(path_, next_piece); waiting;) {
+    std::vector<Piece> pieces;
+    std::size_t rows = 0;
+    do {
+      rows += waiting->rows;
+      pieces.push_back(std::move(*waiting));
+      waiting = reading(path_, next_piece);
+    } while (waiting && rows + waiting->rows <= batch_rows);
+    use_in_slices(reading(path_, [&] { return decoder.decode(pieces, rows); }), batch_rows, use);
+  }
+}
+
+}  // namespace sennit::app
