@@ -18,3 +18,5 @@ function(sennit_add_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
     "SENNIT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache;OMP_WAIT_POLICY=passive")
 endfunction()
+
+add_subdirectory(tables)

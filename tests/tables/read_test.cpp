@@ -1,0 +1,173 @@
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "tables/support.hpp"
+
+using namespace sennit::app;
+using namespace sennit::test;
+
+namespace {
+
+std::string cleaned(std::string_view csv, const CsvOptions& options = {}) {
+  const Scratch folder;
+  return as_csv(folder.write("table.csv", csv), options);
+}
+
+/// What the first column is, and why.
+std::string first_column(std::string_view csv, const CsvOptions& options = {}) {
+  const Scratch folder;
+  return describe(Table(folder.write("table.csv", csv), options).fields(std::array<std::size_t, 1>{0})[0]);
+}
+
+template <class T>
+std::string npy(std::string_view type, std::string_view shape, const std::vector<T>& values,
+                bool by_column = false) {
+  const std::string header = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}\n", type,
+                                         by_column ? "True" : "False", shape);
+  return std::string("\x93NUMPY\x01\0", 8) + char(header.size()) + '\0' + header +
+         std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+}
+
+void convert(const std::filesystem::path& from, const std::filesystem::path& to) {
+  Table table(from);
+  create_directories(to.parent_path());
+  copy_table(table, *file_writer(to, table.fields(every_column(table))), 2);
+}
+
+}  // namespace
+
+TEST_CASE("a CSV file reads the same however it was saved") {
+  const std::string clean = "day,n,x,who\n2024-01-31,1,-1.5,ann\n2024-02-01,2,1250.25,bo b\n";
+  for (const std::string_view saved : {
+           "day,n,x,who\r\n2024-01-31,1,-1.5,ann\r\n2024-02-01,2,1250.25,bo b",
+           "day,n,x,who\r2024-01-31,1,-1.5,ann\r2024-02-01,2,1250.25,bo b\r",
+           "\xef\xbb\xbf\"day\",\"n\",x,who\n\"2024-01-31\",\"1\",\"-1.5\",\"ann\"\n2024-02-01,+2,1.25025E3,"
+           "bo b\n",
+           "day\tn\tx\twho\n2024/01/31\t1\t-1.5\tann\n2024/02/01\t2\t1,250.25\tbo b\n",
+           "day;n;x;who\n31.01.2024;1;-1,5;ann\n01.02.2024;2;1.250,25;bo b\n",
+           "sep=|\nday|n|x|who\n1/31/2024|1|\u22121.5|ann\n2/1/2024|2|1250.25|bo b\n",
+           "day , n, x, who\n31/01/2024, 1, -1.5, \"ann\"\n01/02/2024, 2, 1250.25,  bo b \n",
+           "\nday,n,x,who\n\n31 Jan 2024,1,-1.5,ann\n   \n,,,\n\"February 1, 2024\",2,1250.25,bo b\n,,,\n\n",
+           "Report,,,\nMade,2024-03-01,,\n,,,\nday,n,x,who\n2024-01-31,1,-1.5,ann\n2024-02-01,2,1250.25,bo "
+           "b\n",
+           "# made today\nday,n,x,who\n2024-01-31,1,-1.5,ann\n2024-02-01,2,1250.25,bo b\n",
+       }) {
+    CAPTURE(std::string(saved));
+    CHECK(cleaned(saved) == clean);
+  }
+  CHECK(cleaned("a,b\n\"two\nlines, \"\"quoted\"\"\",1\n") == "a,b\n\"two\nlines, \"\"quoted\"\"\",1\n");
+  CHECK(cleaned("a,,c\n1,2,3\n") == "a,column2,c\n1,2,3\n");
+  CHECK(cleaned("land,2019,2020\nfr,1,2\n") == "land,2019,2020\nfr,1,2\n");
+  CHECK(cleaned("1,2\n3,4\n", {.header_row = 0}) == "column1,column2\n1,2\n3,4\n");
+  CHECK(cleaned("a,b\n") == "a,b\n");
+  CHECK(cleaned("n,land\nNA,NA\n2,\n\"\",\n") == "n,land\n,NA\n2,\n\"\",\n");
+  CHECK(cleaned("t\n2024-01-31T01:00:00+02:00\n1969-12-31 11:59:59.5 pm\n") ==
+        "t\n2024-01-30 23:00:00Z\n1969-12-31 23:59:59.500Z\n");
+}
+
+TEST_CASE("a CSV column's type follows all its rows, across chunks") {
+  std::string csv = "n,note\r\n";
+  constexpr int rows = 100'000;
+  for (int row = 0; row < rows; ++row) csv += fmt::format("{},\"a line\r\nand, another\"\r\n", row);
+  CHECK(first_column(csv) == "column 'n' is int64");
+  CHECK(first_column(csv + "0.5,x\n") == "column 'n' is float64");
+  CHECK(first_column(csv + "18446744073709551615,x\n") == "column 'n' is uint64");
+  CHECK(first_column(csv + "\n \nn.a.,x\n") ==
+        fmt::format("column 'n' is text, because row {} holds 'n.a.'", rows + 4));
+  check_error([&] { cleaned(csv + "1,2,3\n"); },
+              {"table.csv", "row 100002 has 3 cells where the header has 2"});
+}
+
+TEST_CASE("what is ambiguous in a CSV file is named, with the way out") {
+  const auto says = [](const std::string& text, std::string_view part) {
+    return text.find(part) != std::string::npos;
+  };
+  CHECK(says(first_column("d\n01/02/2024\n"),
+             "row 2 holds '01/02/2024', which may start with the day or the month"));
+  CHECK(cleaned("d\n01/02/2024\n", {.date_order = DateOrder::month_first}) == "d\n2024-01-02\n");
+  CHECK(says(first_column("x;y\n1,234;a\n"), "--decimal"));
+  CHECK(cleaned("x;y\n1,234;a\n", {.decimal_mark = '.'}) == "x,y\n1234.0,a\n");
+  CHECK(cleaned("x;y\n1,234;0,5\n") == "x,y\n1.234,0.5\n");
+  CHECK(says(first_column("x;y\n1.234;0,5\n"), "--decimal"));
+  CHECK(cleaned("zip\n00501\n") == "zip\n00501\n");
+  CHECK(cleaned("zip\n00501\n", {.numbers = {"ZIP"}}) == "zip\n501\n");
+  CHECK(cleaned("id\n123456789012345678901234\n") == "id\n123456789012345678901234\n");
+
+  check_error([] { cleaned("k,v\na,1\nTotal,1\n"); }, {"row 3", "--totals skip"});
+  CHECK(cleaned("k,v\na,1\nTotal,1\n", {.totals = Totals::skip}) == "k,v\na,1\n");
+  check_error([] { cleaned("1,2\n3,4\n"); }, {"--header-row 0"});
+  check_error([] { cleaned("y\n1,5\n2,5\n"); }, {"row 2 has 2 cells where the header has 1"});
+  check_error([] { cleaned("a,b\n1,x\n2,\"open\n3,y\n"); }, {"row 3 opens a quote"});
+  check_error([] { cleaned(""); }, {"empty"});
+  check_error([] { cleaned(std::string_view("\xff\xfex\0", 4)); }, {"UTF-16"});
+}
+
+TEST_CASE("columns are found in any letter case, or listed") {
+  const std::vector<std::string> names = {"Fare", "x", "X", "twin", "twin"};
+  CHECK(find_column(names, "fare") == 0);
+  CHECK(find_column(names, "X") == 2);
+  check_error([&] { find_column(names, "tip"); }, {"no column 'tip'", "Fare, x, X"});
+  check_error([&] { find_column(names, "twin"); }, {"2 columns"});
+}
+
+TEST_CASE("doubles read back exactly") {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 2000; ++i) {
+    const double any = std::bit_cast<double>(random());
+    const double value = i % 2 == 0 && !std::isnan(any) ? any : std::ldexp(double(random()), i % 90 - 90);
+    CHECK(parse_real(format_real(value), '.') == value);
+  }
+  CHECK(cleaned("x\n-0.0\n1e999\nNaN\n5e-324\n10000000000000002\n") ==
+        "x\n-0.0\ninf\nnan\n5e-324\n10000000000000002\n");
+}
+
+TEST_CASE("a table survives Parquet and Arrow, in batches of any size") {
+  const Scratch folder;
+  const std::string csv =
+      "n,u,x,flag,day,at,word,none\n"
+      "-9223372036854775808,18446744073709551615,0.1,true,1969-12-31,2024-01-31 01:02:03.000000004,b,\n"
+      ",0,,,,,,\n"
+      "7,,inf,false,2024-02-29,1969-01-01 00:00:00,\"a,\"\"\",\n";
+  const auto original = folder.write("table.csv", csv);
+  for (const char* name : {"copy.parquet", "copy.ARROW", "copy.tsv"}) {
+    convert(original, folder.path() / name);
+    for (const std::size_t batch_rows : {1, 100}) CHECK(as_csv(folder.path() / name, {}, batch_rows) == csv);
+  }
+  for (const char* name : {"copy.parquet", "copy.ARROW"}) {
+    const std::string whole = read_file(folder.path() / name);
+    check_error([&] { as_csv(folder.write("cut", whole.substr(0, whole.size() / 2))); },
+                {"cut", "truncated"});
+  }
+  check_error([&] { convert(original, folder.path() / "copy.xlsx"); }, {".csv", ".parquet"});
+  check_error([&] { convert(folder.write("old.csv", "w\ncaf\xe9\n"), folder.path() / "old.parquet"); },
+              {"not UTF-8"});
+  CHECK(!exists(folder.path() / "old.parquet"));
+}
+
+TEST_CASE("a folder of Parquet files is one table, with columns from KEY=VALUE folders") {
+  const Scratch folder;
+  const auto table = folder.path() / "table";
+  convert(folder.write("a.csv", "k,v\nx,1\ny,2\nz,\n"), table / "year=2023/city=New%20York/0.parquet");
+  convert(folder.write("b.csv", "v,k\n4,y\n"), table / "year=2024/city=__HIVE_DEFAULT_PARTITION__/0.parquet");
+  folder.write("table/_SUCCESS", "");
+  CHECK(as_csv(table) ==
+        "k,v,city,year\nx,1,New York,2023\ny,2,New York,2023\nz,,New York,2023\ny,4,,2024\n");
+  convert(folder.write("c.csv", "k,v\nx,0.5\n"), table / "year=2025/city=a/0.parquet");
+  check_error([&] { as_csv(table); }, {"column 'v' is int64", "but float64 in 'year=2025"});
+}
+
+TEST_CASE(".npy files of one or two dimensions are read, in either byte order") {
+  const Scratch folder;
+  const auto read = [&](const std::string& bytes) { return as_csv(folder.write("a.npy", bytes)); };
+  CHECK(read(npy<float>("<f4", "(2,)", {0.1F, -2})) == "value\n0.1\n-2.0\n");
+  CHECK(read(npy<std::uint16_t>(">i2", "(1,)", {0x0201})) == "value\n258\n");
+  CHECK(read(npy<std::int8_t>("|i1", "(2, 2)", {1, 2, 3, 4})) == "column1,column2\n1,2\n3,4\n");
+  CHECK(read(npy<std::int8_t>("|i1", "(2, 2)", {1, 2, 3, 4}, true)) == "column1,column2\n1,3\n2,4\n");
+  CHECK(read(npy<std::int64_t>("<M8[D]", "(2,)", {1, INT64_MIN})) == "value\n1970-01-02\n\"\"\n");
+  check_error([&] { read(npy<double>("<f8", "(3,)", {1, 2})); }, {"truncated", "3 rows"});
+  check_error([&] { read(npy<double>("<c16", "(1,)", {1, 2})); }, {"'c16'"});
+}
