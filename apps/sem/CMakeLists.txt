@@ -1,2 +1,3 @@
+add_subdirectory(text)
 add_subdirectory(mesh)
 add_subdirectory(case)

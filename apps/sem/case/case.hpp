@@ -1,12 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "sem/mesh/mesh.hpp"
 #include "sem/output/seismogram.hpp"
+#include "sem/text/warn.hpp"
 
 namespace sennit::sem {
 
@@ -31,6 +32,17 @@ struct Settings {
   std::vector<Quantity> quantities{Quantity::displacement};  ///< SAVE_SEISMOGRAMS_*
   bool geographic =
       false;  ///< The input was in degrees, so components are named E and N rather than X and Y.
+};
+
+/// The VTK files that the Par_file asks for.
+struct SnapshotSettings {
+  bool mesh = false;                       ///< SAVE_MESH_FILES
+  bool surface = false;                    ///< MOVIE_SURFACE
+  bool volume = false;                     ///< MOVIE_VOLUME
+  std::int64_t stride = 1;                 ///< NTSTEP_BETWEEN_FRAMES
+  Quantity quantity = Quantity::velocity;  ///< SAVE_DISPLACEMENT
+
+  bool has_frames() const { return surface || volume; }
 };
 
 /// Where the input puts a source or a station, in metres.
@@ -69,6 +81,8 @@ struct Station {
   std::string network;
   std::string name;
   Position position{};
+  double latitude = 0;  ///< As in the file, so in degrees only if `Settings::geographic`.
+  double longitude = 0;
 };
 
 /// Everything that defines a simulation.
@@ -77,15 +91,14 @@ struct Case {
   Mesh mesh{};
   std::vector<Source> sources{};
   std::vector<Station> stations{};  ///< Only those inside the horizontal extent of the mesh.
+  SnapshotSettings snapshots{};
+  std::optional<double> origin_time{};  ///< Time zero in seconds since 1970, if a CMTSOLUTION gives a date.
 
   /// The faces that carry Stacey's condition.
   std::vector<Face> absorbing_faces() const;
   /// The faces on which the pressure of a fluid is zero. They may belong to either medium.
   std::vector<Face> free_faces() const;
 };
-
-/// Receives what the user should know but does not stop a run.
-using Warn = std::function<void(const std::string&)>;
 
 struct LoadOptions {
   std::vector<std::string> overrides{};  ///< KEY=VALUE, taking precedence over the Par_file.

@@ -17,10 +17,10 @@ void for_each_index(std::array<int, 3> counts, Visit visit) {
 }
 
 void add_outer_faces(Mesh& mesh, std::int32_t element, std::array<int, 3> cell, std::array<int, 3> cells) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (cell[axis] == 0) (axis == 2 ? mesh.bottom_faces : mesh.side_faces).push_back({element, 2 * axis});
-    if (cell[axis] == cells[axis] - 1)
-      (axis == 2 ? mesh.top_faces : mesh.side_faces).push_back({element, 2 * axis + 1});
+  for (std::int32_t side = 0; side < 6; ++side) {
+    const Face face{element, side};
+    if (cell[face.axis()] == (face.is_high() ? cells[face.axis()] - 1 : 0))
+      mesh.boundary_facing(side).push_back(face);
   }
 }
 

@@ -50,6 +50,11 @@ struct Mesh {
 
   /// The corner nodes of a face, in tensor order over the two axes that lie in it.
   std::array<std::int32_t, 4> corners_of(Face face) const;
+
+  /// The list for an outer face on this side of an element whose reference axes point east, north and up.
+  std::vector<Face>& boundary_facing(int side) {
+    return side < 4 ? side_faces : side == 4 ? bottom_faces : top_faces;
+  }
 };
 
 struct Bounds {

@@ -1,12 +1,25 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace sennit::sem {
 
 enum class Quantity : std::uint8_t { displacement, velocity, acceleration, pressure };
+
+inline constexpr std::array all_quantities{Quantity::displacement, Quantity::velocity, Quantity::acceleration,
+                                           Quantity::pressure};
+
+constexpr std::string_view name_of(Quantity quantity) {
+  return std::array{"displacement", "velocity", "acceleration", "pressure"}[static_cast<int>(quantity)];
+}
+
+constexpr std::string_view unit_of(Quantity quantity) {
+  return std::array{"m", "m/s", "m/s²", "Pa"}[static_cast<int>(quantity)];
+}
 
 /// One component of one quantity at one station, in SI units.
 struct Seismogram {

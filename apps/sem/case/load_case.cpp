@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include "sem/case/sources.hpp"
+#include "sem/case/stations.hpp"
+#include "sem/mesh/mesh_files.hpp"
+
+namespace sennit::sem {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_folder(const fs::path& folder) {
+  if (!TextFile::exists(folder / "DATA/Par_file")) {
+    throw std::runtime_error(
+        fmt::format("'{}' has no DATA/Par_file; {}", folder.string(),
+                    fs::exists(folder / "Par_file")
+                        ? "give the folder that holds DATA, not DATA itself"
+                        : "give the folder that holds DATA, or make one with 'sennit sem init'"));
+  }
+  if (const fs::path faults = folder / "DATA/Par_file_faults"; fs::exists(faults)) {
+    throw std::runtime_error(
+        faults.string() + ": fault rupture is not supported; move this file away to run with point sources");
+  }
+}
+
+fs::path find_mesh(const fs::path& folder) {
+  for (const char* name : {"MESH", "MESH-default", "DATA/meshfem3D_files"})
+    if (holds_mesh(folder / name)) return folder / name;
+  throw std::runtime_error(
+      fmt::format("'{}' has no mesh in MESH, MESH-default or DATA/meshfem3D_files; name one with --mesh",
+                  folder.string()));
+}
+
+MeshContext mesh_context(const fs::path& folder, ParFile& par_file, const Warn& warn) {
+  const Parameter& model = par_file["MODEL"];
+  const std::string name = to_upper(model.word());
+  if (name != "DEFAULT" && name != "TOMO")
+    model.value.fail(fmt::format("MODEL = {} is not supported; use default or tomo", model.word()));
+  return {.tomography_folder = folder / par_file["TOMOGRAPHY_PATH"].value.text(),
+          .tomography_everywhere = name == "TOMO",
+          .anisotropy = par_file.find_enabled("ANISOTROPY") != nullptr,
+          .warn = warn};
+}
+
+/// SPECFEM3D adds the mass of an ocean only where a solid's top lies more than 10 m below sea level.
+void check_ocean_load(const Parameter& key, const Mesh& mesh, const Warn& warn) {
+  constexpr double shallowest_ocean = 10;
+  for (const Face face : mesh.top_faces) {
+    if (mesh.material_of(face.element).medium == Medium::fluid) continue;
+    for (const std::int32_t node : mesh.corners_of(face)) {
+      if (mesh.nodes[node][2] >= -shallowest_ocean) continue;
+      key.value.fail(
+          fmt::format("{} is not supported, and would matter here, as the top reaches z = {:g}; "
+                      "turn it off, or mesh the water as an acoustic layer",
+                      key.key, mesh.nodes[node][2]));
+    }
+  }
+  warn(fmt::format("{}: {} has no effect, as no solid surface is below sea level", key.value.where(),
+                   key.key));
+}
+
+}  // namespace
+
+Case load_case(const fs::path& folder, const LoadOptions& options) {
+  check_folder(folder);
+  ParFile par_file(folder / "DATA/Par_file", options);
+  Case simulation{.settings = par_file.settings(), .snapshots = par_file.snapshots()};
+
+  const MeshContext context = mesh_context(folder, par_file, options.warn);
+  simulation.mesh = read_mesh(options.mesh.empty() ? find_mesh(folder) : options.mesh, context);
+  if (const Parameter* key = par_file.find_enabled("ANISOTROPY"))
+    options.warn(key->value.where() + ": ANISOTROPY has no effect, as no material has an anisotropy flag");
+  if (const Parameter* key = par_file.find_enabled("APPROXIMATE_OCEAN_LOAD"))
+    check_ocean_load(*key, simulation.mesh, options.warn);
+
+  const Parameter& vertical_is_z = par_file["USE_SOURCES_RECEIVERS_Z"];
+  if (!vertical_is_z.logical() && simulation.mesh.top_faces.empty())
+    vertical_is_z.value.fail("the mesh has no top faces to measure depths from; add them, or turn on " +
+                             vertical_is_z.key);
+  const Geography geography{.projection = simulation.settings.geographic
+                                              ? utm_projection(par_file["UTM_PROJECTION_ZONE"])
+                                              : Projection(),
+                            .bounds = bounds_of(simulation.mesh),
+                            .vertical_is_z = vertical_is_z.logical()};
+  read_sources(folder, par_file, geography, simulation);
+  simulation.stations = read_stations(folder / "DATA/STATIONS", geography, options.warn);
+  par_file.report_defaults();
+  return simulation;
+}
+
+}  // namespace sennit::sem

@@ -1,0 +1,136 @@
+#include "sem/case/par_file.hpp"
+
+#include <fmt/core.h>
+
+#include "sem/case/par_keys.hpp"
+
+namespace sennit::sem {
+namespace {
+
+constexpr std::int64_t step_limit = 100'000'000;
+
+bool has_value(const Parameter& parameter, std::string_view value) {
+  return value == ".false." ? !parameter.logical() : to_upper(parameter.word()) == value;
+}
+
+}  // namespace
+
+ParFile::ParFile(const std::filesystem::path& path, const LoadOptions& options)
+    : warn_(options.warn), parameters_(path, options.warn) {
+  for (const Parameter& parameter : parameters_.all()) {
+    // A key without its `=` would otherwise fall back to its default.
+    for (Line row : parameter.rows) {
+      if (const ParKey* key = find_par_key(row.word("a key")))
+        row.fail(fmt::format("expected '=' after {}", key->name));
+      warn_(row.where() + ": skipped a line that is not KEY = value");
+    }
+  }
+  for (const std::string& assignment : options.overrides) apply_override(assignment);
+  for (const Parameter& parameter : parameters_.all()) check(parameter);
+}
+
+void ParFile::apply_override(const std::string& assignment) {
+  Parameter parameter = parameters_.parse("--set " + assignment, assignment);
+  const ParKey* key = find_par_key(parameter.key);
+  if (!key) parameter.value.fail(fmt::format("'{}' is not a Par_file key", parameter.key));
+  const bool file_has_older_name = !key->older_name.empty() && parameters_.find(key->older_name);
+  parameter.key = file_has_older_name && !parameters_.find(key->name) ? key->older_name : key->name;
+  parameters_.set(parameter);
+}
+
+void ParFile::check(const Parameter& parameter) const {
+  const ParKey* key = find_par_key(parameter.key);
+  const std::string where = parameter.value.where();
+  if (!key) {
+    warn_(fmt::format("{}: ignored the unknown key {}", where, parameter.key));
+  } else if (key->role == KeyRole::unwritten_output && parameter.logical()) {
+    warn_(fmt::format("{}: {} is on, but that output is not written", where, parameter.key));
+  } else if (key->role == KeyRole::refused && !key->value.empty() && !has_value(parameter, key->value)) {
+    parameter.value.fail(
+        fmt::format("{0} = {1}: {2} are not supported; to run without them, use --set {0}={3}", parameter.key,
+                    parameter.value.text(), key->feature, key->value));
+  }
+}
+
+const Parameter& ParFile::operator[](std::string_view key) {
+  const ParKey& known = *find_par_key(key);
+  if (!parameters_.find(key)) {
+    if (!known.older_name.empty() && parameters_.find(known.older_name)) return parameters_[known.older_name];
+    if (!known.value.empty()) {
+      const std::string assignment = fmt::format("{} = {}", key, known.value);
+      parameters_.set(parameters_.parse(parameters_.file_name(), assignment));
+      defaults_ += (defaults_.empty() ? "" : ", ") + assignment;
+    }
+  }
+  return parameters_[key];
+}
+
+const Parameter* ParFile::find_enabled(std::string_view key) const {
+  const ParKey& known = *find_par_key(key);
+  const Parameter* parameter = parameters_.find(key);
+  if (!parameter && !known.older_name.empty()) parameter = parameters_.find(known.older_name);
+  return parameter && parameter->logical() ? parameter : nullptr;
+}
+
+AttenuationSettings ParFile::attenuation() {
+  ParFile& file = *this;
+  if (!file["ATTENUATION"].logical()) return {};
+  if (const Parameter* olsen = find_enabled("USE_OLSEN_ATTENUATION"))
+    olsen->value.fail("USE_OLSEN_ATTENUATION is not supported; turn it off and give Q in the materials");
+
+  AttenuationSettings result{.enabled = true,
+                             .reference_frequency = file["ATTENUATION_f0_REFERENCE"].positive(),
+                             .automatic_band = file["COMPUTE_FREQ_BAND_AUTOMATIC"].logical()};
+  if (result.automatic_band) return result;
+  result.shortest_period = file["MIN_ATTENUATION_PERIOD"].positive();
+  result.longest_period = file["MAX_ATTENUATION_PERIOD"].positive();
+  if (result.longest_period <= result.shortest_period)
+    file["MAX_ATTENUATION_PERIOD"].value.fail("MAX_ATTENUATION_PERIOD must be above MIN_ATTENUATION_PERIOD");
+  return result;
+}
+
+Settings ParFile::settings() {
+  ParFile& file = *this;
+  Settings result{.steps = file["NSTEP"].integer(1, step_limit),
+                  .dt = file["DT"].positive(),
+                  .attenuation = attenuation(),
+                  .stacey = file["STACEY_ABSORBING_CONDITIONS"].logical(),
+                  .free_bottom = file["BOTTOM_FREE_SURFACE"].logical(),
+                  .pressure_trick = file["USE_TRICK_FOR_BETTER_PRESSURE"].logical(),
+                  .sample_stride = file["NTSTEP_BETWEEN_OUTPUT_SAMPLE"].integer(1, step_limit),
+                  .quantities = {},
+                  .geographic = !file["SUPPRESS_UTM_PROJECTION"].logical()};
+  result.absorbing_top = result.stacey && file["STACEY_INSTEAD_OF_FREE_SURFACE"].logical();
+
+  for (const Quantity quantity : all_quantities)
+    if (file["SAVE_SEISMOGRAMS_" + to_upper(name_of(quantity))].logical())
+      result.quantities.push_back(quantity);
+  if (result.quantities.empty()) {
+    file["SAVE_SEISMOGRAMS_DISPLACEMENT"].value.fail(
+        "every SAVE_SEISMOGRAMS_ key is off, so nothing would be recorded; turn one on");
+  }
+  if (result.pressure_trick && result.quantities != std::vector{Quantity::pressure}) {
+    file["USE_TRICK_FOR_BETTER_PRESSURE"].value.fail(
+        "USE_TRICK_FOR_BETTER_PRESSURE gives pressure only; turn off either it or the other "
+        "SAVE_SEISMOGRAMS_ keys");
+  }
+  return result;
+}
+
+SnapshotSettings ParFile::snapshots() {
+  ParFile& file = *this;
+  SnapshotSettings result{.mesh = file["SAVE_MESH_FILES"].logical(),
+                          .surface = file["MOVIE_SURFACE"].logical(),
+                          .volume = file["MOVIE_VOLUME"].logical()};
+  if (!result.has_frames()) return result;
+  result.stride = file["NTSTEP_BETWEEN_FRAMES"].integer(1, step_limit);
+  result.quantity = file["SAVE_DISPLACEMENT"].logical() ? Quantity::displacement : Quantity::velocity;
+  return result;
+}
+
+void ParFile::report_defaults() const {
+  if (!defaults_.empty())
+    warn_(fmt::format("{}: took missing keys as {}", parameters_.file_name(), defaults_));
+}
+
+}  // namespace sennit::sem

@@ -1,0 +1,135 @@
+#include "sem/case/par_keys.hpp"
+
+#include <array>
+
+#include "sem/text/text_file.hpp"
+
+namespace sennit::sem {
+namespace {
+
+using enum KeyRole;
+
+constexpr auto keys = std::to_array<ParKey>({
+    {"NSTEP", supported},
+    {"DT", supported},
+    {"SUPPRESS_UTM_PROJECTION", supported, ".true."},
+    {"UTM_PROJECTION_ZONE", supported},
+    {"MODEL", supported, "default"},
+    {"TOMOGRAPHY_PATH", supported, "DATA/tomo_files"},
+    {"ATTENUATION", supported, ".false."},
+    {"ATTENUATION_f0_REFERENCE", supported},
+    {"COMPUTE_FREQ_BAND_AUTOMATIC", supported, ".true."},
+    {"MIN_ATTENUATION_PERIOD", supported},
+    {"MAX_ATTENUATION_PERIOD", supported},
+    {"STACEY_ABSORBING_CONDITIONS", supported, ".false.", "", "ABSORBING_CONDITIONS"},
+    {"STACEY_INSTEAD_OF_FREE_SURFACE", supported, ".false."},
+    {"BOTTOM_FREE_SURFACE", supported, ".false."},
+    {"USE_SOURCES_RECEIVERS_Z", supported, ".false."},
+    {"USE_FORCE_POINT_SOURCE", supported, ".false."},
+    {"USE_RICKER_TIME_FUNCTION", supported, ".false."},
+    {"USE_EXTERNAL_SOURCE_FILE", supported, ".false."},
+    {"USE_TRICK_FOR_BETTER_PRESSURE", supported, ".false."},
+    {"NTSTEP_BETWEEN_OUTPUT_SAMPLE", supported, "1", "", "subsamp_seismos"},
+    {"SAVE_SEISMOGRAMS_DISPLACEMENT", supported, ".true."},
+    {"SAVE_SEISMOGRAMS_VELOCITY", supported, ".false."},
+    {"SAVE_SEISMOGRAMS_ACCELERATION", supported, ".false."},
+    {"SAVE_SEISMOGRAMS_PRESSURE", supported, ".false."},
+    {"SAVE_MESH_FILES", supported, ".false."},
+    {"MOVIE_SURFACE", supported, ".false."},
+    {"MOVIE_VOLUME", supported, ".false."},
+    {"NTSTEP_BETWEEN_FRAMES", supported, "200"},
+    {"SAVE_DISPLACEMENT", supported, ".false."},
+    {"HDUR_MOVIE", supported, "0"},
+
+    {"SIMULATION_TYPE", refused, "1", "adjoint runs"},
+    {"SAVE_FORWARD", refused, ".false.", "saved states for adjoint runs"},
+    {"NOISE_TOMOGRAPHY", refused, "0", "noise correlations"},
+    {"INVERSE_FWI_FULL_PROBLEM", refused, ".false.", "inversions"},
+    {"PML_CONDITIONS", refused, ".false.", "PML boundaries"},
+    {"GRAVITY", refused, ".false.", "the effects of gravity"},
+    {"USE_LDDRK", refused, ".false.", "Runge-Kutta time steps"},
+    {"LTS_MODE", refused, ".false.", "local time steps"},
+    {"USE_SOURCE_ENCODING", refused, ".false.", "encoded sources"},
+    {"COUPLE_WITH_INJECTION_TECHNIQUE", refused, ".false.", "injected wavefields",
+     "COUPLE_WITH_EXTERNAL_CODE"},
+    {"MESH_A_CHUNK_OF_THE_EARTH", refused, ".false.", "curved chunks of the Earth"},
+    {"RECIPROCITY_AND_KH_INTEGRAL", refused, ".false.", "Kirchhoff-Helmholtz integrals"},
+    {"NUMBER_OF_SIMULTANEOUS_RUNS", refused, "1", "simultaneous runs"},
+    {"HAS_FINITE_FAULT_SOURCE", refused, ".false.", "fault ruptures"},
+    {"USE_CMT_AND_FORCE_SOURCE", refused, ".false.", "moments and forces in one run"},
+    {"USE_BINARY_SOURCE_FILE", refused, ".false.", "binary source files"},
+    {"CMT_CONVENTION_FORMAT", refused, "USE", "moment tensors on other axes"},
+    {"ANISOTROPY", refused},
+    {"APPROXIMATE_OCEAN_LOAD", refused, "", "", "OCEANS"},
+    {"USE_OLSEN_ATTENUATION", refused},
+
+    {"CREATE_SHAKEMAP", unwritten_output},
+    {"MOVIE_VOLUME_STRESS", unwritten_output},
+    {"PRINT_SOURCE_TIME_FUNCTION", unwritten_output},
+    {"SAVE_SEISMOGRAMS_STRAIN", unwritten_output},
+    {"USE_BINARY_FOR_SEISMOGRAMS", unwritten_output},
+    {"SU_FORMAT", unwritten_output},
+    {"ASDF_FORMAT", unwritten_output},
+    {"HDF5_FORMAT", unwritten_output},
+    {"SAVE_ALL_SEISMOS_IN_ONE_FILE", unwritten_output},
+    {"OUTPUT_ENERGY", unwritten_output},
+
+    {"NPROC"},
+    {"PARTITIONING_TYPE"},
+    {"INCREASE_CFL_FOR_LDDRK"},
+    {"RATIO_BY_WHICH_TO_INCREASE_IT"},
+    {"NGNOD"},
+    {"SEP_MODEL_DIRECTORY"},
+    {"TOPOGRAPHY"},
+    {"OLSEN_ATTENUATION_RATIO"},
+    {"PML_INSTEAD_OF_FREE_SURFACE"},
+    {"f0_FOR_PML"},
+    {"UNDO_ATTENUATION_AND_OR_PML"},
+    {"NT_DUMP_ATTENUATION"},
+    {"MOVIE_TYPE"},
+    {"USE_HIGHRES_FOR_MOVIES"},
+    {"LOCAL_PATH"},
+    {"NTSTEP_BETWEEN_OUTPUT_INFO"},
+    {"NTSTEP_BETWEEN_OUTPUT_SEISMOS"},
+    {"SAVE_SEISMOGRAMS_IN_ADJOINT_RUN"},
+    {"WRITE_SEISMOGRAMS_BY_MAIN"},
+    {"NTSTEP_BETWEEN_OUTPUT_ENERGY"},
+    {"NTSTEP_BETWEEN_READ_ADJSRC"},
+    {"READ_ADJSRC_ASDF"},
+    {"ANISOTROPIC_KL"},
+    {"SAVE_TRANSVERSE_KL"},
+    {"ANISOTROPIC_VELOCITY_KL"},
+    {"APPROXIMATE_HESS_KL"},
+    {"SAVE_MOHO_MESH"},
+    {"INJECTION_TECHNIQUE_TYPE"},
+    {"TRACTION_PATH"},
+    {"FKMODEL_FILE"},
+    {"BROADCAST_SAME_MESH_AND_MODEL"},
+    {"GPU_MODE"},
+    {"ADIOS_ENABLED"},
+    {"ADIOS_FOR_DATABASES"},
+    {"ADIOS_FOR_MESH"},
+    {"ADIOS_FOR_FORWARD_ARRAYS"},
+    {"ADIOS_FOR_KERNELS"},
+    {"ADIOS_FOR_UNDO_ATTENUATION"},
+    {"HDF5_ENABLED"},
+    {"HDF5_FOR_MOVIES"},
+    {"HDF5_IO_NODES"},
+    {"EXTERNAL_CODE_TYPE"},
+    {"WRITE_SEISMOGRAMS_BY_MASTER"},
+    {"FAULT_PAR_FILE"},
+});
+
+}  // namespace
+
+std::span<const ParKey> par_keys() { return keys; }
+
+const ParKey* find_par_key(std::string_view name) {
+  const std::string wanted = to_upper(name);
+  for (const ParKey& key : keys)
+    if (to_upper(key.name) == wanted || (!key.older_name.empty() && to_upper(key.older_name) == wanted))
+      return &key;
+  return nullptr;
+}
+
+}  // namespace sennit::sem

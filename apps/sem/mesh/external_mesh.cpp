@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sem/mesh/import.hpp"
+#include "sem/mesh/material_table.hpp"
+#include "sem/mesh/mesh_files.hpp"
+
+namespace sennit::sem {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// For each node of a 27-node element in the file, its place in tensor order.
+constexpr std::array<int, 27> quadratic_order{0,  2,  8,  6,  18, 20, 26, 24,  // corners
+                                              1,  5,  7,  3,  9,  11, 17, 15,
+                                              19, 23, 25, 21,          // edges: bottom, vertical, top
+                                              4,  10, 14, 16, 12, 22,  // faces: bottom, the four sides, top
+                                              13};
+
+/// Reads `count` rows that each start with a different number from 1 to `count`, in any order, and calls
+/// `read` with that number less one and the rest of the row.
+template <class Read>
+void read_numbered_rows(TextFile& file, std::size_t count, std::string_view noun, Read read) {
+  const std::string last_row = fmt::format("the last of {} {}s", count, noun);
+  const std::string number = fmt::format("the {} number", noun);
+  std::vector<bool> seen(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    Line row = file.expect(last_row);
+    const std::size_t index = row.integer(number, 1, std::ssize(seen)) - 1;
+    if (seen[index]) row.fail(fmt::format("{} {} is listed twice", noun, index + 1));
+    seen[index] = true;
+    read(index, row);
+  }
+  file.finish(last_row);
+}
+
+std::size_t read_count(TextFile& file, std::string_view what) {
+  Line line = file.expect(what);
+  return file.row_count(line, what);
+}
+
+std::int32_t read_node(Line& row, const Mesh& mesh) {
+  return static_cast<std::int32_t>(row.integer("a node number", 1, std::ssize(mesh.nodes)) - 1);
+}
+
+void read_nodes(const fs::path& path, Mesh& mesh) {
+  TextFile file(path);
+  mesh.nodes.resize(read_count(file, "the number of nodes"));
+  read_numbered_rows(file, mesh.nodes.size(), "node", [&](std::size_t node, Line& row) {
+    mesh.nodes[node] = {row.real("x"), row.real("y"), row.real("z")};
+    row.finish("x, y and z");
+  });
+}
+
+void read_elements(const fs::path& path, Mesh& mesh) {
+  TextFile file(path);
+  const std::size_t count = read_count(file, "the number of elements");
+  if (count == 0 || count > element_limit)
+    file.fail(fmt::format("{} elements, but a mesh must have from 1 to {}", count, element_limit));
+  mesh.element_material.resize(count);
+  std::span<const int> order;
+  read_numbered_rows(file, count, "element", [&](std::size_t element, Line& row) {
+    if (order.empty()) {
+      const std::size_t nodes = row.count_words();
+      if (nodes != 8 && nodes != 27)
+        row.fail(fmt::format("an element needs 8 or 27 nodes, but has {}", nodes));
+      mesh.nodes_per_edge = nodes == 8 ? 2 : 3;
+      mesh.connectivity.resize(count * nodes);
+      order = nodes == 8 ? std::span<const int>(corner_cycle) : quadratic_order;
+    }
+    for (const int place : order) mesh.connectivity[element * order.size() + place] = read_node(row, mesh);
+    row.finish("as many nodes as the first element has");
+  });
+}
+
+void read_materials(const fs::path& folder, Mesh& mesh, const MeshContext& context) {
+  const MaterialTable table(folder / "nummaterial_velocity_file", context);
+  mesh.materials = table.materials();
+  TextFile file(folder / "materials_file");
+  read_numbered_rows(file, mesh.element_count(), "element", [&](std::size_t element, Line& row) {
+    mesh.element_material[element] = table.index_of(row.integer("the material number"), row);
+  });
+}
+
+/// Reads an element and the four corners of one of its faces. Any further nodes of the face add nothing.
+Face read_face(Line row, const Mesh& mesh) {
+  const auto element =
+      static_cast<std::int32_t>(row.integer("the element number", 1, std::ssize(mesh.element_material)) - 1);
+  const FaceKey key =
+      face_key({read_node(row, mesh), read_node(row, mesh), read_node(row, mesh), read_node(row, mesh)});
+  for (std::int32_t side = 0; side < 6; ++side)
+    if (face_key(mesh.corners_of({element, side})) == key) return {element, side};
+  row.fail(fmt::format("these nodes are not the corners of a face of element {}", element + 1));
+}
+
+void read_faces(const fs::path& path, const Mesh& mesh, std::vector<Face>& faces, const Warn& warn) {
+  if (!TextFile::exists(path)) {
+    warn(fmt::format("'{}' is missing, so that boundary has no faces", path.string()));
+    return;
+  }
+  TextFile file(path);
+  const std::size_t count = read_count(file, "the number of faces");
+  const std::string last_row = fmt::format("the last of {} faces", count);
+  for (std::size_t i = 0; i < count; ++i) faces.push_back(read_face(file.expect(last_row), mesh));
+  file.finish(last_row);
+}
+
+void read_boundaries(const fs::path& folder, Mesh& mesh, const Warn& warn) {
+  for (const std::string side : {"xmin", "xmax", "ymin", "ymax"})
+    read_faces(folder / ("absorbing_surface_file_" + side), mesh, mesh.side_faces, warn);
+  read_faces(folder / "absorbing_surface_file_bottom", mesh, mesh.bottom_faces, warn);
+  const fs::path top = folder / "free_or_absorbing_surface_file_zmax";
+  const fs::path older_top = folder / "free_surface_file";
+  read_faces(!TextFile::exists(top) && TextFile::exists(older_top) ? older_top : top, mesh, mesh.top_faces,
+             warn);
+  drop_repeated_faces(mesh);
+}
+
+}  // namespace
+
+Mesh read_external_mesh(const fs::path& folder, const MeshContext& context) {
+  Mesh mesh;
+  mesh.origin = "the external mesh in " + folder.lexically_normal().string();
+  read_nodes(folder / "nodes_coords_file", mesh);
+  read_elements(folder / "mesh_file", mesh);
+  read_materials(folder, mesh, context);
+  read_boundaries(folder, mesh, context.warn);
+  weld_nodes(mesh);
+  return mesh;
+}
+
+}  // namespace sennit::sem

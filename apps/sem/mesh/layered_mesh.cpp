@@ -1,0 +1,168 @@
+// The internal mesher. Every node lies on a lattice of half cells, which is stretched between the interfaces.
+
+#include <fmt/core.h>
+
+#include "sem/mesh/layered_model.hpp"
+
+namespace sennit::sem {
+namespace {
+
+/// A lattice point: east, north and up.
+using Site = std::array<int, 3>;
+/// The corners of an element, in tensor order.
+using Hexahedron = std::array<Site, 8>;
+
+constexpr Hexahedron plain_cell{
+    {{0, 0, 0}, {2, 0, 0}, {0, 2, 0}, {2, 2, 0}, {0, 0, 2}, {2, 0, 2}, {0, 2, 2}, {2, 2, 2}}};
+
+/// The south-west quarter of a doubling block: one coarse face below, four fine ones on top. Its north and
+/// east sides are mirror planes of the block.
+constexpr std::array<Hexahedron, 8> doubling_quarter{{
+    {{{0, 2, 2}, {2, 2, 3}, {0, 4, 2}, {2, 4, 3}, {0, 2, 4}, {2, 2, 4}, {0, 4, 4}, {2, 4, 4}}},  // top, NW
+    {{{0, 0, 1}, {2, 0, 2}, {0, 2, 2}, {2, 2, 3}, {0, 0, 4}, {2, 0, 4}, {0, 2, 4}, {2, 2, 4}}},  // top, SW
+    {{{0, 0, 1}, {4, 0, 1}, {0, 4, 1}, {4, 4, 1}, {2, 0, 2}, {4, 0, 2}, {2, 4, 2}, {4, 4, 2}}},  // lower
+                                                                                                 // wedge
+    {{{2, 2, 3}, {4, 2, 3}, {2, 4, 3}, {4, 4, 3}, {2, 2, 4}, {4, 2, 4}, {2, 4, 4}, {4, 4, 4}}},  // top, NE
+    {{{0, 0, 1}, {2, 0, 2}, {0, 4, 1}, {2, 4, 2}, {0, 2, 2}, {2, 2, 3}, {0, 4, 2}, {2, 4, 3}}},  // west wedge
+    {{{2, 0, 2}, {4, 0, 2}, {2, 2, 3}, {4, 2, 3}, {2, 0, 4}, {4, 0, 4}, {2, 2, 4}, {4, 2, 4}}},  // top, SE
+    {{{2, 0, 2}, {4, 0, 2}, {2, 4, 2}, {4, 4, 2}, {2, 2, 3}, {4, 2, 3}, {2, 4, 3}, {4, 4, 3}}},  // east wedge
+    {{{0, 0, 0}, {4, 0, 0}, {0, 4, 0}, {4, 4, 0}, {0, 0, 1}, {4, 0, 1}, {0, 4, 1}, {4, 4, 1}}},  // base
+}};
+
+/// Mirrors an element within a doubling block, swapping its corners so that it stays right-handed.
+Hexahedron mirrored(const Hexahedron& element, int axis) {
+  Hexahedron image{};
+  for (int corner = 0; corner < 8; ++corner) {
+    image[corner] = element[corner ^ (1 << axis)];
+    image[corner][axis] = 8 - image[corner][axis];
+  }
+  return image;
+}
+
+/// In SPECFEM3D's order, which decides the element of a source that lies on a face.
+std::vector<Hexahedron> doubling_block() {
+  std::vector<Hexahedron> block;
+  for (const bool east : {true, false}) {
+    for (const bool north : {true, false}) {
+      for (Hexahedron element : doubling_quarter) {
+        if (east) element = mirrored(element, 0);
+        block.push_back(north ? mirrored(element, 1) : element);
+      }
+    }
+  }
+  return block;
+}
+
+class Mesher {
+public:
+  explicit Mesher(const LayeredModel& model)
+      : model_(model),
+        last_{2 * model.cells[0], 2 * model.cells[1], 2 * model.cells[2]},
+        columns_(std::size_t(last_[0] + 1) * (last_[1] + 1)),
+        node_at_(columns_ * (last_[2] + 1), -1),
+        interfaces_(columns_) {
+    for (std::size_t layer = 0; layer < model.layers.size(); ++layer) {
+      const int steps = 2 * model.layers[layer].cells;
+      for (int step = layer == 0 ? 0 : 1; step <= steps; ++step)
+        levels_.push_back({layer, double(step) / steps});
+    }
+  }
+
+  Mesh build() {
+    const std::vector<Hexahedron> block = doubling_block();
+    int width = 1 << model_.doublings.size();
+    for (int z = 0; z < model_.cells[2]; ++z) {
+      if (std::binary_search(model_.doublings.begin(), model_.doublings.end(), z)) {
+        width /= 2;
+        tile_sheet(block, z++, 4 * width, width);
+      } else {
+        tile_sheet({&plain_cell, 1}, z, width, width);
+      }
+    }
+    mesh_.materials = model_.materials;
+    mesh_.origin = "the internal mesher, on " + model_.name;
+    return std::move(mesh_);
+  }
+
+private:
+  /// Repeats a pattern every `period` cells, widened by `scale`. Each copy has the material of its first
+  /// cell.
+  void tile_sheet(std::span<const Hexahedron> pattern, int z, int period, int scale) {
+    for (int y = 0; y < model_.cells[1]; y += period) {
+      for (int x = 0; x < model_.cells[0]; x += period) {
+        for (Hexahedron element : pattern) {
+          for (Site& site : element)
+            site = {2 * x + scale * site[0], 2 * y + scale * site[1], 2 * z + site[2]};
+          add_element(element, model_.cell_material[model_.cell_index(x, y, z)]);
+        }
+      }
+    }
+  }
+
+  void add_element(const Hexahedron& corners, std::int32_t material) {
+    const auto element = static_cast<std::int32_t>(mesh_.element_count());
+    for (const Site& site : corners) mesh_.connectivity.push_back(node_at(site));
+    mesh_.element_material.push_back(material);
+    for (std::int32_t side = 0; side < 6; ++side) {
+      const Face face{element, side};
+      bool is_outer = true;
+      for (int corner = 0; corner < 8; ++corner)
+        if ((corner >> face.axis() & 1) == side % 2)
+          is_outer &= corners[corner][face.axis()] == (face.is_high() ? last_[face.axis()] : 0);
+      if (is_outer) mesh_.boundary_facing(side).push_back(face);
+    }
+  }
+
+  std::int32_t node_at(const Site& site) {
+    const std::size_t column = site[0] + std::size_t(last_[0] + 1) * site[1];
+    std::int32_t& node = node_at_[column + columns_ * site[2]];
+    if (node >= 0) return node;
+
+    const double x = std::lerp(model_.low[0], model_.high[0], double(site[0]) / last_[0]);
+    const double y = std::lerp(model_.low[1], model_.high[1], double(site[1]) / last_[1]);
+    std::vector<double>& heights = interfaces_[column];
+    if (heights.empty()) heights = interfaces_at(x, y);
+    const auto [layer, fraction] = levels_[site[2]];
+    node = static_cast<std::int32_t>(mesh_.nodes.size());
+    mesh_.nodes.push_back({x, y, std::lerp(heights[layer], heights[layer + 1], fraction)});
+    return node;
+  }
+
+  /// The heights of the bottom and of each interface.
+  std::vector<double> interfaces_at(double x, double y) const {
+    std::vector<double> heights{model_.bottom};
+    for (const Layer& layer : model_.layers) {
+      const double top = layer.top_at(x, y);
+      if (top <= heights.back()) {
+        throw std::runtime_error(fmt::format(
+            "{}: at x = {:g}, y = {:g} this interface is at z = {:g}, not above the {} at z = {:g}; "
+            "list interfaces deepest first, with heights in metres",
+            layer.name, x, y, top, heights.size() == 1 ? "bottom" : "interface before it", heights.back()));
+      }
+      heights.push_back(top);
+    }
+    return heights;
+  }
+
+  struct Level {
+    std::size_t layer;
+    double fraction;  ///< Of the way up through the layer.
+  };
+
+  const LayeredModel& model_;
+  Site last_;
+  std::size_t columns_;
+  std::vector<std::int32_t> node_at_;
+  std::vector<std::vector<double>> interfaces_;  ///< For each column that has nodes.
+  std::vector<Level> levels_;
+  Mesh mesh_;
+};
+
+}  // namespace
+
+Mesh build_layered_mesh(const std::filesystem::path& folder, const MeshContext& context) {
+  const LayeredModel model = read_layered_model(folder, context);
+  return Mesher(model).build();
+}
+
+}  // namespace sennit::sem

@@ -1,0 +1,175 @@
+#include "sem/mesh/layered_model.hpp"
+
+#include <fmt/core.h>
+
+#include "sem/mesh/material_table.hpp"
+#include "sem/text/parameters.hpp"
+
+namespace sennit::sem {
+namespace {
+
+namespace fs = std::filesystem;
+
+void read_box(const Parameters& file, LayeredModel& model) {
+  const Projection projection =
+      file["SUPPRESS_UTM_PROJECTION"].logical() ? Projection() : utm_projection(file["UTM_PROJECTION_ZONE"]);
+  model.low = projection.to_metres(file["LONGITUDE_MIN"].real(), file["LATITUDE_MIN"].real());
+  model.high = projection.to_metres(file["LONGITUDE_MAX"].real(), file["LATITUDE_MAX"].real());
+  for (int axis = 0; axis < 2; ++axis) {
+    const std::string name = axis == 0 ? "LONGITUDE" : "LATITUDE";
+    const Line& line = file[name + "_MAX"].value;
+    const double width = model.high[axis] - model.low[axis];
+    if (!std::isfinite(width))
+      line.fail(
+          "the corners are not degrees in this UTM zone; for metres, set SUPPRESS_UTM_PROJECTION = .true.");
+    if (width <= 0) line.fail(fmt::format("{0}_MAX must be above {0}_MIN", name));
+  }
+  model.bottom = -1000 * std::abs(file["DEPTH_BLOCK_KM"].real());
+  model.cells[0] = static_cast<int>(file["NEX_XI"].integer(1, element_limit));
+  model.cells[1] = static_cast<int>(file["NEX_ETA"].integer(1, element_limit));
+}
+
+void read_heights(const fs::path& path, Layer& layer, const Warn& warn) {
+  TextFile file(path);
+  layer.name = file.name();
+  const std::string last = fmt::format("the last of {} x {} heights", layer.east.count, layer.north.count);
+  while (layer.heights.size() < layer.east.count * layer.north.count) {
+    Line row = file.expect(last);
+    layer.heights.push_back(row.real("the height"));
+    row.finish("the height; there must be one on each line");
+  }
+  if (const auto extra = file.next()) warn(fmt::format("{}: ignored what follows {}", extra->where(), last));
+}
+
+Layer read_interface(TextFile& list, const Parameters& file, const fs::path& folder, const Warn& warn) {
+  Line grid = list.expect("the grid of an interface");
+  Layer layer;
+  if (!grid.logical("the interface's SUPPRESS_UTM_PROJECTION"))
+    layer.projection = utm_projection(file["UTM_PROJECTION_ZONE"]);
+  for (GridAxis* axis : {&layer.east, &layer.north}) axis->count = grid.integer("the number of points", 2);
+  for (GridAxis* axis : {&layer.east, &layer.north}) axis->origin = grid.real("the origin of the grid");
+  for (GridAxis* axis : {&layer.east, &layer.north}) {
+    axis->spacing = grid.real("the spacing of the grid");
+    if (axis->spacing == 0) grid.fail("the spacing of the grid must not be zero");
+  }
+  read_heights(folder / list.expect("the name of an interface's file").word("the name"), layer, warn);
+  return layer;
+}
+
+void read_layers(const Parameters& file, const fs::path& folder, LayeredModel& model, const Warn& warn) {
+  constexpr int layer_limit = 10'000;
+  TextFile list(folder / file["INTERFACES_FILE"].word());
+  model.layers.resize(
+      list.expect("the number of interfaces").integer("the number of interfaces", 1, layer_limit));
+  for (Layer& layer : model.layers) layer = read_interface(list, file, folder, warn);
+  double total = 0;
+  for (Layer& layer : model.layers) {
+    constexpr std::string_view what = "the number of cells in a layer";
+    layer.cells = static_cast<int>(list.expect(what).integer(what, 1));
+    total += layer.cells;
+  }
+  if (total * model.cells[0] * model.cells[1] > element_limit) {
+    file["NEX_XI"].value.fail(fmt::format("{} x {} x {:.0f} cells are more than the limit of {}",
+                                          model.cells[0], model.cells[1], total, element_limit));
+  }
+  model.cells[2] = static_cast<int>(total);
+}
+
+void read_doublings(const Parameters& file, LayeredModel& model) {
+  const Parameter* regular = file.find("USE_REGULAR_MESH");
+  if (!regular || regular->logical()) return;
+  const auto count = static_cast<int>(file["NDOUBLINGS"].integer(0, 10));
+  for (int i = 1; i <= count; ++i) {
+    const Parameter& doubling = file[fmt::format("NZ_DOUBLING_{}", i)];
+    const int sheet = static_cast<int>(doubling.integer(2, model.cells[2])) - 2;
+    for (const int other : model.doublings)
+      if (std::abs(sheet - other) < 2) doubling.value.fail("doublings must be at least 2 cells apart");
+    model.doublings.push_back(sheet);
+  }
+  std::sort(model.doublings.begin(), model.doublings.end());
+
+  const int block = count == 0 ? 1 : 2 << count;
+  for (const Parameter* cells : {&file["NEX_XI"], &file["NEX_ETA"]}) {
+    if (cells->integer() % block != 0) {
+      cells->value.fail(fmt::format("{} is {}, but must be a multiple of {} for NDOUBLINGS = {}", cells->key,
+                                    cells->integer(), block, count));
+    }
+  }
+}
+
+/// The rows under a count such as NMATERIALS.
+std::vector<Line> counted_rows(const Parameter& count, const Warn& warn) {
+  const auto wanted = static_cast<std::size_t>(count.integer(1));
+  const std::string mismatch =
+      fmt::format("{} is {}, but {} rows follow", count.key, wanted, count.rows.size());
+  if (count.rows.size() < wanted) count.value.fail(mismatch);
+  if (count.rows.size() > wanted)
+    warn(fmt::format("{}: {}; the last are ignored", count.value.where(), mismatch));
+  return {count.rows.begin(), count.rows.begin() + static_cast<std::ptrdiff_t>(wanted)};
+}
+
+void paint_region(Line row, const MaterialTable& table, LayeredModel& model) {
+  std::array<int, 3> first{};
+  std::array<int, 3> end{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const char letter = "xyz"[axis];
+    first[axis] =
+        static_cast<int>(row.integer(fmt::format("the first {} cell", letter), 1, model.cells[axis])) - 1;
+    end[axis] = static_cast<int>(
+        row.integer(fmt::format("the last {} cell", letter), first[axis] + 1, model.cells[axis]));
+  }
+  const std::int32_t material = table.index_of(row.integer("the material number"), row);
+  for (int z = first[2]; z < end[2]; ++z)
+    for (int y = first[1]; y < end[1]; ++y)
+      std::fill_n(&model.cell_material[model.cell_index(first[0], y, z)], end[0] - first[0], material);
+}
+
+void read_regions(const Parameters& file, LayeredModel& model, const MeshContext& context) {
+  const MaterialTable table(counted_rows(file["NMATERIALS"], context.warn), context);
+  model.materials = table.materials();
+  model.cell_material.assign(model.cell_index(0, 0, model.cells[2]), -1);
+  for (const Line& row : counted_rows(file["NREGIONS"], context.warn)) paint_region(row, table, model);
+
+  const auto gap = std::find(model.cell_material.begin(), model.cell_material.end(), -1);
+  if (gap == model.cell_material.end()) return;
+  const auto index = gap - model.cell_material.begin();
+  const auto [nx, ny, nz] = model.cells;
+  file["NREGIONS"].value.fail(fmt::format("no region covers cell {} {} {} of {} x {} x {}", index % nx + 1,
+                                          index / nx % ny + 1, index / nx / ny + 1, nx, ny, nz));
+}
+
+void refuse_cavities(const Parameters& file, const fs::path& folder) {
+  const Parameter* name = file.find("CAVITY_FILE");
+  if (!name || !TextFile::exists(folder / name->word())) return;
+  TextFile cavities(folder / name->word());
+  auto count = cavities.next();
+  if (count && count->integer("the number of cavities") > 0)
+    count->fail("cavities (CAVITY_FILE) are not supported; use an external or a Gmsh mesh");
+}
+
+}  // namespace
+
+double Layer::top_at(double x, double y) const {
+  const auto [longitude, latitude] = projection.from_metres(x, y);
+  const GridAxis::Place column = east.locate(longitude);
+  const GridAxis::Place row = north.locate(latitude);
+  auto along_row = [&](std::size_t j) {
+    const double* pair = &heights[column.cell + east.count * j];
+    return std::lerp(pair[0], pair[1], column.fraction);
+  };
+  return std::lerp(along_row(row.cell), along_row(row.cell + 1), row.fraction);
+}
+
+LayeredModel read_layered_model(const fs::path& folder, const MeshContext& context) {
+  const Parameters file(folder / "Mesh_Par_file", context.warn);
+  LayeredModel model;
+  model.name = file.file_name();
+  read_box(file, model);
+  read_layers(file, folder, model, context.warn);
+  read_doublings(file, model);
+  read_regions(file, model, context);
+  refuse_cavities(file, folder);
+  return model;
+}
+
+}  // namespace sennit::sem

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "sem/mesh/grid_axis.hpp"
+#include "sem/mesh/mesh_files.hpp"
+#include "sem/mesh/projection.hpp"
+
+namespace sennit::sem {
+
+/// A layer of the internal mesher, with the gridded interface on top of it.
+struct Layer {
+  std::string name;         ///< The interface's file.
+  Projection projection{};  ///< Between the interface's grid and metres.
+  GridAxis east{};
+  GridAxis north{};
+  std::vector<double> heights{};  ///< East fastest.
+  int cells = 0;                  ///< From the bottom of the layer to its top.
+
+  double top_at(double x, double y) const;
+};
+
+/// What a Mesh_Par_file and its interfaces describe. Cells are the finest ones, counted from zero.
+struct LayeredModel {
+  std::string name;
+  std::array<double, 2> low{};  ///< The south-west corner, in metres.
+  std::array<double, 2> high{};
+  double bottom = 0;
+  std::array<int, 3> cells{};
+  std::vector<Layer> layers;   ///< The deepest first.
+  std::vector<int> doublings;  ///< The lower of the two sheets of cells that each one replaces, ascending.
+  std::vector<Material> materials;
+  std::vector<std::int32_t> cell_material;
+
+  std::size_t cell_index(int x, int y, int z) const { return x + cells[0] * (y + cells[1] * std::size_t(z)); }
+};
+
+LayeredModel read_layered_model(const std::filesystem::path& folder, const MeshContext& context);
+
+}  // namespace sennit::sem

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+
+#include "sem/mesh/mesh.hpp"
+#include "sem/text/warn.hpp"
+
+namespace sennit::sem {
+
+/// The most elements that a mesh may have.
+constexpr std::int64_t element_limit = 1 << 24;
+
+/// What the Par_file says about reading materials.
+struct MeshContext {
+  std::filesystem::path tomography_folder{};  ///< TOMOGRAPHY_PATH
+  bool tomography_everywhere = false;         ///< MODEL = tomo
+  bool anisotropy = false;                    ///< ANISOTROPY, without which a material's flag means nothing.
+  Warn warn = [](const std::string&) {};
+};
+
+/// Reads a folder of SPECFEM3D's external mesh files, with 8 or 27 nodes an element.
+Mesh read_external_mesh(const std::filesystem::path& folder, const MeshContext& context);
+
+/// Reads an ASCII Gmsh file of version 2.2 or 4.1, and the nummaterial_velocity_file beside it.
+Mesh read_gmsh_mesh(const std::filesystem::path& path, const MeshContext& context);
+
+/// Builds the mesh that a Mesh_Par_file in `folder` describes, as SPECFEM3D's internal mesher would.
+Mesh build_layered_mesh(const std::filesystem::path& folder, const MeshContext& context);
+
+/// Whether `read_mesh` would find a mesh at `path`.
+bool holds_mesh(const std::filesystem::path& path);
+
+/// Reads a Gmsh file, or a folder with any of the three kinds of mesh, in the order above.
+Mesh read_mesh(const std::filesystem::path& path, const MeshContext& context);
+
+}  // namespace sennit::sem

@@ -1,0 +1,249 @@
+#include "sem/text/text_file.hpp"
+
+#include <fmt/core.h>
+#include <lzma.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <fstream>
+#include <memory>
+#include <system_error>
+
+namespace sennit::sem {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\f'; }
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string_view without_comment(std::string_view line) {
+  line = line.substr(0, line.find('#'));
+  const std::size_t mark = line.find('!');
+  const bool opens_comment = mark != line.npos && (mark == 0 || is_blank(line[mark - 1]));
+  return opens_comment ? line.substr(0, mark) : line;
+}
+
+/// Input as a message quotes it.
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  return fmt::format("'{}{}'", text.substr(0, longest), text.size() > longest ? "..." : "");
+}
+
+template <class Number>
+std::optional<Number> parse(std::string_view word) {
+  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
+  Number value{};
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
+  return value;
+}
+
+std::optional<double> parse_real(std::string_view word) {
+  if (auto value = parse<double>(word)) return value;
+  std::string respelled = to_upper(word);
+  std::replace(respelled.begin(), respelled.end(), 'D', 'E');
+  return parse<double>(respelled);
+}
+
+fs::path compressed_twin(const fs::path& path) { return path.string() + ".xz"; }
+
+[[noreturn]] void too_large(const std::string& name) {
+  throw std::runtime_error(
+      fmt::format("{}: more than {} GiB of text, which is the limit", name, TextFile::size_limit >> 30));
+}
+
+std::string decompress(std::string_view bytes, const std::string& name) {
+  lzma_stream stream = LZMA_STREAM_INIT;
+  const std::unique_ptr<lzma_stream, decltype(&lzma_end)> owner(&stream, lzma_end);
+  lzma_ret status = lzma_stream_decoder(&stream, TextFile::size_limit, LZMA_CONCATENATED);
+  stream.next_in = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  stream.avail_in = bytes.size();
+  std::string text;
+  while (status == LZMA_OK) {
+    if (stream.total_out > TextFile::size_limit) too_large(name);
+    text.resize(stream.total_out + (1 << 20));
+    stream.next_out = reinterpret_cast<std::uint8_t*>(text.data()) + stream.total_out;
+    stream.avail_out = text.size() - stream.total_out;
+    status = lzma_code(&stream, LZMA_FINISH);
+  }
+  if (status != LZMA_STREAM_END) throw std::runtime_error(name + ": not an xz file, or damaged or cut short");
+  text.resize(stream.total_out);
+  return text;
+}
+
+}  // namespace
+
+Line::Line(const TextFile& file, std::int64_t number, std::string_view text)
+    : file_(&file), number_(number), text_(trim(text)) {
+  has_blanks_ = std::any_of(text_.begin(), text_.end(), [](char c) { return is_blank(c) || c == ';'; });
+  skip(0);
+}
+
+bool Line::separates(std::size_t position) const {
+  const char c = text_[position];
+  if (c != ',') return is_blank(c) || c == ';';
+  // Where something else parts the words, "1,5" is a decimal comma. Splitting it would shift every column.
+  const bool inside_number = position > 0 && position + 1 < text_.size() && is_digit(text_[position - 1]) &&
+                             is_digit(text_[position + 1]);
+  return !(inside_number && has_blanks_);
+}
+
+void Line::skip(std::size_t count) {
+  while (count < text_.size() && separates(count)) ++count;
+  text_.remove_prefix(count);
+}
+
+std::size_t Line::count_words() const {
+  std::size_t count = 0;
+  for (Line rest = *this; !rest.empty(); rest.word("")) ++count;
+  return count;
+}
+
+std::string_view Line::word(std::string_view what) {
+  if (empty()) fail(fmt::format("the line ends before {}", what));
+  const bool quoted = text_[0] == '"' || text_[0] == '\'';
+  const std::size_t closing = quoted ? text_.find(text_[0], 1) : text_.npos;
+  std::size_t end = closing != text_.npos ? closing + 1 : 1;
+  while (closing == text_.npos && end < text_.size() && !separates(end)) ++end;
+  const std::string_view result = closing != text_.npos ? text_.substr(1, closing - 1) : text_.substr(0, end);
+  skip(end);
+  return result;
+}
+
+double Line::real(std::string_view what) {
+  const std::string_view found = word(what);
+  const auto value = parse_real(found);
+  if (!value || !std::isfinite(*value)) {
+    fail(fmt::format("{} must be a number, but is {}{}", what, excerpt(found),
+                     found.find(',') != found.npos ? "; write decimals with a point" : ""));
+  }
+  return *value;
+}
+
+double Line::positive(std::string_view what) {
+  const double value = real(what);
+  if (value <= 0) fail(fmt::format("{} must be positive, but is {}", what, value));
+  return value;
+}
+
+std::int64_t Line::integer(std::string_view what, std::int64_t least, std::int64_t most) {
+  const std::string_view found = word(what);
+  auto value = parse<std::int64_t>(found);
+  if (!value) {
+    const auto real = parse_real(found);
+    if (!real || *real != std::trunc(*real))
+      fail(fmt::format("{} must be a whole number, but is {}", what, excerpt(found)));
+    value = static_cast<std::int64_t>(std::clamp(*real, -1e18, 1e18));
+  }
+  if (*value < least || *value > most)
+    fail(fmt::format("{} must be from {} to {}, but is {}", what, least, most, excerpt(found)));
+  return *value;
+}
+
+bool Line::logical(std::string_view what) {
+  const std::string_view found = word(what);
+  std::string letters = to_upper(found);
+  std::erase(letters, '.');
+  if (letters == "TRUE" || letters == "T") return true;
+  if (letters == "FALSE" || letters == "F") return false;
+  fail(fmt::format("{} must be .true. or .false., but is {}", what, excerpt(found)));
+}
+
+std::optional<std::string_view> Line::take_until(char mark) {
+  const std::size_t position = text_.find(mark);
+  if (position == text_.npos) return std::nullopt;
+  const std::string_view before = trim(text_.substr(0, position));
+  has_blanks_ = true;
+  skip(position + 1);
+  return before;
+}
+
+void Line::finish(std::string_view what) const {
+  if (!empty()) fail(fmt::format("unexpected {} after {}", excerpt(text_), what));
+}
+
+std::string Line::where() const { return file_->where(number_); }
+
+void Line::fail(std::string_view problem) const {
+  throw std::runtime_error(fmt::format("{}: {}", where(), problem));
+}
+
+TextFile::TextFile(const fs::path& path) : is_file_(true) {
+  const fs::path found =
+      !fs::exists(path) && fs::exists(compressed_twin(path)) ? compressed_twin(path) : path;
+  name_ = found.lexically_normal().string();
+  if (fs::is_regular_file(found) && fs::file_size(found) > size_limit) too_large(name_);
+  text_ = read_bytes(found);
+  if (found.extension() == ".xz") text_ = decompress(text_, name_);
+  if (text_.starts_with("\xEF\xBB\xBF")) position_ = 3;
+  if (text_.find('\n') == text_.npos) std::replace(text_.begin(), text_.end(), '\r', '\n');
+}
+
+TextFile::TextFile(std::string name, std::string text) : name_(std::move(name)), text_(std::move(text)) {}
+
+bool TextFile::exists(const fs::path& path) { return fs::exists(path) || fs::exists(compressed_twin(path)); }
+
+std::optional<Line> TextFile::next() {
+  while (position_ < text_.size()) {
+    const std::size_t end = std::min(text_.find('\n', position_), text_.size());
+    const std::string_view raw = text().substr(position_, end - position_);
+    position_ = end + 1;
+    const Line line(*this, ++line_, without_comment(raw));
+    if (raw.find('\0') != raw.npos) line.fail("this is binary data or UTF-16; save the file as plain text");
+    if (!line.empty()) return line;
+  }
+  return std::nullopt;
+}
+
+Line TextFile::expect(std::string_view what) {
+  if (auto line = next()) return *line;
+  Line(*this, std::max<std::int64_t>(line_, 1), "").fail(fmt::format("the file ends before {}", what));
+}
+
+void TextFile::finish(std::string_view what) {
+  if (const auto line = next()) line->finish(what);
+}
+
+std::size_t TextFile::row_count(Line& line, std::string_view what) const {
+  const auto count = static_cast<std::size_t>(line.integer(what, 0));
+  if (count > text_.size() / 2)
+    line.fail(fmt::format("{} is {}, but the file has only {} bytes", what, count, text_.size()));
+  return count;
+}
+
+std::string TextFile::where(std::int64_t line) const {
+  return is_file_ ? fmt::format("{}:{}", name_, line) : name_;
+}
+
+void TextFile::fail(std::string_view problem) const {
+  throw std::runtime_error(fmt::format("{}: {}", name_, problem));
+}
+
+std::string to_upper(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return result;
+}
+
+std::string read_bytes(const fs::path& path) {
+  std::error_code error;
+  const auto size = fs::file_size(path, error);
+  std::string bytes(error ? 0 : size, '\0');
+  if (!error && !std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    error.assign(errno, std::generic_category());
+  if (error)
+    throw std::system_error(error, fmt::format("cannot read '{}'", path.lexically_normal().string()));
+  return bytes;
+}
+
+}  // namespace sennit::sem

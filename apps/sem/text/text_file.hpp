@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sennit::sem {
+
+class TextFile;
+
+/// One line of a `TextFile`, read word by word as Fortran would. Every `what` names the expected thing in
+/// errors, as in "the density". Words are parted by blanks, commas or semicolons, and may be quoted.
+class Line {
+public:
+  Line(const TextFile& file, std::int64_t number, std::string_view text);
+
+  /// What is still unread.
+  std::string_view text() const { return text_; }
+  bool empty() const { return text_.empty(); }
+  std::size_t count_words() const;
+
+  std::string_view word(std::string_view what);
+  /// A finite number; its exponent may be written with `d`.
+  double real(std::string_view what);
+  double positive(std::string_view what);
+  std::int64_t integer(std::string_view what, std::int64_t least = INT32_MIN, std::int64_t most = INT32_MAX);
+  bool logical(std::string_view what);
+
+  /// Removes the text up to the first `mark` and returns it, or returns nothing if there is no `mark`.
+  std::optional<std::string_view> take_until(char mark);
+  /// Throws if anything is unread after `what`.
+  void finish(std::string_view what) const;
+
+  /// "file:line"
+  std::string where() const;
+  [[noreturn]] void fail(std::string_view problem) const;
+
+private:
+  bool separates(std::size_t position) const;
+  void skip(std::size_t count);
+
+  const TextFile* file_;
+  std::int64_t number_;
+  std::string_view text_;
+  bool has_blanks_;
+};
+
+/// A text input held in memory. Blank lines and comments (from `#`, or from a `!` that starts a word) are
+/// skipped.
+class TextFile {
+public:
+  /// The most text that one file may hold, after decompression.
+  static constexpr std::size_t size_limit = std::size_t{4} << 30;
+
+  /// Reads `path`, or `path` with ".xz" appended if only that exists.
+  explicit TextFile(const std::filesystem::path& path);
+  /// Text that is not from a file; errors give `name` without a line number.
+  TextFile(std::string name, std::string text);
+  TextFile(const TextFile&) = delete;
+  TextFile& operator=(const TextFile&) = delete;
+
+  static bool exists(const std::filesystem::path& path);
+
+  std::optional<Line> next();
+  /// The next line, which has to be there and hold `what`.
+  Line expect(std::string_view what);
+  /// Throws if any line follows `what`.
+  void finish(std::string_view what);
+  /// Reads a number of rows from `line`. One that the file has no room for is refused before it is allocated.
+  std::size_t row_count(Line& line, std::string_view what) const;
+
+  const std::string& name() const { return name_; }
+  std::string_view text() const { return text_; }
+  std::string where(std::int64_t line) const;
+  [[noreturn]] void fail(std::string_view problem) const;
+
+private:
+  std::string name_;
+  std::string text_;
+  bool is_file_ = false;
+  std::size_t position_ = 0;
+  std::int64_t line_ = 0;
+};
+
+std::string to_upper(std::string_view text);
+
+/// All the bytes of a file.
+std::string read_bytes(const std::filesystem::path& path);
+
+}  // namespace sennit::sem
