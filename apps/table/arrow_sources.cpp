@@ -7,8 +7,10 @@
 #include <fmt/core.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_reader.h>
 
 #include <algorithm>
+#include <array>
 
 #include "table/arrow_columns.hpp"
 #include "table/arrow_support.hpp"
@@ -103,6 +105,46 @@ bool has_text_dictionary(const parquet::FileMetaData& metadata, int leaf) {
   return true;
 }
 
+/// Decodes values that need no conversion straight into place, which saves a third of the time that going
+/// through Arrow's arrays takes. Returns the number of rows.
+template <class Stored>
+std::int64_t decode_in_place(parquet::ColumnReader& column, Target& target) {
+  auto& reader = static_cast<parquet::TypedColumnReader<Stored>&>(column);
+  const auto values = target.values<typename Stored::c_type>();
+  std::array<std::int16_t, 8192> defined{};
+  std::size_t first = 0;
+  while (first < values.size()) {
+    std::int64_t found = 0;
+    const std::int64_t rows = reader.ReadBatch(std::int64_t(std::min(defined.size(), values.size() - first)),
+                                               defined.data(), nullptr, &values[first], &found);
+    if (rows == 0) break;
+    // The values arrive without gaps for the nulls, so spread them out, from the back.
+    for (std::int64_t row = rows; row > found;) {
+      if (defined[--row] == 0)
+        target.set_null(first + row);
+      else if (found > 0)
+        values[first + row] = values[first + --found];
+    }
+    first += rows;
+  }
+  return std::int64_t(first);
+}
+
+using InPlaceDecoder = std::int64_t (*)(parquet::ColumnReader&, Target&);
+
+/// Null if the column is not stored as it is used.
+InPlaceDecoder in_place_decoder(const Field& field, parquet::Type::type stored) {
+  if (field.is_text() || width_of(field.type) != std::size_t(parquet::GetTypeByteSize(stored)))
+    return nullptr;
+  switch (stored) {
+    case parquet::Type::INT32: return decode_in_place<parquet::Int32Type>;
+    case parquet::Type::INT64: return decode_in_place<parquet::Int64Type>;
+    case parquet::Type::FLOAT: return decode_in_place<parquet::FloatType>;
+    case parquet::Type::DOUBLE: return decode_in_place<parquet::DoubleType>;
+    default: return nullptr;
+  }
+}
+
 /// Each column of each row group is a task of its own.
 class ParquetSource final : public TypedSource {
 public:
@@ -149,12 +191,16 @@ private:
   /// Returns the number of rows.
   std::int64_t decode(int group, std::size_t column, Target& target) const {
     const std::vector leaf = {reader_->manifest().schema_fields[column].column_index};
+    const Field& field = fields_[column];
+    if (const auto in_place = in_place_decoder(field, metadata_->schema()->Column(leaf[0])->physical_type()))
+      return in_place(*reader_->parquet_reader()->RowGroup(group)->Column(leaf[0]), target);
+
     std::int64_t rows = 0;
     const auto append = [&](const arrow::Array& array) {
-      copy_from_arrow(fields_[column], array, target, rows);
+      copy_from_arrow(field, array, target, rows);
       rows += array.length();
     };
-    if (fields_[column].is_text()) {  // in one go, since every part would bring the dictionary again
+    if (field.is_text()) {  // in one go, since every part would bring the dictionary again
       const auto table = checked(reader_->ReadRowGroup(group, leaf));
       for (const auto& array : table->column(0)->chunks()) append(*array);
     } else {

@@ -97,10 +97,9 @@ CsvRows::CsvRows(std::string_view chunk, char separator, std::size_t width) {
       std::make_unique<arrow::csv::BlockParser>(options, width, 0, std::numeric_limits<std::int32_t>::max());
 
   // Parsed as the end of a file, an open quote would silently swallow every row after it.
-  std::vector<std::string_view> parts = {chunk};
-  if (!chunk.ends_with('\n')) parts.emplace_back("\n");
+  const std::string completed = chunk.ends_with('\n') ? "" : std::string(chunk) + '\n';
   std::uint32_t length = 0;
-  const arrow::Status status = parser_->Parse(parts, &length);
+  const arrow::Status status = parser_->Parse(completed.empty() ? chunk : completed, &length);
   if (bad) throw BadRecord(*bad);
   check(status);
   if (length < chunk.size()) throw BadRecord{records(), "opens a quote that is never closed"};

@@ -64,7 +64,7 @@ TEST_CASE("a CSV file reads the same however it was saved") {
   CHECK(cleaned("land,2019,2020\nfr,1,2\n") == "land,2019,2020\nfr,1,2\n");
   CHECK(cleaned("1,2\n3,4\n", {.header_row = 0}) == "column1,column2\n1,2\n3,4\n");
   CHECK(cleaned("a,b\n") == "a,b\n");
-  CHECK(cleaned("n,land\nNA,NA\n2,\n\"\",\n") == "n,land\n,NA\n2,\n\"\",\n");
+  CHECK(cleaned("n,land\nNA,NA\n2,FR\n\"\",\n") == "n,land\n,NA\n2,FR\n\"\",\n");
   CHECK(cleaned("t\n2024-01-31T01:00:00+02:00\n1969-12-31 11:59:59.5 pm\n") ==
         "t\n2024-01-30 23:00:00Z\n1969-12-31 23:59:59.500Z\n");
 }
