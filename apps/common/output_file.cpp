@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <system_error>
 
@@ -34,11 +35,20 @@ void OutputFile::commit() {
 }
 
 void write_file(const std::filesystem::path& destination, std::string_view bytes) {
+  write_file(destination, std::span(&bytes, 1));
+}
+
+void write_file(const std::filesystem::path& destination, std::span<const std::string_view> pieces,
+                Durability durability) {
   OutputFile file(destination);
-  std::ofstream stream(file.path(), std::ios::binary);
-  stream.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-  stream.close();
+  std::FILE* stream = std::fopen(file.path().c_str(), "wb");
   if (!stream) cannot_write(destination, errno);
+  bool written = true;
+  for (const std::string_view piece : pieces)
+    written = written && (piece.empty() || std::fwrite(piece.data(), piece.size(), 1, stream) == 1);
+  if (durability == Durability::on_disk)
+    written = written && std::fflush(stream) == 0 && fsync(fileno(stream)) == 0;
+  if (std::fclose(stream) != 0 || !written) cannot_write(destination, errno);
   file.commit();
 }
 

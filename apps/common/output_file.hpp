@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 namespace sennit::app {
@@ -25,5 +27,13 @@ private:
 
 /// Replaces `destination` with `bytes` in one step.
 void write_file(const std::filesystem::path& destination, std::string_view bytes);
+
+/// `on_disk` waits for the storage before the old file is replaced, so that even a power cut leaves one of
+/// them.
+enum class Durability : std::uint8_t { cached, on_disk };
+
+/// The same for bytes that are in several pieces.
+void write_file(const std::filesystem::path& destination, std::span<const std::string_view> pieces,
+                Durability durability = Durability::cached);
 
 }  // namespace sennit::app

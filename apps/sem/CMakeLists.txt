@@ -1,3 +1,4 @@
 add_subdirectory(text)
 add_subdirectory(mesh)
 add_subdirectory(case)
+add_subdirectory(output)

@@ -55,7 +55,9 @@ constexpr auto keys = std::to_array<ParKey>({
     {"MESH_A_CHUNK_OF_THE_EARTH", refused, ".false.", "curved chunks of the Earth"},
     {"RECIPROCITY_AND_KH_INTEGRAL", refused, ".false.", "Kirchhoff-Helmholtz integrals"},
     {"NUMBER_OF_SIMULTANEOUS_RUNS", refused, "1", "simultaneous runs"},
-    {"HAS_FINITE_FAULT_SOURCE", refused, ".false.", "fault ruptures"},
+    {"IS_WAVEFIELD_DISCONTINUITY", refused, ".false.", "prescribed discontinuities"},
+    {"ADD_SCATTERING_PERTURBATIONS", refused, ".false.", "random perturbations of the model"},
+    {"USE_LUNAR_PROJECTIONS", refused, ".false.", "lunar projections"},
     {"USE_CMT_AND_FORCE_SOURCE", refused, ".false.", "moments and forces in one run"},
     {"USE_BINARY_SOURCE_FILE", refused, ".false.", "binary source files"},
     {"CMT_CONVENTION_FORMAT", refused, "USE", "moment tensors on other axes"},
@@ -117,7 +119,6 @@ constexpr auto keys = std::to_array<ParKey>({
     {"HDF5_IO_NODES"},
     {"EXTERNAL_CODE_TYPE"},
     {"WRITE_SEISMOGRAMS_BY_MASTER"},
-    {"FAULT_PAR_FILE"},
 });
 
 }  // namespace

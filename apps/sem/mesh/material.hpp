@@ -28,6 +28,7 @@ struct Material {
   Properties constant{};
   /// Set, in place of `constant`, if the material varies inside elements. May be called from many threads.
   std::function<Properties(const Point&)> model{};
+  std::uint64_t model_hash = 0;  ///< Of what defines `model`, so that a checkpoint can tell that it changed.
 
   bool varies() const { return static_cast<bool>(model); }
   Properties at(const Point& point) const { return varies() ? model(point) : constant; }

@@ -152,7 +152,9 @@ Material read_tomography(const std::filesystem::path& path, Medium medium, const
   auto grid = std::make_shared<Grid>();
   read_header(file, *grid);
   read_samples(file, *grid, medium, warn);
-  return {.medium = medium, .model = [grid](const Point& point) { return properties_at(*grid, point); }};
+  return {.medium = medium,
+          .model = [grid](const Point& point) { return properties_at(*grid, point); },
+          .model_hash = std::hash<std::string_view>()(file.text())};
 }
 
 }  // namespace sennit::sem

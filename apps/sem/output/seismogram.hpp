@@ -29,6 +29,9 @@ struct Seismogram {
   double start = 0;     ///< The time of the first sample, -t0.
   double interval = 0;  ///< The time between samples.
   std::vector<double> samples;
+
+  double time_of(std::size_t sample) const { return start + static_cast<double>(sample) * interval; }
+  double end() const { return time_of(samples.size() - 1); }
 };
 
 }  // namespace sennit::sem
