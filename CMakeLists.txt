@@ -13,6 +13,14 @@ find_package(fmt REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
 
+add_subdirectory(core)
+add_subdirectory(backends)
+add_subdirectory(kernels)
+
+add_library(sennit INTERFACE)
+add_library(Sennit::sennit ALIAS sennit)
+target_link_libraries(sennit INTERFACE sennit_kernels sennit_backends sennit_core)
+
 if(SENNIT_APPS)
   add_subdirectory(apps)
 endif()

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+namespace sennit::app {
+
+/// `sennit devices`
+void print_devices(bool as_json);
+
+/// `sennit emit`: a kernel's source, or the kernels' names if `kernel` is empty.
+void print_kernel(const std::string& kernel, const std::string& target);
+
+}  // namespace sennit::app

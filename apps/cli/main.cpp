@@ -1,0 +1,49 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "cli/commands.hpp"
+
+namespace sennit::app {
+namespace {
+
+void add_devices_command(CLI::App& app) {
+  CLI::App* command =
+      app.add_subcommand("devices", "List the devices that are here, and why the others are not");
+  const CLI::Option* json = command->add_flag("--json")->description("Print JSON");
+  command->callback([json] { print_devices(json->count() > 0); });
+}
+
+void add_emit_command(CLI::App& app) {
+  CLI::App* command =
+      app.add_subcommand("emit", "Print the source generated for a kernel, or list the kernels");
+  const CLI::Option* kernel = command->add_option("KERNEL", "A kernel's name");
+  const CLI::Option* target =
+      command->add_option("--target", "cuda, ptx, opencl or cpp")->default_val("cuda");
+  command->callback([=] { print_kernel(kernel->as<std::string>(), target->as<std::string>()); });
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Kernels written once for CUDA, OpenCL and the CPU, and three tools built on them", "sennit");
+  app.set_version_flag("--version", "sennit " SENNIT_VERSION);
+  app.require_subcommand(1);
+  add_devices_command(app);
+  add_emit_command(app);
+  CLI11_PARSE(app, argc, argv);
+  if (std::fflush(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write the result");
+  return 0;
+}
+
+}  // namespace
+}  // namespace sennit::app
+
+int main(int argc, char** argv) {
+  try {
+    return sennit::app::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "sennit: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,179 @@
+#include "cpu/host_queue.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace sennit::backend {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Task = std::function<void()>;
+
+struct OwnedMemory final : HostAllocation {
+  ~OwnedMemory() override { std::free(start); }
+};
+
+class HostMarker final : public Marker {
+public:
+  void reach() {
+    const std::lock_guard lock(mutex_);
+    time_ = Clock::now();
+    reached_ = true;
+    changed_.notify_all();
+  }
+  bool done() const override {
+    const std::lock_guard lock(mutex_);
+    return reached_;
+  }
+  void wait() const override {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return reached_; });
+  }
+  double seconds_since(const Marker& start) const override {
+    return std::chrono::duration<double>(time_ - static_cast<const HostMarker&>(start).time_).count();
+  }
+
+private:
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  bool reached_ = false;
+  Clock::time_point time_;
+};
+
+/// Turns each operation into a task, which holds on to the memory that it needs.
+class HostQueue : public Queue {
+public:
+  void launch(const std::shared_ptr<const Program>& program, i64 extent,
+              std::span<const Binding> bindings) override {
+    std::vector<ir::HostArgument> arguments;
+    std::vector<Region> held;
+    for (const Binding& binding : bindings) {
+      arguments.push_back(
+          {binding.region != nullptr ? host_address(*binding.region) : nullptr, binding.value});
+      if (binding.region != nullptr) held.push_back(*binding.region);
+    }
+    submit([program, extent, arguments = std::move(arguments), held = std::move(held)] {
+      static_cast<const HostProgram&>(*program).run(extent, arguments);
+    });
+  }
+  void upload(const std::byte* from, const Region& to) override {
+    submit([=] { std::memcpy(host_address(to), from, to.bytes); });
+  }
+  void download(const Region& from, std::byte* to) override {
+    submit([=] { std::memcpy(to, host_address(from), from.bytes); });
+  }
+  void copy(const Region& from, const Region& to) override {
+    submit([=] { std::memcpy(host_address(to), host_address(from), to.bytes); });
+  }
+  void set_bytes(const Region& region, std::byte value) override {
+    submit([=] { std::memset(host_address(region), static_cast<int>(value), region.bytes); });
+  }
+  std::shared_ptr<Marker> record() override {
+    auto marker = std::make_shared<HostMarker>();
+    submit([marker] { marker->reach(); });
+    return marker;
+  }
+  void wait(const std::shared_ptr<Marker>& marker) override {
+    submit([marker] { marker->wait(); });
+  }
+
+private:
+  virtual void submit(Task task) = 0;
+};
+
+class ImmediateQueue final : public HostQueue {
+public:
+  void synchronize() override {}
+
+private:
+  void submit(Task task) override { task(); }
+};
+
+class WorkerQueue final : public HostQueue {
+public:
+  ~WorkerQueue() override {
+    submit(nullptr);
+    worker_.join();
+  }
+
+  void synchronize() override {
+    record()->wait();
+    const std::lock_guard lock(mutex_);
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+private:
+  /// An empty task ends the thread.
+  void submit(Task task) override {
+    const std::lock_guard lock(mutex_);
+    tasks_.push_back(std::move(task));
+    changed_.notify_one();
+  }
+
+  Task next() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return !tasks_.empty(); });
+    Task task = std::move(tasks_.front());
+    tasks_.pop_front();
+    return task;
+  }
+
+  void work() {
+    while (const Task task = next()) {
+      try {
+        task();
+      } catch (...) {
+        const std::lock_guard lock(mutex_);
+        if (!failure_) failure_ = std::current_exception();
+      }
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Task> tasks_;
+  std::exception_ptr failure_;
+  std::thread worker_{[this] { work(); }};
+};
+
+}  // namespace
+
+std::byte* host_address(const Region& region) {
+  return region.allocation ? static_cast<const HostAllocation&>(*region.allocation).start + region.offset
+                           : nullptr;
+}
+
+std::shared_ptr<Allocation> HostDriver::allocate(i64 bytes) {
+  constexpr i64 huge_page = 2 << 20;
+  const i64 alignment = bytes >= 2 * huge_page ? huge_page : 64;
+  const i64 padded = (bytes + alignment - 1) / alignment * alignment;
+  auto memory = std::make_shared<OwnedMemory>();
+  memory->start = static_cast<std::byte*>(std::aligned_alloc(alignment, padded));
+  if (memory->start == nullptr) return nullptr;
+  if (alignment == huge_page) madvise(memory->start, padded, MADV_HUGEPAGE);  // fewer faults and TLB misses
+  return memory;
+}
+
+std::shared_ptr<Allocation> HostDriver::wrap_host(std::byte* start) {
+  auto memory = std::make_shared<HostAllocation>();
+  memory->start = start;
+  return memory;
+}
+
+i64 HostDriver::available_bytes() { return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+std::unique_ptr<Queue> HostDriver::make_queue(bool is_default) {
+  if (is_default) return std::make_unique<ImmediateQueue>();
+  return std::make_unique<WorkerQueue>();
+}
+
+}  // namespace sennit::backend

@@ -1,0 +1,82 @@
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <CL/cl_ext.h>
+
+#include <memory>
+
+#include "support/shared_library.hpp"
+
+namespace sennit::backend {
+
+struct OpenClApi {
+  SharedLibrary library;
+
+  SENNIT_ENTRY_POINT(clBuildProgram);
+  SENNIT_ENTRY_POINT(clCreateBuffer);
+  SENNIT_ENTRY_POINT(clCreateCommandQueue);
+  SENNIT_ENTRY_POINT(clCreateContext);
+  SENNIT_ENTRY_POINT(clCreateKernel);
+  SENNIT_ENTRY_POINT(clCreateProgramWithBinary);
+  SENNIT_ENTRY_POINT(clCreateProgramWithSource);
+  SENNIT_ENTRY_POINT(clEnqueueBarrierWithWaitList);
+  SENNIT_ENTRY_POINT(clEnqueueCopyBuffer);
+  SENNIT_ENTRY_POINT(clEnqueueFillBuffer);
+  SENNIT_ENTRY_POINT(clEnqueueMarkerWithWaitList);
+  SENNIT_ENTRY_POINT(clEnqueueNDRangeKernel);
+  SENNIT_ENTRY_POINT(clEnqueueReadBuffer);
+  SENNIT_ENTRY_POINT(clEnqueueWriteBuffer);
+  SENNIT_ENTRY_POINT(clFinish);
+  SENNIT_ENTRY_POINT(clFlush);
+  SENNIT_ENTRY_POINT(clGetDeviceIDs);
+  SENNIT_ENTRY_POINT(clGetDeviceInfo);
+  SENNIT_ENTRY_POINT(clGetEventInfo);
+  SENNIT_ENTRY_POINT(clGetEventProfilingInfo);
+  SENNIT_ENTRY_POINT(clGetPlatformIDs);
+  SENNIT_ENTRY_POINT(clGetProgramBuildInfo);
+  SENNIT_ENTRY_POINT(clGetProgramInfo);
+  SENNIT_ENTRY_POINT(clReleaseCommandQueue);
+  SENNIT_ENTRY_POINT(clReleaseEvent);
+  SENNIT_ENTRY_POINT(clReleaseKernel);
+  SENNIT_ENTRY_POINT(clReleaseMemObject);
+  SENNIT_ENTRY_POINT(clReleaseProgram);
+  SENNIT_ENTRY_POINT(clSetKernelArg);
+  SENNIT_ENTRY_POINT(clWaitForEvents);
+};
+
+/// Loads the ICD loader on first use. Throws DeviceUnavailable if there is none.
+const OpenClApi& opencl();
+
+/// Throws an Error unless the call succeeded.
+void check(cl_int status, std::string_view doing);
+
+struct Release {
+  void operator()(cl_command_queue queue) const { opencl().clReleaseCommandQueue(queue); }
+  void operator()(cl_event event) const { opencl().clReleaseEvent(event); }
+  void operator()(cl_kernel kernel) const { opencl().clReleaseKernel(kernel); }
+  void operator()(cl_mem memory) const { opencl().clReleaseMemObject(memory); }
+  void operator()(cl_program program) const { opencl().clReleaseProgram(program); }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+
+/// A string from one of the clGet...Info functions, whose leading arguments are `subject`.
+template <class Query, class... Subject>
+std::string query_text(Query query, Subject... subject) {
+  std::size_t size = 0;
+  check(query(subject..., 0, nullptr, &size), "asking the driver");
+  std::string text(size, '\0');
+  check(query(subject..., size, text.data(), nullptr), "asking the driver");
+  return text.substr(0, text.find('\0'));
+}
+
+template <class T, class Query, class... Subject>
+T query_value(Query query, Subject... subject) {
+  T value{};
+  check(query(subject..., sizeof value, &value, nullptr), "asking the driver");
+  return value;
+}
+
+}  // namespace sennit::backend

@@ -1,0 +1,122 @@
+#include "opencl/opencl_queue.hpp"
+
+#include <fmt/core.h>
+
+namespace sennit::backend {
+namespace {
+
+cl_mem memory_of(const Region& region) {
+  return region.allocation ? static_cast<const OpenClAllocation&>(*region.allocation).memory.get() : nullptr;
+}
+
+class OpenClMarker final : public Marker {
+public:
+  explicit OpenClMarker(cl_event event) : event_(event) {}
+
+  cl_event event() const { return event_.get(); }
+
+  bool done() const override {
+    const auto status =
+        query_value<cl_int>(opencl().clGetEventInfo, event(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+    if (status < 0) check(status, "work before an event");
+    return status == CL_COMPLETE;
+  }
+  void wait() const override {
+    cl_event handle = event();
+    check(opencl().clWaitForEvents(1, &handle), "waiting for an event");
+  }
+  double seconds_since(const Marker& start) const override {
+    return static_cast<double>(nanoseconds() - static_cast<const OpenClMarker&>(start).nanoseconds()) * 1e-9;
+  }
+
+private:
+  i64 nanoseconds() const {
+    return query_value<i64>(opencl().clGetEventProfilingInfo, event(), CL_PROFILING_COMMAND_END);
+  }
+
+  Owned<cl_event> event_;
+};
+
+class OpenClQueue final : public Queue {
+public:
+  OpenClQueue(cl_context context, cl_device_id device) {
+    cl_int status = CL_SUCCESS;
+    queue_.reset(api_.clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, &status));
+    check(status, "creating a queue");
+  }
+
+  void launch(const std::shared_ptr<const Program>& any, i64 extent,
+              std::span<const Binding> bindings) override {
+    const auto& program = static_cast<const OpenClProgram&>(*any);
+    const ir::Signature& signature = program.signature;
+    const std::lock_guard lock(program.mutex);
+    cl_uint next = 0;
+    const auto pass = [&](const void* value, std::size_t size) {
+      check(api_.clSetKernelArg(program.kernel.get(), next++, size, value), "passing an argument");
+    };
+    pass(&extent, sizeof extent);
+    for (std::size_t i = 0; i < bindings.size(); ++i) {
+      const Region* region = bindings[i].region;
+      if (region != nullptr) {
+        cl_mem memory = memory_of(*region);
+        pass(&memory, sizeof(cl_mem));
+        pass(&region->offset, sizeof region->offset);
+      }
+      pass(&bindings[i].value, region != nullptr ? sizeof(i64) : ir::bytes_of(signature.parameters[i].type));
+    }
+    const std::size_t local = signature.group_size;
+    const std::size_t global = local * signature.groups(extent);
+    const cl_int status = api_.clEnqueueNDRangeKernel(queue_.get(), program.kernel.get(), 1, nullptr, &global,
+                                                      &local, 0, nullptr, nullptr);
+    if (status != CL_SUCCESS)
+      check(status, fmt::format("launching '{}' with {} items a group", signature.name, local));
+  }
+  void upload(const std::byte* from, const Region& to) override {
+    check(api_.clEnqueueWriteBuffer(queue_.get(), memory_of(to), CL_FALSE, to.offset, to.bytes, from, 0,
+                                    nullptr, nullptr),
+          "copying to the device");
+  }
+  void download(const Region& from, std::byte* to) override {
+    check(api_.clEnqueueReadBuffer(queue_.get(), memory_of(from), CL_FALSE, from.offset, from.bytes, to, 0,
+                                   nullptr, nullptr),
+          "copying from the device");
+  }
+  void copy(const Region& from, const Region& to) override {
+    check(api_.clEnqueueCopyBuffer(queue_.get(), memory_of(from), memory_of(to), from.offset, to.offset,
+                                   to.bytes, 0, nullptr, nullptr),
+          "copying on the device");
+  }
+  void set_bytes(const Region& region, std::byte value) override {
+    // Drivers fill one pattern a thread, so use the widest that divides the region.
+    std::array<std::byte, 16> pattern{};
+    pattern.fill(value);
+    const i64 divisors = region.offset | region.bytes | std::ssize(pattern);
+    check(api_.clEnqueueFillBuffer(queue_.get(), memory_of(region), pattern.data(), divisors & -divisors,
+                                   region.offset, region.bytes, 0, nullptr, nullptr),
+          "filling a buffer");
+  }
+  std::shared_ptr<Marker> record() override {
+    cl_event event = nullptr;
+    check(api_.clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event), "recording an event");
+    auto marker = std::make_shared<OpenClMarker>(event);
+    check(api_.clFlush(queue_.get()), "starting a queue");  // or another queue could wait for ever
+    return marker;
+  }
+  void wait(const std::shared_ptr<Marker>& marker) override {
+    cl_event event = static_cast<const OpenClMarker&>(*marker).event();
+    check(api_.clEnqueueBarrierWithWaitList(queue_.get(), 1, &event, nullptr), "ordering streams");
+  }
+  void synchronize() override { check(api_.clFinish(queue_.get()), "waiting for a stream"); }
+
+private:
+  const OpenClApi& api_ = opencl();
+  Owned<cl_command_queue> queue_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_opencl_queue(cl_context context, cl_device_id device) {
+  return std::make_unique<OpenClQueue>(context, device);
+}
+
+}  // namespace sennit::backend

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "printer/printer.hpp"
+
+namespace sennit::backend {
+
+/// What an OpenCL device has beyond OpenCL C 1.2.
+struct OpenClFeatures {
+  bool has_double = true;
+  bool has_64_bit_atomics = true;
+  /// On NVIDIA's driver, which accepts inline PTX, the compute capability as 90 for 9.0. Elsewhere 0.
+  int ptx_capability = 0;
+};
+
+/// OpenCL C 1.2. The function's parameters are the extent, then for each buffer its allocation, its offset
+/// there in bytes and its size, and the value of each scalar.
+Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features);
+
+}  // namespace sennit::backend

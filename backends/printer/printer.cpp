@@ -1,0 +1,285 @@
+#include "printer/printer.hpp"
+
+#include <cmath>
+
+namespace sennit::backend {
+namespace {
+
+/// Users' text is never copied into source: only its letters and digits are, and not too many.
+std::string identifier(std::string_view text) {
+  std::string name;
+  for (const char c : text.substr(0, 48)) {
+    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    if (is_letter || (c >= '0' && c <= '9' && !name.empty())) {
+      name += c;
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  return name.empty() ? "unnamed" : name;
+}
+
+std::string string_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const unsigned char c : text) {
+    const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+    literal += is_plain ? static_cast<char>(c) : '_';
+  }
+  return literal + '"';
+}
+
+}  // namespace
+
+Printer::Printer(const ir::Kernel& kernel)
+    : kernel_(kernel), ranges_(find_ranges(kernel)), uses_(count_uses(kernel)) {}
+
+Source Printer::print() {
+  print_function();
+  return {kernel_, entry_name(), prelude() + helpers_ + "\n" + body_};
+}
+
+void Printer::write(std::string_view text) {
+  if (!text.starts_with("#line")) body_.append(2 * depth_, ' ');
+  body_.append(text).push_back('\n');
+}
+
+void Printer::close() {
+  --depth_;
+  write("}");
+}
+
+void Printer::reopen(std::string_view head) {
+  --depth_;
+  open("}} {}", head);
+}
+
+void Printer::require(const std::string& definition) {
+  if (required_.insert(definition).second) helpers_ += definition + "\n";
+}
+
+void Printer::mark_line(Where where) {
+  if (where.line > 0) line("#line {} {}", where.line, string_literal(where.file));
+}
+
+std::string Printer::join(const Texts& texts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& text : texts) joined.append(joined.empty() ? "" : separator).append(text);
+  return joined;
+}
+
+// The suffixes keep users' names apart from each other, from the printer's, and from every target's keywords.
+std::string Printer::array_name(int array) const {
+  return fmt::format("{}_a{}", identifier(kernel_.arrays[array].label), array);
+}
+
+std::string Printer::parameter_name(std::size_t parameter) const {
+  return fmt::format("{}_p{}", identifier(kernel_.parameters[parameter].label), parameter);
+}
+
+std::string Printer::parameter_list(
+    const std::function<std::string(const ir::Array&, const std::string&)>& declare_buffer) const {
+  std::string list = "\n    i64 extent";
+  for (std::size_t i = 0; i < kernel_.parameters.size(); ++i) {
+    const ir::Parameter& parameter = kernel_.parameters[i];
+    list += ",\n    ";
+    list += parameter.is_buffer()
+                ? declare_buffer(kernel_.arrays[parameter.array], array_name(parameter.array))
+                : fmt::format("{} {}", name_of(parameter.type), parameter_name(i));
+  }
+  return list;
+}
+
+std::string Printer::pointer_type(const ir::Array& array, Scalar type) const {
+  return fmt::format("{}{}{}*", space_of(array), array.role == ir::Role::in ? "const " : "", name_of(type));
+}
+
+std::string Printer::entry_name() const { return identifier(kernel_.name) + "_kernel"; }
+
+std::optional<i64> Printer::constant_of(Id id) const {
+  if (kernel_[id].op != Op::constant) return std::nullopt;
+  return static_cast<i64>(kernel_[id].immediate);
+}
+
+std::string Printer::literal(Scalar type, ir::Bits bits) {
+  if (type == Scalar::boolean) return bits != 0 ? "true" : "false";
+  if (is_float(type)) {
+    const double number = ir::float_value(type, bits);
+    if (!std::isfinite(number)) return call(Op::bit_cast, type, {literal(unsigned_like(type), bits)});
+    const std::string text =
+        type == Scalar::f32 ? fmt::format("{:#}f", static_cast<float>(number)) : fmt::format("{:#}", number);
+    return std::signbit(number) ? "(" + text + ")" : text;
+  }
+  const ir::Wide number = ir::integer_value(type, bits);
+  if (type == Scalar::i32 && number >= 0) return fmt::format("{}", number);
+  if (type == Scalar::u32) return fmt::format("{}u", number);
+  if (is_signed(type) && number == ir::lowest(type))
+    return fmt::format("(({})({} - 1))", name_of(type), number + 1);
+  return fmt::format("(({}){}{})", name_of(type), number, type == Scalar::u64 ? "ul" : "");
+}
+
+std::string Printer::value(Id id) {
+  const ir::Instruction& instruction = kernel_[id];
+  switch (instruction.op) {
+    case Op::constant: return literal(instruction.type, instruction.immediate);
+    case Op::parameter: return parameter_name(instruction.immediate);
+    case Op::size: return array_name(instruction.access.array) + "_size";
+    case Op::extent: return "extent";
+    case Op::group_id: return "group";
+    case Op::extract: return fmt::format("v{}_{}", instruction.operands[0], instruction.immediate);
+    default: return fmt::format("v{}", id);
+  }
+}
+
+Printer::Texts Printer::values(std::span<const Id> ids) {
+  Texts texts;
+  for (const Id id : ids) texts.push_back(value(id));
+  return texts;
+}
+
+std::string_view Printer::symbol_of(Op op) {
+  switch (op) {
+    case Op::add: return "+";
+    case Op::sub: return "-";
+    case Op::mul: return "*";
+    case Op::div: return "/";
+    case Op::rem: return "%";
+    case Op::bit_and: return "&";
+    case Op::bit_or: return "|";
+    case Op::bit_xor: return "^";
+    case Op::shl: return "<<";
+    case Op::shr: return ">>";
+    case Op::eq: return "==";
+    case Op::ne: return "!=";
+    case Op::lt: return "<";
+    case Op::le: return "<=";
+    default: return {};
+  }
+}
+
+std::string Printer::operation(Op op, Scalar type, const Texts& operands, bool exact) {
+  const std::string& a = operands.front();
+  const std::string& b = operands.back();
+  if (op == Op::select) return fmt::format("{} ? {} : {}", a, operands[1], b);
+  if (op == Op::bit_not) return (type == Scalar::boolean ? "!" : "~") + a;
+  if ((op == Op::min || op == Op::max) && is_integer(type))
+    return fmt::format("{0} {2} {1} ? {0} : {1}", a, b, op == Op::min ? '<' : '>');
+  if (op != Op::neg && symbol_of(op).empty()) return call(op, type, operands);
+
+  // C leaves signed overflow undefined, and promotes small unsigned types to a signed one.
+  const bool can_overflow =
+      op == Op::shl || (!exact && (op == Op::neg || op == Op::add || op == Op::sub || op == Op::mul));
+  const Scalar word = bytes_of(type) == 8 ? Scalar::u64 : Scalar::u32;
+  const std::string widen =
+      can_overflow && is_integer(type) && type != word ? fmt::format("({})", name_of(word)) : "";
+  const std::string text =
+      op == Op::neg ? "-" + widen + a : fmt::format("{0}{1} {2} {0}{3}", widen, a, symbol_of(op), b);
+  return widen.empty() ? text : fmt::format("({})({})", name_of(type), text);
+}
+
+std::string Printer::expression(Id id) {
+  const ir::Instruction& instruction = kernel_[id];
+  const Texts operands = values(instruction.operands);
+  if (instruction.op == Op::cast) return fmt::format("({}){}", name_of(instruction.type), operands[0]);
+  if (instruction.op == Op::bit_cast) return call(Op::bit_cast, instruction.type, operands);
+  return operation(instruction.op, kernel_[instruction.operands.back()].type, operands, ranges_[id].exact);
+}
+
+std::string Printer::element(const ir::Instruction& access, int lane) {
+  const ir::Array& array = kernel_.array_of(access);
+  const int size = bytes_of(access.type);
+  std::string place = value(access.operands[0]);
+  if (access.access.stride != size)
+    place = fmt::format("{}{} * {}", array.is_buffer() ? "(i64)" : "", place, access.access.stride / size);
+  if (const int offset = access.access.offset / size + lane; offset != 0)
+    place += fmt::format(" + {}", offset);
+
+  std::string base = array_name(access.access.array);
+  if (access.type != array.scalar) base = fmt::format("(({}){})", pointer_type(array, access.type), base);
+  return fmt::format("{}[{}]", base, subscript(access, std::move(place)));
+}
+
+void Printer::define(Id id, std::string_view expression) {
+  line("const {} v{} = {};", name_of(kernel_[id].type), id, expression);
+}
+
+void Printer::print_wide_load(Id id) {
+  const ir::Instruction& load = kernel_[id];
+  for (int lane = 0; lane < load.access.width; ++lane)
+    line("const {} v{}_{} = {};", name_of(load.type), id, lane, element(load, lane));
+}
+
+void Printer::print_wide_store(Id id) {
+  const ir::Instruction& store = kernel_[id];
+  for (int lane = 0; lane < store.access.width; ++lane)
+    line("{} = {};", element(store, lane), value(store.operands[1 + lane]));
+}
+
+/// A per-item array stays in registers only if every index into it becomes a constant.
+bool Printer::indexes_registers(Id loop) const {
+  return any_of(kernel_, kernel_[loop].body, [&](const ir::Instruction& inner) {
+    return ir::is_access(inner.op) && kernel_.array_of(inner).role == ir::Role::per_item &&
+           !constant_of(inner.operands[0]);
+  });
+}
+
+void Printer::print_loop(Id id) {
+  const ir::Instruction& loop = kernel_[id];
+  if (loop.operands.empty()) {
+    open("for (;;)");
+  } else {
+    const Texts bounds = values(loop.operands);
+    const ir::Range& end = ranges_[loop.operands[1]];
+    const ir::Wide span = end.high - ranges_[loop.operands[0]].low;
+    const bool is_fixed =
+        constant_of(loop.operands[0]) && constant_of(loop.operands[1]) && constant_of(loop.operands[2]);
+    if (is_fixed && span > 1 && span <= 64 && indexes_registers(id)) print_unroll(static_cast<i64>(span));
+
+    std::string advance = fmt::format("v{} += {}", id, bounds[2]);
+    if (end.high - 1 + ranges_[loop.operands[2]].high > ir::highest(loop.type)) {  // the last step could wrap
+      advance = fmt::format("v{0} = ({1})(({1}){2} - ({1})v{0}) > ({1}){3} ? v{0} + {3} : {2}", id,
+                            name_of(unsigned_like(loop.type)), bounds[1], bounds[2]);
+    }
+    open("for ({0} v{1} = {2}; v{1} < {3}; {4})", name_of(loop.type), id, bounds[0], bounds[1], advance);
+  }
+  print_block(loop.body);
+  close();
+}
+
+void Printer::print_statement(Id id) {
+  const ir::Instruction& instruction = kernel_[id];
+  const auto operand = [&](int i) { return value(instruction.operands[i]); };
+  if (ir::is_leaf(instruction.op) || instruction.op == Op::extract) return;
+  if (ir::is_pure(instruction.op)) return define(id, expression(id));
+  mark_line(instruction.where);
+  switch (instruction.op) {
+    case Op::variable: return line("{} v{} = {};", name_of(instruction.type), id, operand(0));
+    case Op::get: return define(id, operand(0));
+    case Op::set: return line("{} = {};", operand(0), operand(1));
+    case Op::load:
+      return instruction.access.width > 1 ? print_wide_load(id) : define(id, element(instruction));
+    case Op::store:
+      return instruction.access.width > 1 ? print_wide_store(id)
+                                          : line("{} = {};", element(instruction), operand(1));
+    case Op::atomic:
+      if (const std::string old = print_atomic(id); !old.empty())
+        uses_[id] > 0 ? define(id, old) : line("{};", old);
+      return;
+    case Op::phase: return print_phase(id);
+    case Op::loop: return print_loop(id);
+    case Op::branch:
+      open("if ({})", operand(0));
+      print_block(instruction.body);
+      if (!instruction.otherwise.empty()) reopen("else");
+      print_block(instruction.otherwise);
+      return close();
+    case Op::exit: return line("break;");
+    default: return print_barrier();
+  }
+}
+
+void Printer::print_block(const ir::Block& block) {
+  for (const Id id : block) print_statement(id);
+}
+
+}  // namespace sennit::backend

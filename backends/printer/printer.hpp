@@ -1,0 +1,123 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/kernel.hpp"
+#include "ir/ranges.hpp"
+
+namespace sennit::backend {
+
+using ir::bits_of, ir::bytes_of, ir::is_float, ir::is_integer, ir::is_signed, ir::name_of, ir::unsigned_like;
+
+/// A lowered kernel and its source text.
+struct Source {
+  ir::Signature signature;
+  /// The name of the function to call.
+  std::string entry;
+  std::string text;
+};
+
+/// Prints a lowered kernel in what CUDA C++, OpenCL C and C++ have in common. A dialect supplies the rest,
+/// and a prelude that defines the IR's type names (i8 to f64).
+class Printer {
+public:
+  explicit Printer(const ir::Kernel& kernel);
+  virtual ~Printer() = default;
+
+  Source print();
+
+protected:
+  using Id = ir::Id;
+  using Op = ir::Op;
+  using Scalar = ir::Scalar;
+  using Texts = std::vector<std::string>;
+
+  // What a dialect must say.
+  virtual std::string prelude() const = 0;
+  /// The function around the kernel's body, which it prints with `print_block`.
+  virtual void print_function() = 0;
+  virtual void print_phase(Id id) = 0;
+  /// Returns the expression for the old value, if the operation has one.
+  virtual std::string print_atomic(Id id) = 0;
+  /// A call for `op`: a bit cast, a count of bits, `mul_high`, a float's `min` or `max`, or a C library
+  /// function.
+  virtual std::string call(Op op, Scalar type, const Texts& operands) = 0;
+
+  // What a dialect may change.
+  virtual void print_statement(Id id);
+  virtual void print_wide_load(Id id);
+  virtual void print_wide_store(Id id);
+  virtual void print_barrier() {}
+  virtual void print_unroll(i64 /*count*/) { line("#pragma unroll"); }
+  /// How an operand is written.
+  virtual std::string value(Id id);
+  /// The address space of an array, with a space after it.
+  virtual std::string_view space_of(const ir::Array& /*array*/) const { return {}; }
+  /// The subscript for an access, given its place counted in scalars.
+  virtual std::string subscript(const ir::Instruction& /*access*/, std::string place) { return place; }
+
+  void print_block(const ir::Block& block);
+  void print_loop(Id id);
+  void define(Id id, std::string_view expression);
+  /// A pure instruction.
+  std::string expression(Id id);
+  /// A pure operation whose operands have `type`. Unless `exact`, signed arithmetic is made to wrap.
+  std::string operation(Op op, Scalar type, const Texts& operands, bool exact = false);
+  Texts values(std::span<const Id> ids);
+  /// The lvalue of an access's `lane`th scalar.
+  std::string element(const ir::Instruction& access, int lane = 0);
+  /// The extent, then each scalar, and for each buffer what `declare_buffer(array, name)` gives.
+  std::string parameter_list(
+      const std::function<std::string(const ir::Array&, const std::string&)>& declare_buffer) const;
+  /// "const f32*" and the like.
+  std::string pointer_type(const ir::Array& array, Scalar type) const;
+  std::string array_name(int array) const;
+  std::string parameter_name(std::size_t parameter) const;
+  std::string entry_name() const;
+  std::optional<i64> constant_of(Id id) const;
+  /// "+" and the like, or nothing if the operation is not one of C's binary operators.
+  static std::string_view symbol_of(Op op);
+  static std::string join(const Texts& texts, std::string_view separator = ", ");
+
+  /// Puts a definition before the kernel, once.
+  void require(const std::string& definition);
+  void mark_line(Where where);
+
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    write(fmt::vformat(format, fmt::make_format_args(args...)));
+  }
+  /// Prints the line and an opening brace.
+  template <class... Args>
+  void open(fmt::format_string<Args...> format, Args&&... args) {
+    const std::string head = fmt::vformat(format, fmt::make_format_args(args...));
+    write(head.empty() ? "{" : head + " {");
+    ++depth_;
+  }
+  void close();
+  /// Closes a block and opens the next: "} else {".
+  void reopen(std::string_view head);
+
+  const ir::Kernel& kernel_;
+  const std::vector<ir::Range> ranges_;
+  const std::vector<int> uses_;
+
+private:
+  void write(std::string_view text);
+  std::string literal(Scalar type, ir::Bits bits);
+  bool indexes_registers(Id loop) const;
+
+  std::string helpers_;
+  std::set<std::string> required_;
+  std::string body_;
+  int depth_ = 0;
+};
+
+}  // namespace sennit::backend

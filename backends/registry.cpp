@@ -1,0 +1,105 @@
+// The list of back ends, and the choice of a device by name.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "cpu/cpu.hpp"
+#include "cuda/cuda.hpp"
+#include "opencl/opencl.hpp"
+#include "sennit/error.hpp"
+
+namespace sennit {
+namespace {
+
+using backend::Candidate;
+
+struct Backend {
+  std::string_view name;
+  std::vector<Candidate> (*find)();
+};
+
+/// In the order in which "auto" tries them.
+constexpr std::array backends{
+    Backend{"cuda", backend::find_cuda_devices},
+    Backend{"opencl", backend::find_opencl_devices},
+    Backend{"cpu", backend::find_threaded_cpu},
+    Backend{"serial", backend::find_serial_cpu},
+};
+
+/// Never empty: a back end without a device gives one entry that says why.
+std::vector<Candidate> candidates_of(const Backend& backend) {
+  try {
+    return backend.find();
+  } catch (const Error& error) {
+    return {{{.name = std::string(backend.name), .problem = error.what()}}};
+  }
+}
+
+Candidate fastest() {
+  for (const Backend& backend : backends) {
+    Candidate first = candidates_of(backend).front();
+    // On the same processor, our own code for it beats OpenCL's.
+    if (first.info.available() && (backend.name != "opencl" || first.info.traits.kind == Traits::Kind::gpu))
+      return first;
+  }
+  throw DeviceUnavailable("there is no device");
+}
+
+[[noreturn]] void refuse(std::string_view name, std::string_view why) {
+  std::string present;
+  for (const DeviceInfo& info : Device::list()) {
+    if (info.available()) present += (present.empty() ? "" : ", ") + info.name;
+  }
+  throw DeviceUnavailable(
+      fmt::format("device '{}' cannot be opened: {}. The devices here are {}", name, why, present));
+}
+
+Candidate named(const std::string& name) {
+  const std::string family = name.substr(0, name.find(':'));
+  const auto* backend =
+      std::find_if(backends.begin(), backends.end(), [&](const Backend& b) { return b.name == family; });
+  if (backend == backends.end()) refuse(name, "there is no such back end");
+  const std::vector<Candidate> candidates = candidates_of(*backend);
+  for (const Candidate& candidate : candidates) {
+    if (!candidate.info.available()) refuse(name, candidate.info.problem);
+    if (name == family || name == candidate.info.name) return candidate;
+  }
+  refuse(name,
+         fmt::format("{} has {} device{}", family, candidates.size(), candidates.size() == 1 ? "" : "s"));
+}
+
+std::string resolve(std::string_view requested) {
+  const char* chosen = std::getenv("SENNIT_DEVICE");
+  std::string name(requested == "auto" && chosen != nullptr && *chosen != '\0' ? chosen : requested);
+  std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name;
+}
+
+}  // namespace
+
+Device Device::open(std::string_view name) {
+  static std::mutex mutex;
+  // By the name asked for, and by the device's own. Never destroyed, like the devices.
+  static auto& opened = *new std::map<std::string, Device>;
+
+  const std::string wanted = resolve(name);
+  const std::lock_guard lock(mutex);
+  if (const auto found = opened.find(wanted); found != opened.end()) return found->second;
+  const Candidate candidate = wanted == "auto" ? fastest() : named(wanted);
+  if (!opened.contains(candidate.info.name)) opened.emplace(candidate.info.name, backend::adopt(candidate));
+  return opened.emplace(wanted, opened.at(candidate.info.name)).first->second;
+}
+
+std::vector<DeviceInfo> Device::list() {
+  std::vector<DeviceInfo> all;
+  for (const Backend& backend : backends) {
+    for (const Candidate& candidate : candidates_of(backend)) all.push_back(candidate.info);
+  }
+  return all;
+}
+
+}  // namespace sennit

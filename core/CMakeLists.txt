@@ -1,0 +1,36 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+
+add_library(sennit_core STATIC
+  src/ir/builder.cpp
+  src/ir/evaluate.cpp
+  src/ir/interpreter.cpp
+  src/ir/kernel.cpp
+  src/ir/ranges.cpp
+  src/ir/verify.cpp
+  src/language/arrays.cpp
+  src/language/operations.cpp
+  src/language/trace.cpp
+  src/passes/define_edge_cases.cpp
+  src/passes/elect_one_item.cpp
+  src/passes/flatten_branches.cpp
+  src/passes/lower.cpp
+  src/passes/lower_atomics.cpp
+  src/passes/narrow_integers.cpp
+  src/passes/place_barriers.cpp
+  src/passes/remove_dead_code.cpp
+  src/passes/split_accesses.cpp
+  src/passes/tile_items.cpp
+  src/runtime/buffer.cpp
+  src/runtime/cache.cpp
+  src/runtime/device.cpp
+  src/runtime/launch.cpp
+  src/runtime/stream.cpp)
+target_include_directories(sennit_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
+target_compile_features(sennit_core PUBLIC cxx_std_20)
+target_link_libraries(sennit_core PRIVATE fmt::fmt PkgConfig::xxhash Threads::Threads)
+
+# The IR and the interface of a back end: for backends/ and for tests, never for kernels/ or apps/.
+add_library(sennit_core_internals INTERFACE)
+target_include_directories(sennit_core_internals INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
+target_link_libraries(sennit_core_internals INTERFACE sennit_core fmt::fmt)

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <complex>
+
+#include "sennit/math.hpp"
+
+namespace sennit {
+
+template <class T>
+struct detail::Layout<std::complex<T>> : detail::UniformLayout<T, 2> {};
+
+/// A traced `std::complex<float>` or `std::complex<double>`.
+template <detail::Float T>
+class Val<std::complex<T>> {
+public:
+  using Type = std::complex<T>;
+
+  Val() = default;
+  Val(Val<T> real, Val<T> imag) : real_(real), imag_(imag) {}
+  template <class Real>
+  requires std::is_convertible_v<const Real&, Val<T>> Val(const Real& real) : real_(real), imag_(0) {}
+  Val(const Type& host) : real_(host.real()), imag_(host.imag()) {}
+  Val(const Val&) = default;
+  Val& operator=(const Val&) & = default;
+
+  Val<T> real() const { return real_; }
+  Val<T> imag() const { return imag_; }
+  std::array<detail::Node*, 2> parts() { return {real_.parts()[0], imag_.parts()[0]}; }
+
+private:
+  Val<T> real_;
+  Val<T> imag_;
+};
+
+template <class T>
+struct detail::Algebra<std::complex<T>> {
+  using Complex = Val<std::complex<T>>;
+
+  static Complex mul(const Complex& a, const Complex& b) {
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  }
+
+  /// Scales the divisor first, so that its norm neither overflows nor vanishes.
+  static Complex div(const Complex& a, const Complex& b) {
+    const Val<T> scale = sennit::max(sennit::abs(b.real()), sennit::abs(b.imag()));
+    const Complex unit{b.real() / scale, -b.imag() / scale};
+    const Val<T> norm = unit.real() * unit.real() + unit.imag() * unit.imag();
+    const Complex product = mul(a, unit);
+    return {product.real() / norm / scale, product.imag() / norm / scale};
+  }
+};
+
+template <class T>
+Val<std::complex<T>> conj(const Val<std::complex<T>>& z) {
+  return {z.real(), -z.imag()};
+}
+
+/// The squared magnitude.
+template <class T>
+Val<T> norm(const Val<std::complex<T>>& z) {
+  return z.real() * z.real() + z.imag() * z.imag();
+}
+
+template <class T>
+Val<T> abs(Val<std::complex<T>> z) {
+  return hypot(z.real(), z.imag());
+}
+
+template <class T>
+Val<T> arg(const Val<std::complex<T>>& z) {
+  return atan2(z.imag(), z.real());
+}
+
+}  // namespace sennit

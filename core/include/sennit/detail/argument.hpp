@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "sennit/kernel.hpp"
+
+namespace sennit {
+
+template <class T>
+class Buffer;
+
+namespace backend {
+class Allocation;
+}
+
+namespace detail {
+
+/// A range of device memory, in bytes.
+struct Region {
+  std::shared_ptr<backend::Allocation> allocation;
+  i64 offset = 0;
+  i64 bytes = 0;
+};
+
+/// One argument of a launch: the regions of `length` buffers, or the bytes of as many values.
+struct Argument {
+  const Region* region = nullptr;
+  const void* value = nullptr;
+  std::size_t length = 1;
+};
+
+[[noreturn]] void argument_out_of_range(Scalar type, u64 bits, bool is_signed);
+
+/// What a launch accepts for a parameter of type P.
+template <class P>
+class Passed;
+
+template <template <class> class View, class T>
+requires std::is_base_of_v<Array<T>, View<T>>
+class Passed<View<T>> {
+public:
+  Passed(const Buffer<T>& buffer) : region_(&buffer.region()) {}
+  Argument argument() const { return {.region = region_}; }
+
+private:
+  const Region* region_;
+};
+
+template <class T>
+class Passed<Val<T>> {
+public:
+  Passed(const T& value) requires(!Arithmetic<T>) : value_(value) {}
+  template <class Host>
+  requires(Arithmetic<T>&& Literal<Host, T> && !(Float<Host> && sizeof(Host) > sizeof(T))) Passed(Host value)
+      : value_(static_cast<T>(value)) {
+    if constexpr (Integer<T>) {
+      if (std::cmp_not_equal(+value_, +value)) {
+        argument_out_of_range(scalar_of<T>(), static_cast<u64>(value), std::is_signed_v<Host>);
+      }
+    }
+  }
+  Argument argument() const { return {.value = &value_}; }
+
+private:
+  T value_;
+};
+
+template <template <class> class View, class T>
+class Passed<std::vector<View<T>>> {
+public:
+  Passed(const std::vector<Buffer<T>>& buffers) {
+    for (const Buffer<T>& buffer : buffers) regions_.push_back(buffer.region());
+  }
+  Argument argument() const { return {.region = regions_.data(), .length = regions_.size()}; }
+
+private:
+  std::vector<Region> regions_;
+};
+
+template <class T>
+class Passed<std::vector<Val<T>>> {
+public:
+  Passed(const std::vector<T>& values) : values_(&values) {}
+  Argument argument() const { return {.value = values_->data(), .length = values_->size()}; }
+
+private:
+  const std::vector<T>* values_;
+};
+
+}  // namespace detail
+}  // namespace sennit

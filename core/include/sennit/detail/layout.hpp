@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <span>
+#include <type_traits>
+
+#include "sennit/types.hpp"
+
+// Nothing in sennit::detail is for users: it may change in any release.
+namespace sennit::detail {
+
+enum class Scalar : u8 { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64 };
+
+template <class T>
+concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
+template <class T>
+concept Float = std::is_same_v<T, float> || std::is_same_v<T, double>;
+template <class T>
+concept Arithmetic = std::is_integral_v<T> || Float<T>;
+
+template <Arithmetic T>
+consteval Scalar scalar_of() {
+  if (std::is_same_v<T, bool>) return Scalar::boolean;
+  if (Float<T>) return sizeof(T) == 4 ? Scalar::f32 : Scalar::f64;
+  return static_cast<Scalar>(1 + 2 * std::countr_zero(sizeof(T)) + std::is_unsigned_v<T>);
+}
+
+/// One scalar of a value, and where it lies in the host's representation.
+struct Field {
+  Scalar type;
+  int offset;
+};
+
+/// How a type is made of scalars: the IR knows nothing else of vectors, complex numbers and structs.
+/// `Component` is the scalar type, where all fields have the same.
+template <class T>
+struct Layout;
+
+template <Arithmetic T, int N>
+struct UniformLayout {
+  using Component = T;
+  static constexpr std::array<Field, N> fields = [] {
+    std::array<Field, N> result{};
+    for (int i = 0; i < N; ++i) result[i] = {scalar_of<T>(), i * static_cast<int>(sizeof(T))};
+    return result;
+  }();
+};
+
+template <Arithmetic T>
+struct Layout<T> : UniformLayout<T, 1> {};
+template <class T, int N>
+struct Layout<Vec<T, N>> : UniformLayout<T, N> {};
+
+template <class T>
+using Component = typename Layout<T>::Component;
+
+/// A type's layout as a run-time value.
+struct Shape {
+  std::span<const Field> fields;
+  int bytes;
+  int alignment;
+};
+
+template <class T>
+inline constexpr Shape shape_of{Layout<T>::fields, sizeof(T), alignof(T)};
+
+}  // namespace sennit::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "sennit/types.hpp"
+
+// clang-format off
+/// Functions of one float that every target's library has under C's name.
+#define SENNIT_UNARY_LIBRARY_FUNCTIONS(X)                                                                  \
+  X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(cbrt) X(sin) X(cos) X(tan) X(asin) X(acos) \
+  X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
+/// The same, of two floats.
+#define SENNIT_BINARY_LIBRARY_FUNCTIONS(X) X(pow) X(atan2) X(hypot) X(fmod)
+
+namespace sennit::detail {
+
+/// The IR's operations. core/src/ir/kernel.hpp gives their operands.
+enum class Op : u8 {
+  // Leaves
+  constant, parameter, size, extent, group_id,
+  // Pure functions of their operands
+  cast, bit_cast, select,
+  neg, abs, add, sub, mul, div, rem, min, max, mul_high,
+  bit_not, bit_and, bit_or, bit_xor, shl, shr, popcount, leading_zeros,
+  eq, ne, lt, le,
+  fma, sqrt, rsqrt, floor, ceil, trunc, rint, round, copysign,
+#define SENNIT_ENUMERATOR(name) name,
+  SENNIT_UNARY_LIBRARY_FUNCTIONS(SENNIT_ENUMERATOR)
+  SENNIT_BINARY_LIBRARY_FUNCTIONS(SENNIT_ENUMERATOR)
+#undef SENNIT_ENUMERATOR
+  // Variables and memory
+  variable, get, set, load, extract, store, atomic,
+  // Control
+  phase, loop, branch, exit, barrier,
+};
+// clang-format on
+
+enum class Atomic : u8 { add, min, max, bit_and, bit_or, bit_xor, exchange, compare_exchange, load, store };
+
+/// What a kernel may do with an array.
+enum class Role : u8 { in, out, in_out, accum, shared, per_item };
+
+}  // namespace sennit::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <typeinfo>
+#include <vector>
+
+#include "sennit/stream.hpp"
+#include "sennit/traits.hpp"
+
+namespace sennit {
+
+namespace detail {
+struct DeviceState;
+}
+
+/// A device that is present, or a back end that has none and why.
+struct DeviceInfo {
+  std::string name;   ///< What `Device::open` takes, such as "cuda:0".
+  std::string model;  ///< The hardware's own name.
+  Traits traits;
+  std::string problem;  ///< Empty if the device can be opened.
+
+  bool available() const { return problem.empty(); }
+};
+
+/// A handle to a device. Devices stay open until the process ends, and may be used from several threads.
+class Device {
+public:
+  /// Opens "cuda", "cuda:1", "opencl", "opencl:1", "cpu" or "serial". "auto" is the device that SENNIT_DEVICE
+  /// names, or else the fastest present.
+  static Device open(std::string_view name = "auto");
+  /// Looks for the devices of every back end.
+  static std::vector<DeviceInfo> list();
+
+  explicit Device(detail::DeviceState& state) : state_(&state) {}
+
+  const std::string& name() const;
+  const std::string& model() const;
+  const Traits& traits() const;
+
+  /// The stream of `launch` and of `Buffer`'s own functions.
+  const Stream& stream() const;
+  Stream new_stream() const;
+
+  template <class... P>
+  void launch(const Kernel<P...>& kernel, i64 count,
+              std::type_identity_t<detail::Passed<P>>... arguments) const {
+    stream().launch(kernel, count, arguments...);
+  }
+  /// Waits for `stream()`.
+  void synchronize() const { stream().synchronize(); }
+
+  /// Compiles now what a usual launch would compile on first use. Several threads may prepare kernels at
+  /// once.
+  void prepare(const AnyKernel& kernel) const;
+
+  /// The object that `make()` returned when this device first saw `key` with this function. Libraries keep
+  /// their kernels so: the key must spell out every host value that `make` depends on.
+  template <class Make>
+  const auto& cached(std::string_view key, const Make& make) const {
+    using Made = decltype(make());
+    std::shared_ptr<const void> found = find_cached(typeid(Make), key);
+    if (!found) found = keep_cached(typeid(Make), key, std::make_shared<const Made>(make()));
+    return *static_cast<const Made*>(found.get());
+  }
+
+  detail::DeviceState& state() const { return *state_; }
+  friend bool operator==(const Device&, const Device&) = default;
+
+private:
+  std::shared_ptr<const void> find_cached(const std::type_info& maker, std::string_view key) const;
+  std::shared_ptr<const void> keep_cached(const std::type_info& maker, std::string_view key,
+                                          std::shared_ptr<const void> made) const;
+
+  detail::DeviceState* state_;
+};
+
+}  // namespace sennit

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <vector>
+
+#include "sennit/atomic.hpp"
+#include "sennit/control.hpp"
+
+// The arrays that a kernel sees. They are handles: copy them freely.
+namespace sennit {
+
+/// An index of any integer type, which notes the line that it was written on.
+struct At {
+  template <detail::Integer I>
+  At(const Val<I>& index, Where written = Where::here()) : node(index.node()), where(written) {}
+  template <detail::Integer I>
+  At(I index, Where written = Where::here()) : node(detail::constant<i64>(index)), where(written) {}
+
+  detail::Node node;
+  Where where;
+};
+
+/// `out[i]`: it can only be assigned to.
+template <class T>
+class Slot {
+public:
+  explicit Slot(const detail::Cell& cell) : cell_(cell) {}
+  Slot(const Slot&) = delete;
+  void operator=(const Slot&) = delete;
+  void operator=(Val<T> value) && { detail::store(cell_, value.parts()); }
+
+private:
+  detail::Cell cell_;
+};
+
+/// `array[i]`: the element's present value, and a place to assign to. As in C++, `auto v = array[i]` is a
+/// copy.
+template <class T>
+class Ref : public Val<T> {
+public:
+  explicit Ref(const detail::Cell& cell) : cell_(cell) { detail::load(cell, this->parts()); }
+  Ref(const Ref&) = default;
+  void operator=(const Ref& value) && { Slot<T>{cell_} = value; }
+  template <class Value>
+  void operator=(const Value& value) && {
+    Slot<T>{cell_} = value;
+  }
+  void operator=(Val<T> value) && { Slot<T>{cell_} = value; }
+
+private:
+  detail::Cell cell_;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
+#define SENNIT_COMPOUND(plain, compound)                 \
+  template <class T, class B>                            \
+  void operator compound(Ref<T>&& target, const B& by) { \
+    static_cast<Ref<T>&&>(target) = target plain by;     \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+SENNIT_COMPOUND_OPERATORS(SENNIT_COMPOUND)
+#undef SENNIT_COMPOUND
+
+namespace detail {
+
+/// Everything that can be done with an array; each kind of array makes its share public.
+template <class T>
+class Array {
+public:
+  explicit Array(ArrayId id) : id_(id) {}
+
+  Val<i64> size() const { return Val<i64>(size_of(id_)); }
+  ArrayId id() const { return id_; }
+
+protected:
+  Cell cell(const At& at, int run = 1) const { return {id_, at.node, at.where, run}; }
+
+  /// Element `at`, or `fallback` if that is outside the array.
+  Val<T> load_or(At at, Val<T> fallback) const {
+    Var<T> value = fallback;
+    const Val<i64> index(convert(Op::cast, Scalar::i64, at.node));
+    when((index >= 0) & (index < size()), [&] { value = Ref<T>(cell(at)); }, at.where);
+    return value;
+  }
+
+  /// The `count` elements from `chunk * count` on, in as few wide accesses as their alignment allows.
+  std::vector<Val<T>> load_chunk(At chunk, int count) const {
+    std::vector<Val<T>> values(count);
+    load(cell(chunk, count), parts_of(values));
+    return values;
+  }
+
+  /// Writes `values` from element `chunk * values.size()` on.
+  void store_chunk(At chunk, std::vector<Val<T>> values) const {
+    store(cell(chunk, static_cast<int>(values.size())), parts_of(values));
+  }
+
+  AtomicRef<T> atomic(At at, Scope scope = Scope::device) const { return {cell(at), scope}; }
+
+private:
+  static std::vector<Node*> parts_of(std::vector<Val<T>>& values) {
+    std::vector<Node*> nodes;
+    for (Val<T>& value : values) {
+      for (Node* node : value.parts()) nodes.push_back(node);
+    }
+    return nodes;
+  }
+
+  ArrayId id_;
+};
+
+template <class T>
+class Mutable : public Array<T> {
+public:
+  using Array<T>::Array, Array<T>::load_or, Array<T>::load_chunk, Array<T>::store_chunk, Array<T>::atomic;
+  Ref<T> operator[](At at) const { return Ref<T>(this->cell(at)); }
+};
+
+}  // namespace detail
+
+/// A buffer that the kernel only reads, through the device's read-only path.
+template <class T>
+class In : public detail::Array<T> {
+public:
+  using detail::Array<T>::Array, detail::Array<T>::load_or, detail::Array<T>::load_chunk;
+  Val<T> operator[](At at) const { return Ref<T>(this->cell(at)); }
+};
+
+/// A buffer that the kernel only writes. Elements that it skips keep their values.
+template <class T>
+class Out : public detail::Array<T> {
+public:
+  using detail::Array<T>::Array, detail::Array<T>::store_chunk;
+  Slot<T> operator[](At at) const { return Slot<T>(this->cell(at)); }
+};
+
+/// A buffer that the kernel reads, writes, or updates with atomics that return the old value.
+template <class T>
+class InOut : public detail::Mutable<T> {
+public:
+  using detail::Mutable<T>::Mutable;
+};
+
+/// A buffer that takes atomic updates and tells nothing back, so a device may combine them on the way.
+template <class T>
+class Accum : public detail::Array<T> {
+public:
+  using detail::Array<T>::Array;
+  void add(At at, Val<T> value, Scope scope = Scope::device) const { this->atomic(at, scope).add(value); }
+  void min(At at, Val<T> value, Scope scope = Scope::device) const { this->atomic(at, scope).min(value); }
+  void max(At at, Val<T> value, Scope scope = Scope::device) const { this->atomic(at, scope).max(value); }
+  void bit_and(At at, Val<T> value, Scope scope = Scope::device) const {
+    this->atomic(at, scope).bit_and(value);
+  }
+  void bit_or(At at, Val<T> value, Scope scope = Scope::device) const {
+    this->atomic(at, scope).bit_or(value);
+  }
+  void bit_xor(At at, Val<T> value, Scope scope = Scope::device) const {
+    this->atomic(at, scope).bit_xor(value);
+  }
+};
+
+/// An array that the items of one group share. It starts undefined.
+template <class T>
+class Shared : public detail::Mutable<T> {
+public:
+  using detail::Mutable<T>::Mutable;
+};
+
+/// An array that each item has to itself, from phase to phase: registers on a GPU. It starts undefined.
+template <class T>
+class PerItem : public detail::Array<T> {
+public:
+  using detail::Array<T>::Array;
+  Ref<T> operator[](At at) const { return Ref<T>(this->cell(at)); }
+};
+
+}  // namespace sennit

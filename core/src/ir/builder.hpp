@@ -1,0 +1,94 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "ir/kernel.hpp"
+
+namespace sennit::ir {
+
+/// Appends instructions to a new kernel, folding constants and identities on the way.
+class Builder {
+public:
+  explicit Builder(const Signature& signature);
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+
+  Kernel& kernel() { return kernel_; }
+  const Kernel& kernel() const { return kernel_; }
+  const Instruction& operator[](Id id) const { return kernel_[id]; }
+  Scalar type_of(Id id) const { return kernel_[id].type; }
+  std::optional<Bits> constant_of(Id id) const;
+
+  /// Appends `instruction` as it is.
+  Id append(Instruction instruction);
+  Id constant(Scalar type, Bits bits);
+  /// `value` in any type, floats included.
+  Id number(Scalar type, i64 value);
+  /// A pure operation other than a conversion.
+  Id apply(Op op, std::vector<Id> operands);
+  /// `op` on `a` and a constant of its type.
+  Id apply(Op op, Id a, i64 b) { return apply(op, {a, number(type_of(a), b)}); }
+  Id cast(Scalar type, Id value);
+  Id bit_cast(Scalar type, Id value);
+
+  Id variable(Id initial) { return append({Op::variable, type_of(initial), {initial}}); }
+  Id get(Id variable) { return append({Op::get, type_of(variable), {variable}}); }
+  void set(Id variable, Id value) { append({Op::set, type_of(variable), {variable, value}}); }
+
+  /// Adds a shared or per-item array of scalars, and returns the access to one of them.
+  Access declare(Role role, std::string label, Scalar type, i64 count);
+  /// One value for each of the access's scalars.
+  std::vector<Id> load(const Access& access, Scalar type, Id index, Where where = {});
+  void store(const Access& access, Id index, const std::vector<Id>& values, Where where = {});
+
+  /// Appends a phase, loop or branch. Later instructions go into its body, until `close`.
+  Id open(Instruction region);
+  void open_otherwise();
+  void close() { open_.pop_back(); }
+  /// The regions that the next instruction will be inside, outermost first.
+  std::vector<Id> regions() const;
+
+  void phase(Id count, const std::function<void(Id index)>& body);
+  void branch(Id condition, const std::function<void()>& body);
+
+  Kernel finish() { return std::move(kernel_); }
+
+private:
+  struct Open {
+    Id region;
+    Block* block;
+  };
+
+  std::optional<Id> simplify(Op op, const std::vector<Id>& operands);
+
+  Kernel kernel_;
+  std::vector<Open> open_;
+};
+
+/// A builder that copies a kernel, letting a rule replace the instructions that it cares about.
+class Rewriter : public Builder {
+public:
+  /// Returns what stands for `old` in the new kernel, or nothing to have it copied.
+  /// For an instruction without a value, any Id will do.
+  using Rule = std::function<std::optional<Id>(Rewriter&, Id old)>;
+
+  Rewriter(const Kernel& source, Rule rule);
+
+  /// The new kernel's counterpart of a value of the source.
+  Id mapped(Id old) const { return map_[old]; }
+  void map(Id old, Id value) { map_[old] = value; }
+  /// The source's instruction with its operands mapped, and without its blocks.
+  Instruction translated(Id old) const;
+  Id copy(Id old);
+  void copy(const Block& block);
+
+private:
+  const Kernel& source_;
+  Rule rule_;
+  std::vector<Id> map_;
+};
+
+Kernel rewrite(const Kernel& source, Rewriter::Rule rule);
+
+}  // namespace sennit::ir

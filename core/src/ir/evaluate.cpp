@@ -1,0 +1,136 @@
+#include "ir/evaluate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+namespace sennit::ir {
+namespace {
+
+template <class F>
+F to_float(Bits bits) {
+  return std::bit_cast<F>(static_cast<std::conditional_t<sizeof(F) == 4, u32, u64>>(bits));
+}
+Bits to_bits(float value) { return std::bit_cast<u32>(value); }
+Bits to_bits(double value) { return std::bit_cast<u64>(value); }
+
+[[noreturn]] void no_such(Op op) { throw std::logic_error("cannot evaluate " + std::string(name_of(op))); }
+
+template <class F>
+F minimum_number(F a, F b) {
+  return a < b || std::isnan(b) || (a == b && std::signbit(a)) ? a : b;
+}
+
+template <class F>
+Bits evaluate_float(Op op, F a, F b, F c) {
+  switch (op) {
+    case Op::neg: return to_bits(-a);
+    case Op::abs: return to_bits(std::abs(a));
+    case Op::add: return to_bits(a + b);
+    case Op::sub: return to_bits(a - b);
+    case Op::mul: return to_bits(a * b);
+    case Op::div: return to_bits(a / b);
+    case Op::min: return to_bits(minimum_number(a, b));
+    case Op::max: return to_bits(-minimum_number(-a, -b));
+    case Op::eq: return a == b;
+    case Op::ne: return a != b;
+    case Op::lt: return a < b;
+    case Op::le: return a <= b;
+    case Op::fma: return to_bits(std::fma(a, b, c));
+    case Op::rsqrt: return to_bits(1 / std::sqrt(a));
+#define UNARY(name)                            \
+  case Op::name: return to_bits(std::name(a)); \
+      #define BINARY(name)                     \
+  case Op::name: return to_bits(std::name(a, b));
+      // clang-format off
+    UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(rint) UNARY(round) BINARY(copysign)
+    SENNIT_UNARY_LIBRARY_FUNCTIONS(UNARY) SENNIT_BINARY_LIBRARY_FUNCTIONS(BINARY)
+      // clang-format on
+#undef UNARY
+#undef BINARY
+              default : no_such(op);
+  }
+}
+
+/// The result before it is wrapped to its type.
+u64 evaluate_integer(Op op, Scalar type, Bits a, Bits b) {
+  const Wide x = integer_value(type, a);
+  const Wide y = integer_value(type, b);
+  const int width = bits_of(type);
+  const auto as_unsigned = [&](Bits bits) { return wrap(unsigned_like(type), bits); };
+  switch (op) {
+    case Op::neg: return -a;
+    case Op::abs: return x < 0 ? -a : a;
+    case Op::add: return a + b;
+    case Op::sub: return a - b;
+    case Op::mul: return a * b;
+    case Op::div: return y == 0 ? 0 : static_cast<u64>(x / y);
+    case Op::rem: return y == 0 ? a : static_cast<u64>(x % y);
+    case Op::min: return x < y ? a : b;
+    case Op::max: return x < y ? b : a;
+    case Op::mul_high:
+      return static_cast<u64>(static_cast<__uint128_t>(x) * static_cast<__uint128_t>(y) >> width);
+    case Op::bit_not: return ~a;
+    case Op::bit_and: return a & b;
+    case Op::bit_or: return a | b;
+    case Op::bit_xor: return a ^ b;
+    case Op::shl: return as_unsigned(b) < static_cast<u64>(width) ? a << b : 0;
+    case Op::shr: return static_cast<u64>(x >> std::min<u64>(as_unsigned(b), width));
+    case Op::popcount: return std::popcount(as_unsigned(a));
+    case Op::leading_zeros: return std::countl_zero(as_unsigned(a)) - (64 - width);
+    case Op::eq: return a == b;
+    case Op::ne: return a != b;
+    case Op::lt: return x < y;
+    case Op::le: return x <= y;
+    default: no_such(op);
+  }
+}
+
+template <class F>
+Bits integer_to_float(Scalar from, Bits a) {
+  return to_bits(is_signed(from) ? static_cast<F>(static_cast<i64>(a)) : static_cast<F>(a));
+}
+
+Bits evaluate_cast(Scalar from, Scalar to, Bits a) {
+  if (!is_float(from)) {
+    if (to == Scalar::f32) return integer_to_float<float>(from, a);
+    if (to == Scalar::f64) return integer_to_float<double>(from, a);
+    return to == Scalar::boolean ? a != 0 : wrap(to, a);
+  }
+  const double value = float_value(from, a);
+  if (is_float(to)) return float_bits(to, value);
+  if (to == Scalar::boolean) return value != 0;
+  if (std::isnan(value)) return 0;
+  const auto whole = static_cast<Wide>(std::clamp(value, -0x1p65, 0x1p65));
+  return static_cast<u64>(std::clamp(whole, lowest(to), highest(to)));
+}
+
+}  // namespace
+
+Bits evaluate(Op op, Scalar from, Scalar to, Bits a, Bits b, Bits c) {
+  if (op == Op::select) return a != 0 ? b : c;
+  if (op == Op::cast) return evaluate_cast(from, to, a);
+  if (op == Op::bit_cast) return wrap(to, a);
+  if (from == Scalar::f32)
+    return evaluate_float(op, to_float<float>(a), to_float<float>(b), to_float<float>(c));
+  if (from == Scalar::f64)
+    return evaluate_float(op, to_float<double>(a), to_float<double>(b), to_float<double>(c));
+  return wrap(to, evaluate_integer(op, from, a, b));
+}
+
+Bits evaluate(Atomic kind, Scalar type, Bits old, Bits a, Bits b) {
+  switch (kind) {
+    case Atomic::load: return old;
+    case Atomic::store:
+    case Atomic::exchange: return a;
+    case Atomic::compare_exchange: return old == a ? b : old;
+    default: return evaluate(combiner_of(kind), type, type, old, a);
+  }
+}
+
+Op combiner_of(Atomic kind) {
+  constexpr std::array ops{Op::add, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor};
+  return ops.at(static_cast<int>(kind));
+}
+
+}  // namespace sennit::ir

@@ -1,0 +1,48 @@
+#include "ir/kernel.hpp"
+
+#include <fmt/core.h>
+
+namespace sennit::ir {
+
+i64 Signature::shared_bytes() const {
+  i64 total = 0;
+  for (const Array& array : arrays) {
+    if (array.role == Role::shared) total += array.padded_bytes();
+  }
+  return total;
+}
+
+std::string_view name_of(Op op) {
+  // clang-format off
+  switch (op) {
+#define NAME(name) case Op::name: return #name;
+    NAME(constant) NAME(parameter) NAME(size) NAME(extent) NAME(group_id) NAME(cast) NAME(bit_cast) NAME(select)
+    NAME(neg) NAME(abs) NAME(add) NAME(sub) NAME(mul) NAME(div) NAME(rem) NAME(min) NAME(max) NAME(mul_high)
+    NAME(bit_not) NAME(bit_and) NAME(bit_or) NAME(bit_xor) NAME(shl) NAME(shr) NAME(popcount) NAME(leading_zeros)
+    NAME(eq) NAME(ne) NAME(lt) NAME(le)
+    NAME(fma) NAME(sqrt) NAME(rsqrt) NAME(floor) NAME(ceil) NAME(trunc) NAME(rint) NAME(round) NAME(copysign)
+    SENNIT_UNARY_LIBRARY_FUNCTIONS(NAME) SENNIT_BINARY_LIBRARY_FUNCTIONS(NAME)
+    NAME(variable) NAME(get) NAME(set) NAME(load) NAME(extract) NAME(store) NAME(atomic)
+    NAME(phase) NAME(loop) NAME(branch) NAME(exit) NAME(barrier)
+#undef NAME
+  }
+  // clang-format on
+  return {};
+}
+
+int alignment_of(const Array& array, const Access& access) {
+  const int all = array.alignment | access.stride | access.offset;
+  return all & -all;
+}
+
+std::vector<int> count_uses(const Kernel& kernel) {
+  std::vector<int> uses(kernel.code.size());
+  walk(kernel, kernel.body, [&](Id id) {
+    for (const Id operand : kernel[id].operands) ++uses[operand];
+  });
+  return uses;
+}
+
+std::string to_string(Where where) { return fmt::format("{}:{}", where.file, where.line); }
+
+}  // namespace sennit::ir

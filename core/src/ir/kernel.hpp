@@ -1,0 +1,159 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "ir/scalar.hpp"
+#include "sennit/detail/op.hpp"
+
+// The IR: scalar instructions in nested blocks. An instruction's value can be used later in its own block and
+// in the blocks inside that. verify.cpp states the rules, and interpreter.cpp the meaning.
+//
+//   op          operands                 notes
+//   constant                             `immediate` is its Bits
+//   parameter                            `immediate` is its place in Kernel::parameters
+//   size                                 of the array `access.array`, in elements
+//   extent                               the count given to the launch
+//   variable    initial value            read by get(variable), written by set(variable, value)
+//   load        index                    if `access.width` > 1, only extract(load) uses it: `immediate` is
+//   the lane store       index, values... atomic      index, operands...       the old value, if
+//   `access.width` is 1 phase       count                    its value is the index in `body` loop begin,
+//   end, step | none  its value is the index in `body`; the step is positive branch      condition runs
+//   `body` or `otherwise` exit                                 leaves the innermost loop barrier placed by a
+//   pass, for targets whose items are threads
+namespace sennit::ir {
+
+using detail::Atomic;
+using detail::Op;
+using detail::Role;
+
+/// A place in Kernel::code.
+using Id = u32;
+using Block = std::vector<Id>;
+
+/// `width` adjacent scalars, `index * stride + offset` bytes into an array.
+struct Access {
+  int array = 0;
+  int stride = 0;
+  int offset = 0;
+  int width = 1;
+};
+
+struct Instruction {
+  Op op;
+  /// The type of the value; for a store or a set, of what is written.
+  Scalar type = Scalar::boolean;
+  std::vector<Id> operands;
+  u64 immediate = 0;
+  Access access;
+  Atomic atomic = Atomic::add;
+  Scope scope = Scope::device;
+  Block body;
+  Block otherwise;
+  Where where;
+};
+
+struct Array {
+  std::string label;
+  Role role;
+  /// The type that the array is declared with in generated source.
+  Scalar scalar;
+  int element_bytes;
+  /// What the first element's address is known to be a multiple of.
+  int alignment;
+  /// The number of elements; for a buffer, the most that it may have.
+  i64 count;
+
+  bool is_buffer() const { return role != Role::shared && role != Role::per_item; }
+  i64 bytes() const { return count * element_bytes; }
+  /// Each shared array starts on a 16-byte boundary.
+  i64 padded_bytes() const { return (bytes() + 15) / 16 * 16; }
+};
+
+/// A buffer, or one scalar of a value.
+struct Parameter {
+  std::string label;
+  /// Which of the launch's arguments it comes from.
+  int argument;
+  /// The buffer's place in Kernel::arrays, or -1 for a scalar.
+  int array = -1;
+  Scalar type = Scalar::boolean;
+  /// Where a scalar lies in its argument's bytes; which of its argument's buffers a buffer is.
+  int offset = 0;
+  /// How many values or buffers its argument holds: 1, unless that is a list.
+  int length = 1;
+
+  bool is_buffer() const { return array >= 0; }
+};
+
+inline constexpr i64 max_groups = (i64{1} << 31) - 1;
+inline constexpr i64 max_items = i64{1} << 38;
+inline constexpr i64 max_buffer_bytes = i64{1} << 56;
+
+/// All of a kernel but its code.
+struct Signature {
+  std::string name;
+  Where where;
+  /// Zero for a `for_each` kernel, which is one phase over the launch's extent until `tile_items` cuts it up.
+  int group_size = 0;
+  int resident_groups = 0;
+  /// How much of the launch's extent one group covers.
+  i64 tile = 1;
+  i64 max_extent = max_groups;
+  bool fast_math = false;
+  bool portable = false;
+  std::vector<Parameter> parameters;
+  std::vector<Array> arrays;
+
+  bool is_for_each() const { return group_size == 0; }
+  i64 groups(i64 extent) const { return (extent + tile - 1) / tile; }
+  i64 shared_bytes() const;
+};
+
+struct Kernel : Signature {
+  /// A deque, so that references stay good while a builder appends.
+  std::deque<Instruction> code;
+  Block body;
+
+  const Instruction& operator[](Id id) const { return code[id]; }
+  const Array& array_of(const Instruction& instruction) const { return arrays[instruction.access.array]; }
+};
+
+constexpr bool is_leaf(Op op) { return op < Op::cast; }
+/// Whether the value depends on the operands alone.
+constexpr bool is_pure(Op op) { return op >= Op::cast && op < Op::variable; }
+constexpr bool is_comparison(Op op) { return op >= Op::eq && op <= Op::le; }
+constexpr bool is_access(Op op) { return op == Op::load || op == Op::store || op == Op::atomic; }
+/// Whether devices may differ in the last bits.
+constexpr bool is_approximate(Op op) { return op == Op::rsqrt || (op > Op::copysign && op < Op::variable); }
+/// For a function that C has, C's name for it.
+std::string_view name_of(Op op);
+
+/// What the address of an access is known to be a multiple of.
+int alignment_of(const Array& array, const Access& access);
+
+/// Calls `visit(id)` for every instruction in `block`, in order, a region before its contents.
+template <class Visit>
+void walk(const Kernel& kernel, const Block& block, const Visit& visit) {
+  for (const Id id : block) {
+    visit(id);
+    walk(kernel, kernel[id].body, visit);
+    walk(kernel, kernel[id].otherwise, visit);
+  }
+}
+
+template <class Test>
+bool any_of(const Kernel& kernel, const Block& block, const Test& test) {
+  bool found = false;
+  walk(kernel, block, [&](Id id) { found = found || test(kernel[id]); });
+  return found;
+}
+
+/// For each instruction, how many operands name it.
+std::vector<int> count_uses(const Kernel& kernel);
+
+/// "file:line".
+std::string to_string(Where where);
+
+}  // namespace sennit::ir

@@ -1,0 +1,96 @@
+// Records the language's arithmetic and control flow.
+
+#include <fmt/core.h>
+
+#include "ir/verify.hpp"
+#include "language/trace.hpp"
+
+namespace sennit::detail {
+
+Node float_constant(Scalar type, double value) {
+  Trace& trace = Trace::current();
+  return trace.handle(trace.builder().constant(type, ir::float_bits(type, value)));
+}
+
+Node integer_constant(Scalar type, u64 bits, bool is_signed) {
+  Trace& trace = Trace::current();
+  const ir::Wide value = ir::integer_value(is_signed ? Scalar::i64 : Scalar::u64, bits);
+  if (value < ir::lowest(type) || value > ir::highest(type)) {
+    trace.fail(fmt::format("the constant {} does not fit {}; convert it, or cast the value beside it", value,
+                           ir::name_of(type)));
+  }
+  return trace.handle(trace.builder().constant(type, bits));
+}
+
+Node apply(Op op, std::initializer_list<Node> operands) {
+  Trace& trace = Trace::current();
+  std::vector<ir::Id> ids;
+  for (const Node& operand : operands) ids.push_back(trace.value_of(operand));
+  const Scalar type = trace.builder().type_of(ids.back());
+  if (!ir::accepts(op, type, ids.size())) {
+    trace.fail(fmt::format("the operation '{}' is not defined on {}", ir::name_of(op), ir::name_of(type)));
+  }
+  return trace.handle(trace.builder().apply(op, std::move(ids)));
+}
+
+Node convert(Op op, Scalar type, const Node& operand) {
+  Trace& trace = Trace::current();
+  const ir::Id value = trace.value_of(operand);
+  return trace.handle(op == Op::cast ? trace.builder().cast(type, value)
+                                     : trace.builder().bit_cast(type, value));
+}
+
+Node shift_count(Scalar type, const Node& count) {
+  Trace& trace = Trace::current();
+  ir::Builder& builder = trace.builder();
+  ir::Id value = trace.value_of(count);
+  const Scalar from = builder.type_of(value);
+  if (!ir::is_integer(from))
+    trace.fail(fmt::format("a shift count is {}, and must be an integer", ir::name_of(from)));
+  if (ir::bytes_of(from) > ir::bytes_of(type)) {
+    value = builder.apply(Op::min, builder.cast(ir::unsigned_like(from), value), ir::bits_of(type));
+  }
+  return trace.handle(builder.cast(type, value));
+}
+
+Node group_id() {
+  return Trace::current().handle(Trace::current().builder().append({Op::group_id, Scalar::i64}));
+}
+
+Node extent() {
+  return Trace::current().handle(Trace::current().builder().append({Op::extent, Scalar::i64}));
+}
+
+int group_size() { return Trace::current().builder().kernel().group_size; }
+
+Node open_items() { return open_phase(extent(), Trace::current().builder().kernel().where); }
+
+Node open_phase(const Node& count, Where where) {
+  Trace& trace = Trace::current();
+  const ir::Id items = trace.value_of(count);
+  return trace.open(
+      {.op = Op::phase, .type = trace.builder().type_of(items), .operands = {items}, .where = where});
+}
+
+Node open_loop(const Node& begin, const Node& end, const Node& step, Where where) {
+  Trace& trace = Trace::current();
+  const std::vector bounds{trace.value_of(begin), trace.value_of(end), trace.value_of(step)};
+  return trace.open(
+      {.op = Op::loop, .type = trace.builder().type_of(bounds[0]), .operands = bounds, .where = where});
+}
+
+void open_endless_loop(Where where) { Trace::current().open({.op = Op::loop, .where = where}); }
+
+void open_branch(const Node& condition, Where where) {
+  Trace& trace = Trace::current();
+  trace.note(where);
+  trace.open({.op = Op::branch, .operands = {trace.value_of(condition)}, .where = where});
+}
+
+void open_otherwise() { Trace::current().open_otherwise(); }
+
+void close_region() { Trace::current().close(); }
+
+void exit_loop(Where where) { Trace::current().builder().append({.op = Op::exit, .where = where}); }
+
+}  // namespace sennit::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+
+#include "ir/kernel.hpp"
+
+// Each pass turns a kernel into another that computes the same, and has a source file of its name.
+namespace sennit::passes {
+
+/// Whether a target has one instruction for an atomic operation. Every target has `load`, `store` and
+/// `compare_exchange` on unsigned integers.
+using NativeAtomics = std::function<bool(const ir::Array&, const ir::Instruction&)>;
+
+/// What the passes need to know of a target.
+struct Target {
+  /// Whether a group's items are threads. If not, they are iterations of a loop.
+  bool items_are_threads;
+  /// Threads that run in lockstep and can exchange registers; 1 if the target gives no way to.
+  int subgroup_width = 1;
+  NativeAtomics native_atomics;
+};
+
+/// Runs the passes that `target` needs, in order, and verifies the result.
+ir::Kernel lower(ir::Kernel kernel, const Target& target);
+
+/// Drops what no store or atomic depends on. Tracing relies on it: `y[i] = 0` first records a load of `y[i]`.
+ir::Kernel remove_dead_code(ir::Kernel kernel);
+
+/// Turns a `for_each` kernel into a group kernel in which each group covers `tile` indices.
+ir::Kernel tile_items(const ir::Kernel& kernel, int group_size, int tile);
+
+/// Computes in 32 bits what provably fits there: half the registers on a GPU, twice the lanes on a CPU.
+/// The compiler below cannot, since it does not know the sizes of the launch.
+ir::Kernel narrow_integers(const ir::Kernel& kernel);
+
+/// Guards what C leaves undefined and the IR does not (division by zero, wide shifts, float to integer),
+/// unless ranges rule it out, and spells out operations that not every target has.
+ir::Kernel define_edge_cases(const ir::Kernel& kernel);
+
+/// Cuts loads and stores into pieces of 1, 2 or 4 scalars. With `aligned`, each piece is also at most 16
+/// bytes and aligned to its size, and small read-only scalars travel as whole words.
+ir::Kernel split_accesses(const ir::Kernel& kernel, bool aligned);
+
+/// Makes atomics that ignore the type act on unsigned bits, and turns those that are not native into
+/// compare-and-swap loops.
+ir::Kernel lower_atomics(const ir::Kernel& kernel, const NativeAtomics& is_native);
+
+/// Where every thread runs the code between phases, gives its stores and atomics to one, which shares the
+/// result.
+ir::Kernel elect_one_item(const ir::Kernel& kernel);
+
+/// Puts a barrier wherever memory links one phase to a later one, and nowhere else.
+ir::Kernel place_barriers(const ir::Kernel& kernel);
+
+/// Replaces short branches that only assign variables by selects, which keep all of a vector's lanes
+/// together.
+ir::Kernel flatten_branches(const ir::Kernel& kernel);
+
+}  // namespace sennit::passes

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "ir/kernel.hpp"
+#include "sennit/device.hpp"
+
+// What a back end implements. Arguments are checked above this line, so that all back ends refuse the same
+// things in the same words; no call below it has zero bytes or zero items.
+namespace sennit::backend {
+
+using detail::Region;
+
+/// A block of device memory, aligned to 64 bytes and padded to a multiple of 16.
+class Allocation {
+public:
+  virtual ~Allocation() = default;
+
+  detail::DeviceState* device = nullptr;
+  std::string label;
+};
+
+/// A kernel compiled for one device.
+class Program {
+public:
+  explicit Program(ir::Signature lowered) : signature(std::move(lowered)) {}
+  virtual ~Program() = default;
+
+  const ir::Signature signature;
+};
+
+/// What one of a kernel's parameters is given.
+struct Binding {
+  /// A buffer's memory, which has no allocation if the buffer is empty; null for a scalar.
+  const Region* region;
+  /// A buffer's number of elements, or a scalar's Bits.
+  u64 value;
+};
+
+/// The back end's side of an Event.
+class Marker {
+public:
+  virtual ~Marker() = default;
+  virtual bool done() const = 0;
+  virtual void wait() const = 0;
+  /// Both are done, and belong to one device.
+  virtual double seconds_since(const Marker& start) const = 0;
+
+  detail::DeviceState* device = nullptr;
+};
+
+/// The back end's side of a Stream. Memory must outlive the work queued on it.
+class Queue {
+public:
+  virtual ~Queue() = default;
+  virtual void launch(const std::shared_ptr<const Program>& program, i64 extent,
+                      std::span<const Binding> bindings) = 0;
+  virtual void upload(const std::byte* from, const Region& to) = 0;
+  virtual void download(const Region& from, std::byte* to) = 0;
+  virtual void copy(const Region& from, const Region& to) = 0;
+  virtual void set_bytes(const Region& region, std::byte value) = 0;
+  virtual std::shared_ptr<Marker> record() = 0;
+  virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
+  virtual void synchronize() = 0;
+};
+
+/// An open device. Any function may be called from any thread.
+class Driver {
+public:
+  virtual ~Driver() = default;
+  /// Null if there is not enough memory.
+  virtual std::shared_ptr<Allocation> allocate(i64 bytes) = 0;
+  /// The host's memory from `start` on, without owning it. Null if kernels cannot reach it.
+  virtual std::shared_ptr<Allocation> wrap_host(std::byte* /*start*/) { return nullptr; }
+  /// The largest allocation that can be expected to succeed now.
+  virtual i64 available_bytes() = 0;
+  virtual std::unique_ptr<Queue> make_queue(bool is_default) = 0;
+  virtual std::shared_ptr<const Program> compile(const ir::Kernel& kernel) = 0;
+};
+
+/// A device that a back end has found, or the reason why it has found none.
+struct Candidate {
+  DeviceInfo info;
+  std::function<std::unique_ptr<Driver>()> open;
+};
+
+/// Makes a Device of a candidate. It is never closed: drivers may be gone before static destructors run.
+Device adopt(const Candidate& candidate);
+
+/// Throws unless the device can run a kernel of this shape. Passes can add shared memory, so back ends ask
+/// again.
+void check_limits(const ir::Signature& kernel, const DeviceInfo& device);
+
+/// What holds for a launch. A kernel is compiled for each variant that it meets.
+struct Variant {
+  /// The launch's items, and each buffer's elements, can be counted in 32 bits.
+  bool small = true;
+  /// Each buffer starts on a 16-byte boundary.
+  bool aligned = true;
+
+  friend bool operator==(const Variant&, const Variant&) = default;
+};
+
+/// The kernel with what `variant` promises written into its signature.
+ir::Kernel specialise(ir::Kernel kernel, Variant variant);
+
+}  // namespace sennit::backend

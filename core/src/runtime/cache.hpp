@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "runtime/backend.hpp"
+
+namespace sennit::backend {
+
+/// SENNIT_CACHE_DIR, or else "sennit" in the user's cache folder. It is made if missing. Its contents are run
+/// as code, so it is refused if anyone else could write there.
+std::filesystem::path cache_folder();
+
+/// A name in the cache folder that no other thread or process is using. The file is removed on destruction.
+class ScratchFile {
+public:
+  ScratchFile();
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile();
+
+  const std::filesystem::path& path() const { return path_; }
+  void write(std::string_view bytes) const;
+  std::string read() const;
+
+private:
+  std::filesystem::path path_;
+};
+
+struct CacheEntry {
+  /// A file that holds the binary, followed by a checksum.
+  std::filesystem::path path;
+  std::string binary;
+};
+
+/// The binary stored under `key`, which must cover source, flags, compiler and device model. If there is
+/// none, or it is damaged, `build` makes it. Entries are published by rename, so any number of processes may
+/// race.
+CacheEntry cached_binary(std::initializer_list<std::string_view> key,
+                         const std::function<std::string()>& build);
+
+/// A device's programs by source text, so that a kernel traced again is not loaded again. They are never
+/// unloaded, which also keeps them alive under queued launches.
+class ProgramTable {
+public:
+  using Load = std::function<std::shared_ptr<const Program>()>;
+  std::shared_ptr<const Program> find_or_load(const std::string& source, const Load& load);
+
+private:
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Program>> programs_;
+};
+
+}  // namespace sennit::backend

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "runtime/state.hpp"
+#include "sennit/error.hpp"
+
+namespace sennit {
+namespace {
+
+using backend::Binding;
+using backend::Variant;
+
+/// Short of 2^31 by enough that a tile or a halo added to an index still fits.
+constexpr i64 small_limit = (i64{1} << 31) - (i64{1} << 24);
+constexpr i64 max_per_item_bytes = 4096;
+
+i64 small_extent(const ir::Signature& kernel) { return small_limit / std::max(kernel.group_size, 1); }
+
+void check_overlaps(const ir::Kernel& kernel, std::span<const Binding> bindings) {
+  const auto is_read_only = [&](std::size_t i) {
+    return kernel.arrays[kernel.parameters[i].array].role == ir::Role::in;
+  };
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
+    for (std::size_t j = 0; j < i && bindings[i].region != nullptr; ++j) {
+      if (bindings[j].region == nullptr || !overlap(*bindings[i].region, *bindings[j].region)) continue;
+      if (is_read_only(i) && is_read_only(j)) continue;
+      throw Error(
+          fmt::format("launch '{}': '{}' and '{}' overlap in {}, and the kernel writes there; pass separate "
+                      "buffers, or make "
+                      "them one InOut parameter",
+                      kernel.name, kernel.parameters[j].label, kernel.parameters[i].label,
+                      describe(*bindings[i].region)));
+    }
+  }
+}
+
+void check_types(const ir::Kernel& kernel, const DeviceInfo& device) {
+  const auto refuse_if = [&](const auto& test, std::string_view feature) {
+    if (!any_of(kernel, kernel.body, test)) return;
+    throw Error(fmt::format("kernel '{}' needs {}, which {} lacks; use 32-bit types or another device",
+                            kernel.name, feature, device.name));
+  };
+  if (!device.traits.has_double) refuse_if([](const auto& i) { return i.type == ir::Scalar::f64; }, "double");
+  if (!device.traits.has_64_bit_atomics) {
+    refuse_if([](const auto& i) { return i.op == ir::Op::atomic && ir::bytes_of(i.type) == 8; },
+              "64-bit atomics");
+  }
+}
+
+}  // namespace
+
+void backend::check_limits(const ir::Signature& kernel, const DeviceInfo& device) {
+  const auto require = [&](i64 wanted, i64 limit, std::string_view what, std::string_view way_out) {
+    if (wanted <= limit) return;
+    throw Error(fmt::format("kernel '{}' has {} {}, and {} allows {}; {}", kernel.name, wanted, what,
+                            device.name, limit, way_out));
+  };
+  require(kernel.group_size, device.traits.max_group_size, "items a group",
+          "use a smaller GroupSize: g.each spreads any count over it");
+  require(kernel.shared_bytes(), device.traits.shared_bytes, "bytes of shared memory",
+          "size its tiles by traits().shared_bytes");
+  i64 per_item = 0;
+  for (const ir::Array& array : kernel.arrays)
+    per_item += array.role == ir::Role::per_item ? array.bytes() : 0;
+  require(per_item, max_per_item_bytes, "bytes of per-item arrays",
+          "keep large arrays in shared memory or a buffer");
+}
+
+ir::Kernel backend::specialise(ir::Kernel kernel, Variant variant) {
+  if (variant.small) kernel.max_extent = small_extent(kernel);
+  for (ir::Array& array : kernel.arrays) {
+    if (array.is_buffer() && variant.small) array.count = small_limit;
+    if (array.is_buffer() && variant.aligned) array.alignment = 16;
+  }
+  return kernel;
+}
+
+const std::shared_ptr<const backend::Program>& detail::program_for(KernelState& kernel, DeviceState& device,
+                                                                   Variant variant) {
+  const std::lock_guard lock(kernel.mutex);
+  for (const auto& entry : kernel.compiled) {
+    if (entry.device == &device && entry.variant == variant) return entry.program;
+  }
+  backend::check_limits(kernel.code, device.info);
+  check_types(kernel.code, device.info);
+  kernel.compiled.push_back(
+      {&device, variant, device.driver->compile(backend::specialise(kernel.code, variant))});
+  return kernel.compiled.back().program;
+}
+
+void detail::argument_out_of_range(Scalar type, u64 bits, bool is_signed) {
+  throw Error(
+      fmt::format("launch: the argument {} does not fit its parameter, a Val<{}>; widen the parameter",
+                  ir::integer_value(is_signed ? Scalar::i64 : Scalar::u64, bits), ir::name_of(type)));
+}
+
+void Stream::launch_erased(const AnyKernel& kernel, i64 count,
+                           std::span<const detail::Argument> arguments) const {
+  const ir::Kernel& code = kernel.state().code;
+  if (count < 0 || count > code.max_extent) {
+    throw Error(
+        fmt::format("launch '{}': the count is {}, and must be 0 to {}", code.name, count, code.max_extent));
+  }
+
+  std::array<Binding, detail::max_parameters> storage;
+  const std::span bindings(storage.data(), code.parameters.size());
+  Variant variant{.small = count <= small_extent(code)};
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
+    const ir::Parameter& parameter = code.parameters[i];
+    const detail::Argument& argument = arguments[parameter.argument];
+    if (argument.length != static_cast<std::size_t>(parameter.length)) {
+      throw Error(fmt::format("launch '{}': argument {} is a list of {}, and the kernel was made for {}",
+                              code.name, parameter.argument + 1, argument.length, parameter.length));
+    }
+    if (!parameter.is_buffer()) {
+      u64 bits = 0;
+      std::memcpy(&bits, static_cast<const std::byte*>(argument.value) + parameter.offset,
+                  ir::bytes_of(parameter.type));
+      bindings[i] = {nullptr, ir::wrap(parameter.type, bits)};
+      continue;
+    }
+    const detail::Region& region = argument.region[parameter.offset];
+    if (region.allocation && region.allocation->device != state_->device) {
+      detail::require_on(*state_->device, region,
+                         fmt::format("launch '{}', '{}'", code.name, parameter.label));
+    }
+    const i64 elements = region.bytes / code.arrays[parameter.array].element_bytes;
+    bindings[i] = {&region, static_cast<u64>(elements)};
+    variant.small = variant.small && elements <= small_limit;
+    variant.aligned = variant.aligned && region.offset % 16 == 0;
+  }
+  check_overlaps(code, bindings);
+  if (count > 0)
+    state_->queue->launch(detail::program_for(kernel.state(), *state_->device, variant), count, bindings);
+}
+
+}  // namespace sennit

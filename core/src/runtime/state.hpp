@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <typeindex>
+
+#include "runtime/backend.hpp"
+
+// What the public handles point to.
+namespace sennit::detail {
+
+/// Buffers and scalars of one kernel. At 16 bytes each they stay within every device's limit on parameters.
+inline constexpr std::size_t max_parameters = 128;
+
+struct KernelState {
+  struct Compiled {
+    const DeviceState* device;
+    backend::Variant variant;
+    std::shared_ptr<const backend::Program> program;
+  };
+
+  ir::Kernel code;
+  std::mutex mutex;
+  /// A deque, so that references stay good without the lock.
+  std::deque<Compiled> compiled;
+};
+
+struct StreamState {
+  DeviceState* device;
+  std::unique_ptr<backend::Queue> queue;
+  std::mutex mutex;
+  /// Memory for temporaries. A block is free when nothing else holds it.
+  std::vector<Region> pool;
+};
+
+struct DeviceState {
+  DeviceInfo info;
+  std::unique_ptr<backend::Driver> driver;
+  std::optional<Stream> stream;
+  std::mutex mutex;
+  std::map<std::type_index, std::map<std::string, std::shared_ptr<const void>, std::less<>>> cached;
+};
+
+/// "buffer 'label'", or "the buffer" if it has none.
+std::string describe(const Region& region);
+
+inline bool overlap(const Region& a, const Region& b) {
+  return a.allocation == b.allocation &&
+         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
+}
+
+/// Throws unless `region` is empty or on `device`.
+void require_on(const DeviceState& device, const Region& region, std::string_view operation);
+
+/// The program for a launch, compiled on first use.
+const std::shared_ptr<const backend::Program>& program_for(KernelState& kernel, DeviceState& device,
+                                                           backend::Variant variant);
+
+}  // namespace sennit::detail

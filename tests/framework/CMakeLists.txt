@@ -1,0 +1,1 @@
+sennit_add_test(language SOURCES kernels.cpp)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <vector>
+
+#include "sennit/device.hpp"
+
+namespace sennit::test {
+
+/// The devices that SENNIT_TEST_DEVICES names, between commas, or else the first of each back end.
+/// Back ends without one are reported as skipped, once.
+const std::vector<Device>& devices();
+
+/// Runs `test(device)` on each of them.
+template <class Test>
+void on_each_device(const Test& test) {
+  for (const Device& device : devices()) {
+    INFO("on ", device.name());
+    test(device);
+  }
+}
+
+}  // namespace sennit::test
