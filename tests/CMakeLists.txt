@@ -21,3 +21,4 @@ endfunction()
 
 add_subdirectory(tables)
 add_subdirectory(framework)
+add_subdirectory(sem)

@@ -34,6 +34,12 @@ void OutputFile::commit() {
   if (error) cannot_write(destination_, error.value());
 }
 
+void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) cannot_write(folder, error.value());
+}
+
 void write_file(const std::filesystem::path& destination, std::string_view bytes) {
   write_file(destination, std::span(&bytes, 1));
 }

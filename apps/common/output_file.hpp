@@ -25,6 +25,9 @@ private:
   std::filesystem::path temporary_;
 };
 
+/// Makes a folder, with those above it, unless it is there.
+void make_folder(const std::filesystem::path& folder);
+
 /// Replaces `destination` with `bytes` in one step.
 void write_file(const std::filesystem::path& destination, std::string_view bytes);
 

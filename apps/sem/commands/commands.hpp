@@ -1,0 +1,45 @@
+#pragma once
+
+// The subcommands of `sennit sem`. Results go to standard output, progress and warnings to standard error,
+// and a failure is thrown.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace sennit::sem {
+
+/// Which case to load, and how to discretise it.
+struct CaseOptions {
+  std::filesystem::path folder;
+  std::vector<std::string> overrides;
+  std::filesystem::path mesh;
+  std::string device = "auto";
+  int order = 4;
+  bool double_precision = false;
+};
+
+struct RunOptions {
+  CaseOptions input;
+  std::filesystem::path output;       ///< By default OUTPUT_FILES in the case's folder.
+  std::int64_t checkpoint_every = 0;  ///< In steps; zero for never.
+  std::int64_t stop_after = 0;        ///< The step at which to checkpoint and stop; zero for none.
+  bool resume = false;
+};
+
+struct CompareOptions {
+  std::filesystem::path run;
+  std::filesystem::path reference;
+  double tolerance = 0.01;
+  std::filesystem::path plot;  ///< By default comparison.svg in the run's folder.
+};
+
+void run_case(const RunOptions& options);
+void describe_case(const CaseOptions& options);
+/// Throws, after printing every misfit, if one is above the tolerance.
+void compare_runs(const CompareOptions& options);
+/// Writes the example case into `folder`, which must not hold one.
+void init_case(const std::filesystem::path& folder);
+
+}  // namespace sennit::sem

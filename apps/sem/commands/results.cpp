@@ -1,0 +1,83 @@
+#include "sem/commands/results.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/output_file.hpp"
+#include "sem/output/plots.hpp"
+#include "sem/output/sac.hpp"
+#include "sem/output/trace.hpp"
+
+namespace sennit::sem {
+namespace {
+
+std::vector<double> epicentral_distances(const Survey& survey) {
+  const Point& source = survey.sources.front().position;
+  std::vector<double> distances;
+  distances.reserve(survey.stations.size());
+  for (const Placement& station : survey.stations)
+    distances.push_back(std::hypot(station.position[0] - source[0], station.position[1] - source[1]));
+  return distances;
+}
+
+}  // namespace
+
+std::size_t write_seismograms(const std::filesystem::path& folder, const Case& simulation,
+                              const Solver& solver) {
+  const std::vector<Seismogram> seismograms = solver.seismograms();
+  if (seismograms.empty()) return 0;
+  const std::vector<double> distances = epicentral_distances(solver.survey());
+  app::make_folder(folder / "sac");
+  for (const Seismogram& seismogram : seismograms) {
+    const std::string name = file_name_of(seismogram, simulation);
+    app::write_file(folder / name, format_text(seismogram));
+    app::write_file(folder / "sac" / (name + ".sac"),
+                    format_sac(seismogram, simulation, distances[seismogram.station]));
+  }
+  app::write_file(folder / "record_section.svg", draw_record_section(seismograms, simulation, distances));
+  return seismograms.size();
+}
+
+Movies::Movies(std::filesystem::path folder, const Case& simulation, const Survey& survey)
+    : folder_(std::move(folder)),
+      case_(simulation),
+      start_time_(survey.start_time),
+      quantities_{simulation.snapshots.quantity} {
+  const SnapshotSettings& wanted = simulation.snapshots;
+  const Mesh& mesh = simulation.mesh;
+  if (survey.fluid_elements > 0) quantities_.push_back(Quantity::pressure);
+  if (wanted.mesh) write_mesh_vtu(folder_ / "mesh.vtu", mesh);
+
+  const bool wants_material = wanted.mesh && std::any_of(mesh.materials.begin(), mesh.materials.end(),
+                                                         std::mem_fn(&Material::varies));
+  if (!wants_material && !wanted.has_frames()) return;
+  const std::vector<Point> positions = point_positions(mesh, survey.order);
+  if (wants_material) write_material_vtu(folder_ / "material.vtu", mesh, positions, survey.order);
+  if (wanted.surface && mesh.top_faces.empty())
+    throw std::runtime_error("MOVIE_SURFACE is on, but the mesh has no top faces");
+  if (wanted.surface) surface_ = PointPicture::surface(positions, survey.order, mesh.top_faces);
+  if (wanted.volume) volume_ = PointPicture::volume(positions, survey.order);
+}
+
+void Movies::step_with_frame(Solver& solver) const {
+  const std::vector<std::vector<float>> values = solver.step_with_snapshot(quantities_);
+  std::vector<VtkField> fields(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) fields[i] = {name_of(quantities_[i]), values[i]};
+  if (surface_) write_frame("surface", *surface_, fields, solver.steps_done());
+  if (volume_) write_frame("volume", *volume_, fields, solver.steps_done());
+}
+
+void Movies::write_frame(std::string_view movie, const PointPicture& picture,
+                         std::span<const VtkField> fields, std::int64_t step) const {
+  // The list includes the frames from before a checkpoint, and is renewed so that a run can be watched.
+  std::vector<VtkFrame> frames;
+  for (std::int64_t frame = case_.snapshots.stride; frame <= step; frame += case_.snapshots.stride)
+    frames.push_back({start_time_ + static_cast<double>(frame - 1) * case_.settings.dt,
+                      fmt::format("{}_{:06}.vtu", movie, frame)});
+  picture.write(folder_ / frames.back().file_name, fields);
+  write_pvd(folder_ / fmt::format("{}.pvd", movie), frames);
+}
+
+}  // namespace sennit::sem

@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "common/output_file.hpp"
+#include "sem/commands/prepared_case.hpp"
+#include "sem/commands/report.hpp"
+#include "sem/commands/results.hpp"
+#include "sem/commands/stop_signal.hpp"
+#include "sem/output/checkpoint.hpp"
+#include "sem/output/progress.hpp"
+
+namespace sennit::sem {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Stopwatch {
+public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+std::int64_t next_multiple(std::int64_t step, std::int64_t period) { return (step / period + 1) * period; }
+
+/// Makes the folder, and finds out before the run rather than after it whether files can be written there.
+fs::path prepare_output_folder(const RunOptions& options) {
+  fs::path folder = options.output.empty() ? options.input.folder / "OUTPUT_FILES" : options.output;
+  try {
+    app::make_folder(folder);
+    const app::OutputFile trial(folder / "record_section.svg");
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(fmt::format("{}; choose another folder with --out", error.what()));
+  }
+  return folder;
+}
+
+/// The time loop, with its checkpoints, frames and progress bar.
+class Run {
+public:
+  Run(PreparedCase& prepared, const RunOptions& options)
+      : options_(options),
+        case_(prepared.simulation),
+        solver_(prepared.solver),
+        folder_(prepare_output_folder(options)),
+        checkpoint_(folder_ / "checkpoint.bin"),
+        fingerprint_(fingerprint_of(case_, options.input.order, options.input.double_precision)),
+        movies_(folder_, case_, solver_.survey()) {}
+
+  void resume_if_asked() {
+    const bool exists = fs::exists(checkpoint_);
+    if (exists && options_.resume) {
+      solver_.restore(read_checkpoint(checkpoint_, fingerprint_));
+      owns_checkpoint_ = true;
+      print_fact("resumed", fmt::format("after step {}", solver_.steps_done()));
+    } else if (exists) {
+      print_warning(fmt::format("starting again, although '{}' exists; --resume would go on from it",
+                                checkpoint_.string()));
+    } else if (options_.resume) {
+      print_warning(fmt::format("there is no '{}' to resume from, so the run starts at its first step",
+                                checkpoint_.string()));
+    }
+  }
+
+  /// Steps to the end or to --stop-after, and writes what is due there.
+  void complete() {
+    const StopSignal stop;
+    const std::int64_t total = case_.settings.steps;
+    step_to(options_.stop_after > 0 ? std::min(options_.stop_after, total) : total, stop);
+    if (solver_.steps_done() == total) return finish();
+
+    save();
+    const std::string state =
+        fmt::format("after step {} of {}; repeat the command with --resume to go on from '{}'",
+                    solver_.steps_done(), total, checkpoint_.string());
+    if (stop.received()) throw std::runtime_error(fmt::format("stopped by {} {}", stop.received(), state));
+    print_fact("stopped", state);
+  }
+
+private:
+  void step_to(std::int64_t last, const StopSignal& stop) {
+    const std::int64_t first = solver_.steps_done();
+    const Stopwatch clock;
+    std::optional<Progress> progress(std::in_place, first, case_.settings.steps);
+    while (solver_.steps_done() < last && !stop.received()) {
+      take_batch(last);
+      const std::int64_t done = solver_.steps_done();
+      if (options_.checkpoint_every > 0 && done % options_.checkpoint_every == 0 && done < last) save();
+      progress->update(done, clock.seconds());
+    }
+    progress.reset();
+    if (solver_.steps_done() == first) return;
+    const double updates =
+        static_cast<double>(solver_.steps_done() - first) * static_cast<double>(case_.mesh.element_count());
+    print_fact("stepping", fmt::format("{:.3f} s, or {:.2f} ns an element a step", clock.seconds(),
+                                       1e9 * clock.seconds() / updates));
+  }
+
+  /// Takes at least one step, and stops wherever a frame or a checkpoint is due.
+  void take_batch(std::int64_t last) {
+    const std::int64_t done = solver_.steps_done();
+    std::int64_t end = std::min(last, done + batch_);
+    if (options_.checkpoint_every > 0) end = std::min(end, next_multiple(done, options_.checkpoint_every));
+    if (case_.snapshots.has_frames()) {
+      const std::int64_t frame = next_multiple(done, case_.snapshots.stride);
+      if (frame == done + 1) return movies_.step_with_frame(solver_);
+      end = std::min(end, frame - 1);
+    }
+    // Batches grow until the wait after each costs nothing, while a signal is still answered at once.
+    constexpr double long_enough = 0.1;
+    const Stopwatch clock;
+    solver_.advance(end - done);
+    if (end - done == batch_ && clock.seconds() < long_enough) batch_ *= 2;
+  }
+
+  void save() {
+    write_checkpoint(checkpoint_, fingerprint_, solver_.save());
+    owns_checkpoint_ = true;
+  }
+
+  void finish() const {
+    const std::size_t count = write_seismograms(folder_, case_, solver_);
+    if (owns_checkpoint_) fs::remove(checkpoint_);
+    print_fact("output",
+               fmt::format("{} in {}", counted(count, "seismogram"), folder_.lexically_normal().string()));
+  }
+
+  const RunOptions& options_;
+  const Case& case_;
+  Solver& solver_;
+  fs::path folder_;
+  fs::path checkpoint_;
+  std::uint64_t fingerprint_;
+  Movies movies_;
+  bool owns_checkpoint_ =
+      false;  ///< The checkpoint is this run's, and so is useless once the run is complete.
+  std::int64_t batch_ = 1;
+};
+
+}  // namespace
+
+void run_case(const RunOptions& options) {
+  const Stopwatch clock;
+  PreparedCase prepared(options.input);
+  if (prepared.simulation.stations.empty() && !prepared.simulation.snapshots.has_frames())
+    throw std::runtime_error(
+        "no station of DATA/STATIONS is inside the mesh, so the run would record nothing");
+  prepared.print_summary();
+  prepared.solver.check_dt();
+
+  Run run(prepared, options);
+  run.resume_if_asked();
+  print_fact("set-up", fmt::format("{:.3f} s", clock.seconds()));
+  run.complete();
+}
+
+}  // namespace sennit::sem
