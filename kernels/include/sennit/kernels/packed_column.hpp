@@ -1,0 +1,87 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sennit/buffer.hpp"
+
+// Columns split into a few high bits, kept as bit planes on the device, and residual bits. docs/planes.md
+// explains them. A *bitmap* has row r in bit r % 32 of word r / 32. Buffers that these functions return come
+// from `Stream::temporary`.
+namespace sennit {
+
+namespace detail {
+struct PackedState;
+}
+
+/// What a packed column holds. Dates, timestamps and decimals are packed as the integers that store them.
+enum class ValueType : u8 { i8, u8, i16, u16, i32, u32, i64, u64, f32, f64 };
+
+template <detail::Arithmetic T>
+requires(!std::is_same_v<T, bool>) inline constexpr ValueType value_type_of =
+    static_cast<ValueType>(static_cast<int>(detail::scalar_of<T>()) - static_cast<int>(detail::Scalar::i8));
+
+inline constexpr i64 no_budget = std::numeric_limits<i64>::max();
+
+struct PackOptions {
+  /// How many planes to keep, or 0 to choose from the data. A column never gets more than make it exact.
+  int bits = 0;
+  /// If planes and residuals together need more device memory than this, the residuals stay on the host.
+  i64 device_budget = no_budget;
+};
+
+/// A handle to a packed column, which never changes. Packing loses nothing, not even the bits of a NaN.
+class PackedColumn {
+public:
+  explicit PackedColumn(std::shared_ptr<const detail::PackedState> state) : state_(std::move(state)) {}
+
+  ValueType type() const;
+  i64 rows() const;
+  /// Whether it was packed with a bitmap of the rows that are present.
+  bool nullable() const;
+  int bits() const;
+  /// Zero if the planes alone give every value.
+  int residual_bits() const;
+  bool residuals_on_host() const;
+  i64 device_bytes() const;
+  i64 host_bytes() const;
+
+  const detail::PackedState& state() const { return *state_; }
+
+private:
+  std::shared_ptr<const detail::PackedState> state_;
+};
+
+/// Values of a type that is known at run time.
+struct ColumnValues {
+  ValueType type;
+  /// Read them with `bytes.as<T>()`. A null unpacks as zero.
+  Buffer<u8> bytes;
+  /// A bitmap of the rows that are not null; empty if the column is not nullable.
+  Buffer<u32> present = {};
+};
+
+/// Chooses a mapping from the values and packs them. They are no longer needed when it returns.
+PackedColumn pack(const Stream& stream, const ColumnValues& values, const PackOptions& options = {});
+
+template <class T>
+PackedColumn pack(const Stream& stream, const Buffer<T>& values, const PackOptions& options = {}) {
+  return pack(stream, ColumnValues{value_type_of<T>, values.template as<u8>()}, options);
+}
+
+ColumnValues unpack(const Stream& stream, const PackedColumn& column);
+/// The values of `rows`, which may come in any order and repeat. Throws if one is not in the column.
+ColumnValues unpack(const Stream& stream, const PackedColumn& column, const Buffer<i64>& rows);
+/// The same values as a packed column, with the mapping and the budget of `column`.
+PackedColumn take(const Stream& stream, const PackedColumn& column, const Buffer<i64>& rows);
+
+/// The column in the byte layout of docs/planes.md, which is the same on every device.
+std::vector<std::byte> save_column(const Stream& stream, const PackedColumn& column);
+/// Throws if the header, the mapping and the size do not agree. Changed planes or residuals give other values
+/// and nothing worse: a file should add a checksum.
+PackedColumn load_column(const Stream& stream, std::span<const std::byte> bytes,
+                         i64 device_budget = no_budget);
+
+}  // namespace sennit
