@@ -37,18 +37,17 @@ Bits evaluate_float(Op op, F a, F b, F c) {
     case Op::lt: return a < b;
     case Op::le: return a <= b;
     case Op::fma: return to_bits(std::fma(a, b, c));
-    case Op::rsqrt: return to_bits(1 / std::sqrt(a));
-#define UNARY(name)                            \
-  case Op::name: return to_bits(std::name(a)); \
-      #define BINARY(name)                     \
-  case Op::name: return to_bits(std::name(a, b));
+    case Op::rsqrt:
+      return to_bits(1 / std::sqrt(a));
       // clang-format off
+#define UNARY(name) case Op::name: return to_bits(std::name(a));
+#define BINARY(name) case Op::name: return to_bits(std::name(a, b));
     UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(rint) UNARY(round) BINARY(copysign)
     SENNIT_UNARY_LIBRARY_FUNCTIONS(UNARY) SENNIT_BINARY_LIBRARY_FUNCTIONS(BINARY)
-      // clang-format on
 #undef UNARY
 #undef BINARY
-              default : no_such(op);
+    default: no_such(op);
+      // clang-format on
   }
 }
 
