@@ -3,7 +3,7 @@ find_package(doctest REQUIRED)
 # Tests spend their time in the library and in generated code; optimising them only lengthens the build.
 add_compile_options(-O0)
 
-add_library(sennit_test_support STATIC support/main.cpp support/devices.cpp support/files.cpp)
+add_library(sennit_test_support STATIC support/main.cpp support/devices.cpp support/files.cpp support/program.cpp)
 target_include_directories(sennit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(sennit_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(sennit_test_support PUBLIC doctest::doctest Sennit::sennit)
