@@ -25,6 +25,7 @@ add_library(sennit_core STATIC
   src/runtime/cache.cpp
   src/runtime/device.cpp
   src/runtime/launch.cpp
+  src/runtime/recording.cpp
   src/runtime/stream.cpp)
 target_include_directories(sennit_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_features(sennit_core PUBLIC cxx_std_20)

@@ -148,8 +148,7 @@ private:
 }  // namespace
 
 std::byte* host_address(const Region& region) {
-  return region.allocation ? static_cast<const HostAllocation&>(*region.allocation).start + region.offset
-                           : nullptr;
+  return region.allocation ? region.allocation->start + region.offset : nullptr;
 }
 
 std::shared_ptr<Allocation> HostDriver::allocate(i64 bytes) {

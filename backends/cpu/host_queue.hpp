@@ -6,9 +6,7 @@
 // What devices that work in the host's own memory have in common.
 namespace sennit::backend {
 
-struct HostAllocation : Allocation {
-  std::byte* start = nullptr;
-};
+using HostAllocation = Allocation;
 
 std::byte* host_address(const Region& region);
 

@@ -1,162 +1,30 @@
-#include <cstring>
-
 #include "cuda/cuda.hpp"
+#include "cuda/cuda_queue.hpp"
 #include "cuda/cuda_source.hpp"
-#include "cuda/driver_api.hpp"
 #include "cuda/nvrtc.hpp"
 #include "runtime/cache.hpp"
-#include "runtime/state.hpp"
 #include "sennit/error.hpp"
 
 namespace sennit::backend {
 namespace {
 
+std::byte* as_pointer(CUdeviceptr address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
 struct CudaAllocation final : Allocation {
-  CudaAllocation(CUcontext owner, CUdeviceptr start) : context(owner), address(start) {}
+  CudaAllocation(CUcontext in, CUdeviceptr address, bool ours) : context(in), is_ours(ours) {
+    start = as_pointer(address);
+  }
   ~CudaAllocation() override {
+    if (!is_ours && !owner) return;
     const ContextGuard guard(context);
-    cuda().cuCtxSynchronize();  // queued work may still use the memory
-    cuda().cuMemFree(address);
+    finish_all_work();  // it may still use the memory
+    if (is_ours) cuda().cuMemFree(reinterpret_cast<CUdeviceptr>(start));
   }
 
   CUcontext context;
-  CUdeviceptr address;
-};
-
-CUdeviceptr address_of(const Region& region) {
-  return region.allocation ? static_cast<const CudaAllocation&>(*region.allocation).address + region.offset
-                           : 0;
-}
-
-struct CudaProgram final : Program {
-  using Program::Program;
-  CUfunction function = nullptr;
-  unsigned dynamic_shared_bytes = 0;
-};
-
-class CudaMarker final : public Marker {
-public:
-  explicit CudaMarker(CUcontext context) : context_(context) {
-    check(cuda().cuEventCreate(&event_, CU_EVENT_DEFAULT), "creating an event");
-  }
-  ~CudaMarker() override {
-    const ContextGuard guard(context_);
-    cuda().cuEventDestroy(event_);
-  }
-
-  CUevent event() const { return event_; }
-
-  bool done() const override {
-    const ContextGuard guard(context_);
-    const CUresult result = cuda().cuEventQuery(event_);
-    if (result != CUDA_ERROR_NOT_READY) check(result, "asking after an event");
-    return result == CUDA_SUCCESS;
-  }
-  void wait() const override {
-    const ContextGuard guard(context_);
-    check(cuda().cuEventSynchronize(event_), "waiting for an event");
-  }
-  double seconds_since(const Marker& start) const override {
-    const ContextGuard guard(context_);
-    float milliseconds = 0;
-    check(cuda().cuEventElapsedTime(&milliseconds, static_cast<const CudaMarker&>(start).event_, event_),
-          "timing events");
-    return milliseconds * 1e-3;
-  }
-
-private:
-  CUcontext context_;
-  CUevent event_ = nullptr;
-};
-
-/// A launch's parameters as the kernel sees them: in order, each aligned to its size.
-class ParameterBuffer {
-public:
-  ParameterBuffer(const ir::Signature& kernel, i64 extent, std::span<const Binding> bindings) {
-    append(extent, 8);
-    for (std::size_t i = 0; i < bindings.size(); ++i) {
-      const bool is_buffer = bindings[i].region != nullptr;
-      if (is_buffer) append(address_of(*bindings[i].region), 8);
-      append(bindings[i].value, is_buffer ? 8 : bytes_of(kernel.parameters[i].type));
-    }
-  }
-
-  std::array<void*, 5> extra() {
-    return {CU_LAUNCH_PARAM_BUFFER_POINTER, bytes_.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &size_,
-            CU_LAUNCH_PARAM_END};
-  }
-
-private:
-  void append(u64 value, std::size_t size) {
-    size_ = (size_ + size - 1) & ~(size - 1);
-    std::memcpy(&bytes_[size_], &value, size);
-    size_ += size;
-  }
-
-  alignas(8) std::array<std::byte, 8 + 16 * detail::max_parameters> bytes_;
-  std::size_t size_ = 0;
-};
-
-class CudaQueue final : public Queue {
-public:
-  explicit CudaQueue(CUcontext context) : context_(context) {
-    const ContextGuard guard(context_);
-    check(api_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "creating a stream");
-  }
-  ~CudaQueue() override {
-    const ContextGuard guard(context_);
-    api_.cuStreamDestroy(stream_);
-  }
-
-  void launch(const std::shared_ptr<const Program>& any, i64 extent,
-              std::span<const Binding> bindings) override {
-    const auto& program = static_cast<const CudaProgram&>(*any);
-    const ir::Signature& kernel = program.signature;
-    ParameterBuffer parameters(kernel, extent, bindings);
-    const ContextGuard guard(context_);
-    const CUresult result =
-        api_.cuLaunchKernel(program.function, kernel.groups(extent), 1, 1, kernel.group_size, 1, 1,
-                            program.dynamic_shared_bytes, stream_, nullptr, parameters.extra().data());
-    if (result != CUDA_SUCCESS) check(result, fmt::format("launching '{}'", kernel.name));
-  }
-  void upload(const std::byte* from, const Region& to) override {
-    const ContextGuard guard(context_);
-    check(api_.cuMemcpyHtoDAsync(address_of(to), from, to.bytes, stream_), "copying to the device");
-  }
-  void download(const Region& from, std::byte* to) override {
-    const ContextGuard guard(context_);
-    check(api_.cuMemcpyDtoHAsync(to, address_of(from), from.bytes, stream_), "copying from the device");
-  }
-  void copy(const Region& from, const Region& to) override {
-    const ContextGuard guard(context_);
-    check(api_.cuMemcpyDtoDAsync(address_of(to), address_of(from), to.bytes, stream_),
-          "copying on the device");
-  }
-  void set_bytes(const Region& region, std::byte value) override {
-    const ContextGuard guard(context_);
-    check(api_.cuMemsetD8Async(address_of(region), static_cast<u8>(value), region.bytes, stream_),
-          "filling a buffer");
-  }
-  std::shared_ptr<Marker> record() override {
-    const ContextGuard guard(context_);
-    auto marker = std::make_shared<CudaMarker>(context_);
-    check(api_.cuEventRecord(marker->event(), stream_), "recording an event");
-    return marker;
-  }
-  void wait(const std::shared_ptr<Marker>& marker) override {
-    const ContextGuard guard(context_);
-    check(api_.cuStreamWaitEvent(stream_, static_cast<const CudaMarker&>(*marker).event(), 0),
-          "ordering streams");
-  }
-  void synchronize() override {
-    const ContextGuard guard(context_);
-    check(api_.cuStreamSynchronize(stream_), "waiting for a stream");
-  }
-
-private:
-  const CudaApi& api_ = cuda();
-  CUcontext context_;
-  CUstream stream_ = nullptr;
+  bool is_ours;
 };
 
 int attribute(CUdevice device, CUdevice_attribute which) {
@@ -180,7 +48,7 @@ public:
     const CUresult result = cuda().cuMemAlloc(&address, bytes);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     check(result, "allocating");
-    return std::make_shared<CudaAllocation>(context_, address);
+    return std::make_shared<CudaAllocation>(context_, address, /*ours=*/true);
   }
 
   i64 available_bytes() override {
@@ -191,7 +59,11 @@ public:
     return static_cast<i64>(free);
   }
 
-  std::unique_ptr<Queue> make_queue(bool) override { return std::make_unique<CudaQueue>(context_); }
+  std::unique_ptr<Queue> make_queue(bool) override { return make_cuda_queue(context_); }
+
+  std::unique_ptr<Graph> capture(const std::function<void(Queue&)>& enqueue) override {
+    return capture_cuda_graph(context_, enqueue);
+  }
 
   std::shared_ptr<const Program> compile(const ir::Kernel& kernel) override {
     const Source source = cuda_source(kernel, capability_);

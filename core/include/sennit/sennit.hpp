@@ -8,3 +8,4 @@
 #include "sennit/emit.hpp"
 #include "sennit/error.hpp"
 #include "sennit/kernel.hpp"
+#include "sennit/recording.hpp"

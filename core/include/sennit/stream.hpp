@@ -9,6 +9,7 @@
 namespace sennit {
 
 class Device;
+class Recording;
 
 namespace backend {
 class Marker;
@@ -35,6 +36,8 @@ private:
 /// are ordered only by events. Copies of a `Stream` are the same queue.
 class Stream {
 public:
+  explicit Stream(std::shared_ptr<detail::StreamState> state) : state_(std::move(state)) {}
+
   Device device() const;
 
   /// Runs `count` items of a `for_each` kernel, or `count` groups of a group kernel.
@@ -71,6 +74,9 @@ public:
     return Buffer<T>(borrow(count, sizeof(T)));
   }
 
+  /// Does the work of a recording that was made for this device.
+  void replay(const Recording& recording) const;
+
   /// Marks the end of the work given so far.
   Event record() const;
   /// Holds this stream's later work back until `event` is done.
@@ -81,9 +87,6 @@ public:
   detail::StreamState& state() const { return *state_; }
 
 private:
-  friend class Device;
-  explicit Stream(std::shared_ptr<detail::StreamState> state) : state_(std::move(state)) {}
-
   void launch_erased(const AnyKernel& kernel, i64 count, std::span<const detail::Argument> arguments) const;
   void upload(std::span<const std::byte> from, const detail::Region& to, i64 element_bytes) const;
   void download(const detail::Region& from, std::span<std::byte> to, i64 element_bytes) const;

@@ -14,13 +14,19 @@ namespace sennit::backend {
 
 using detail::Region;
 
-/// A block of device memory, aligned to 64 bytes and padded to a multiple of 16.
+/// A block of device memory, aligned to 64 bytes. Our own are padded to a multiple of 16; of a program's,
+/// only the region that was wrapped may be used.
 class Allocation {
 public:
   virtual ~Allocation() = default;
 
   detail::DeviceState* device = nullptr;
   std::string label;
+  /// Where it is: an address that kernels can use or, where the API hides addresses, the API's object.
+  std::byte* start = nullptr;
+  void* object = nullptr;
+  /// What keeps a program's own memory alive, if anything.
+  std::shared_ptr<const void> owner;
 };
 
 /// A kernel compiled for one device.
@@ -52,6 +58,12 @@ public:
   detail::DeviceState* device = nullptr;
 };
 
+/// A recording in the form that a device replays fastest.
+class Graph {
+public:
+  virtual ~Graph() = default;
+};
+
 /// The back end's side of a Stream. Memory must outlive the work queued on it.
 class Queue {
 public:
@@ -65,7 +77,27 @@ public:
   virtual std::shared_ptr<Marker> record() = 0;
   virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
   virtual void synchronize() = 0;
+
+  /// False, with nothing done, if this queue needs the recording's commands one by one.
+  virtual bool launch_graph(const Graph& /*graph*/) { return false; }
+  /// The vendor's stream or queue.
+  virtual void* native() { return nullptr; }
+  /// Lets `work` add to the vendor's queue: now or, in a recording, for each replay.
+  virtual void enqueue_native(const std::function<void(void*)>& work) { work(native()); }
 };
+
+enum class Api : u8 { host, cuda, opencl };
+
+/// A device as its vendor's API knows it.
+struct NativeDevice {
+  Api api = Api::host;
+  int ordinal = 0;
+  void* context = nullptr;
+  void* device = nullptr;
+};
+
+class ForeignProgram;
+struct ForeignRequest;
 
 /// An open device. Any function may be called from any thread.
 class Driver {
@@ -79,6 +111,20 @@ public:
   virtual i64 available_bytes() = 0;
   virtual std::unique_ptr<Queue> make_queue(bool is_default) = 0;
   virtual std::shared_ptr<const Program> compile(const ir::Kernel& kernel) = 0;
+
+  /// A graph of what `enqueue` gives to a queue. Null if the device has no graphs.
+  virtual std::unique_ptr<Graph> capture(const std::function<void(Queue&)>& /*enqueue*/) { return nullptr; }
+
+  virtual NativeDevice native() const { return {}; }
+  /// A program's own memory: `bytes` from an address or, in OpenCL, all of a memory object.
+  virtual Region wrap(void* memory, i64 bytes);
+  /// Host memory that the device can copy while the host and its kernels go on. Null if there is not enough.
+  virtual std::shared_ptr<std::byte> allocate_pinned(i64 bytes);
+  /// These two are called only for the API that `native` names, and never for the host.
+  virtual std::unique_ptr<Queue> wrap_queue(void* /*queue*/) { return nullptr; }
+  virtual std::shared_ptr<const ForeignProgram> load_foreign(const ForeignRequest& /*request*/) {
+    return nullptr;
+  }
 };
 
 /// A device that a back end has found, or the reason why it has found none.

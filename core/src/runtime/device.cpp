@@ -2,6 +2,17 @@
 
 namespace sennit {
 
+detail::Region backend::Driver::wrap(void* memory, i64 bytes) {
+  // An allocation starts on a 64-byte boundary, so that a region's offset tells its alignment.
+  const auto offset = static_cast<i64>(reinterpret_cast<std::uintptr_t>(memory) % 64);
+  return {wrap_host(static_cast<std::byte*>(memory) - offset), offset, bytes};
+}
+
+std::shared_ptr<std::byte> backend::Driver::allocate_pinned(i64 bytes) {
+  const std::shared_ptr<Allocation> memory = allocate(bytes);
+  return {memory, memory ? memory->start : nullptr};
+}
+
 Device backend::adopt(const Candidate& candidate) {
   auto state = std::make_unique<detail::DeviceState>();
   state->info = candidate.info;
@@ -18,11 +29,15 @@ const Traits& Device::traits() const { return state_->info.traits; }
 
 const Stream& Device::stream() const { return *state_->stream; }
 
-Stream Device::new_stream() const {
-  auto stream = std::make_shared<detail::StreamState>();
-  stream->device = state_;
-  stream->queue = state_->driver->make_queue(/*is_default=*/!state_->stream);
+Stream detail::make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue) {
+  auto stream = std::make_shared<StreamState>();
+  stream->device = &device;
+  stream->queue = std::move(queue);
   return Stream(std::move(stream));
+}
+
+Stream Device::new_stream() const {
+  return detail::make_stream(*state_, state_->driver->make_queue(/*is_default=*/!state_->stream));
 }
 
 void Device::prepare(const AnyKernel& kernel) const { detail::program_for(kernel.state(), *state_, {}); }

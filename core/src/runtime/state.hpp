@@ -45,10 +45,15 @@ struct DeviceState {
 /// "buffer 'label'", or "the buffer" if it has none.
 std::string describe(const Region& region);
 
+/// By address, since a program's memory may be wrapped twice.
 inline bool overlap(const Region& a, const Region& b) {
-  return a.allocation == b.allocation &&
-         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
+  if (!a.allocation || !b.allocation || a.allocation->object != b.allocation->object) return false;
+  const i64 first_a = reinterpret_cast<std::intptr_t>(a.allocation->start) + a.offset;
+  const i64 first_b = reinterpret_cast<std::intptr_t>(b.allocation->start) + b.offset;
+  return std::max(first_a, first_b) < std::min(first_a + a.bytes, first_b + b.bytes);
 }
+
+Stream make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue);
 
 /// Throws unless `region` is empty or on `device`.
 void require_on(const DeviceState& device, const Region& region, std::string_view operation);

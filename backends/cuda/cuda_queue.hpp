@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cuda/driver_api.hpp"
+#include "runtime/backend.hpp"
+
+namespace sennit::backend {
+
+inline CUdeviceptr address_of(const Region& region) {
+  return region.allocation ? reinterpret_cast<CUdeviceptr>(region.allocation->start) + region.offset : 0;
+}
+
+struct CudaProgram final : Program {
+  using Program::Program;
+  CUfunction function = nullptr;
+  unsigned dynamic_shared_bytes = 0;
+};
+
+std::unique_ptr<Queue> make_cuda_queue(CUcontext context);
+/// A queue on a stream that stays the program's.
+std::unique_ptr<Queue> wrap_cuda_queue(CUcontext context, CUstream stream);
+
+std::unique_ptr<Graph> capture_cuda_graph(CUcontext context, const std::function<void(Queue&)>& enqueue);
+
+/// Waits for every stream of the current context. It does not throw.
+void finish_all_work();
+
+}  // namespace sennit::backend
