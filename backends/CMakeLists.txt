@@ -12,6 +12,10 @@ add_library(sennit_backends STATIC
   cpu/cpu_device.cpp
   cpu/host.cpp
   cpu/host_queue.cpp
+  cpu/lanes.cpp
+  cpu/vector_arithmetic.cpp
+  cpu/vector_memory.cpp
+  cpu/vector_printer.cpp
   cuda/cuda_source.cpp
   opencl/opencl_source.cpp
   printer/printer.cpp

@@ -68,6 +68,17 @@ std::string CppPrinter::subscript(const ir::Instruction& access, std::string pla
                      wraps(phase_) ? fmt::format(" % {}", size) : "");
 }
 
+std::string CppPrinter::extreme_number(Op op, std::string_view bits, const Texts& operands) {
+  // Written without branches, so that it serves vectors too. Equal values can differ only in the sign of
+  // zero.
+  require(fmt::format(R"(template <class Bits, class T> HELPER T {}_number(T a, T b) {{
+  const T tie = __builtin_bit_cast(T, __builtin_bit_cast(Bits, a) {} __builtin_bit_cast(Bits, b));
+  return a == b ? tie : (a {} b) | (b != b) ? a : b;
+}})",
+                      name_of(op), op == Op::min ? '|' : '&', op == Op::min ? '<' : '>'));
+  return fmt::format("{}_number<{}>({})", name_of(op), bits, join(operands));
+}
+
 std::string CppPrinter::call(Op op, Scalar type, const Texts& operands) {
   const std::string& a = operands[0];
   const bool is_wide = bytes_of(type) == 8;
@@ -81,15 +92,7 @@ std::string CppPrinter::call(Op op, Scalar type, const Texts& operands) {
                          operands[1]);
     case Op::rsqrt: return "1 / " + call(Op::sqrt, type, operands);
     case Op::min:
-    case Op::max:
-      // Written without branches, so that it serves vectors too. Equal values can differ only in the sign of
-      // zero.
-      require(fmt::format(R"(template <class Bits, class T> HELPER T {}_number(T a, T b) {{
-  const T tie = __builtin_bit_cast(T, __builtin_bit_cast(Bits, a) {} __builtin_bit_cast(Bits, b));
-  return a == b ? tie : (a {} b) | (b != b) ? a : b;
-}})",
-                          name_of(op), op == Op::min ? '|' : '&', op == Op::min ? '<' : '>'));
-      return fmt::format("{}_number<{}>({})", name_of(op), bits_type(type), join(operands));
+    case Op::max: return extreme_number(op, name_of(unsigned_like(type)), operands);
     default:
       return fmt::format("__builtin_{}{}{}({})", op == Op::abs ? "f" : "", name_of(op), is_wide ? "" : "f",
                          join(operands));

@@ -25,9 +25,8 @@ protected:
   /// Per-item arrays are stored by element, then by item, so that neighbouring items' values form a vector.
   std::string subscript(const ir::Instruction& access, std::string place) override;
 
-  /// The integer type with the bits of a float operand.
-  virtual std::string bits_type(Scalar type) { return std::string(name_of(unsigned_like(type))); }
-
+  /// `min` or `max` of floats or of vectors of them; `bits` is the unsigned type of that shape.
+  std::string extreme_number(Op op, std::string_view bits, const Texts& operands);
   /// Prints a phase as a plain loop over its indices from `first` on.
   void print_items(Id phase, std::string_view first);
   /// Whether a phase may have more indices than the group has items.
