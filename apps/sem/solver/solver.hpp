@@ -23,7 +23,11 @@ struct SolverOptions {
   const Tuning* tuning = nullptr;  ///< In place of the one that the device's traits suggest.
 };
 
-/// A wave simulation on one device, starting from rest.
+/// The displacement of a solid at a place and a time, or in the first component the potential of a fluid.
+/// May be called from many threads.
+using Motion = std::function<Point(Medium, const Point& position, double time)>;
+
+/// A wave simulation on one device.
 class Solver {
 public:
   /// Sets up `simulation`, which must outlive the solver. Throws what `survey_case` throws, but accepts any
@@ -41,6 +45,9 @@ public:
   /// Throws if DT is more than 5% past the stable limit, and warns if it is close. Call it before a run.
   void check_dt() const;
 
+  /// Before the first step, sets the wavefield moving as `motion` is at time 0, rather than at rest.
+  void start_from(const Motion& motion);
+
   /// Takes `steps` more steps, up to NSTEP in all, and waits for them. Throws if the wavefield blows up.
   void advance(std::int64_t steps);
   std::int64_t steps_done() const;
@@ -57,13 +64,13 @@ public:
 
   /// Everything that changes during a run, recorded samples included.
   std::vector<std::byte> save() const;
-  /// Continues from what `save` gave for the same case, order and precision, on any device.
+  /// Continues from what `save` gave for the same case, order and precision, on any device. If this
+  /// throws, the solver is of no further use.
   void restore(std::span<const std::byte> state);
 
-  class Implementation;
-
 private:
-  std::unique_ptr<Implementation> implementation_;
+  struct Implementation;
+  std::unique_ptr<Implementation> self_;
 };
 
 }  // namespace sennit::sem

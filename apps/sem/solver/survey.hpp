@@ -31,6 +31,8 @@ struct Survey {
   double shortest_period = 0;  ///< The shortest that has five points to a wavelength everywhere.
   double start_time = 0;       ///< The time of the first step, -t0.
   Band attenuation_band{};     ///< Where Q is held constant; zero without attenuation.
+  /// Whether any solid's Q kappa is finite in effect; if not, the bulk modulus needs no memory variables.
+  bool bulk_attenuation = false;
   std::vector<Placement> sources{};
   std::vector<Placement> stations{};
 };

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "sem/solver/grid.hpp"
+
+// The parts of the discrete equations that the host works out once, in double precision. Every sum follows
+// the order of the input, so its bits do not depend on the device or the number of threads.
+namespace sennit::sem {
+
+/// DT^2 over the mass of each point: what turns a force into a change of the increment. It is zero on the
+/// free surface of a fluid, which holds the pressure there at zero.
+std::vector<double> mobilities(const Grid& grid);
+
+/// Stacey's condition as a correction to a step taken without it. If that step changed the increment of a
+/// boundary point from w by d, component i should have changed by `share * d[i] - dot(drag, w)`.
+/// The result is [component][boundary point][drag..., share].
+std::vector<double> damping_table(const Grid& grid, std::span<const double> mobility);
+
+/// A point where a fluid meets a solid.
+struct Contact {
+  std::int32_t fluid_point = 0;
+  std::int32_t solid_point = 0;
+  Point area{};  ///< The normal out of the fluid, times the point's share of the interface.
+};
+
+/// Each point of the interface, once.
+std::vector<Contact> find_contacts(const Grid& fluid, const Grid& solid, const Topology& topology);
+
+/// What the sources add to the increments: a sparse matrix with a row for each point that they touch.
+struct SourceMatrix {
+  std::vector<std::int32_t> row_points;
+  std::vector<std::int32_t> row_starts;  ///< The first entry of each row, and last the number of entries.
+  std::vector<std::int32_t> sources;     ///< For each entry, an index into `Case::sources`.
+  std::vector<Point> weights;            ///< For each entry; a fluid uses the first component.
+};
+
+/// A point with more than `longest_row` entries gets several rows.
+SourceMatrix source_matrix(const Grid& grid, const Survey& survey, std::span<const double> mobility,
+                           int longest_row);
+
+/// What one point of an element contributes to a field, and to its scaled gradient, at a place in it.
+struct Weight {
+  Point gradient{};  ///< Includes `Constitution::gradient_factor`.
+  double value = 0;
+};
+
+/// Calls `visit(at, from, weight)` for each pair of points of an element where the value at `from`
+/// contributes `weight` to the scaled gradient at `at`.
+void for_each_gradient_weight(const Grid& grid, std::size_t element,
+                              const std::function<void(int at, int from, const Point& weight)>& visit);
+
+/// The weights of an element's points for a station. As in SPECFEM3D, the gradient is taken at the points and
+/// then interpolated.
+std::vector<Weight> station_weights(const Grid& grid, const Placement& station);
+
+}  // namespace sennit::sem

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sem/solver/assembly.hpp"
+#include "sem/solver/recorder.hpp"
+#include "sennit/buffer.hpp"
+
+namespace sennit::sem {
+
+/// Sums over all points of mass / DT^2 times products of the field u and its increment w.
+struct Products {
+  double uu = 0;
+  double uw = 0;
+  double ww = 0;
+};
+
+/// New values for the field u and its increment w, from the old ones.
+struct Mixture {
+  double u_from_u = 0;
+  double u_from_w = 0;
+  double u_from_noise = 0;  ///< The noise gives every point about the same energy.
+  double w_from_u = 0;
+};
+
+/// The wavefield of one medium on a device. Steps are queued in *blocks*, which need nothing from the host.
+class Domain {
+public:
+  virtual ~Domain() = default;
+
+  /// Those that a step launches, and those that measure stability.
+  virtual std::vector<AnyKernel> kernels() const = 0;
+  virtual std::size_t device_bytes() const = 0;
+
+  /// `amplitudes` has every source of the case, for each step of the block.
+  virtual void begin_block(std::span<const double> amplitudes) = 0;
+  virtual void queue_step(int step_in_block) = 0;
+  /// Waits for the block, and returns the readings of the medium's stations after each of its steps.
+  virtual std::vector<Readings> end_block(int steps) = 0;
+
+  /// Queues w -= DT^2 M^-1 K u, and nothing else.
+  virtual void apply_stiffness() = 0;
+  virtual void mix(const Mixture& mixture) = 0;
+  virtual Products products() const = 0;
+
+  /// The device's arrays, as `Fields` lays them out.
+  virtual Buffer<std::byte> field() const = 0;
+  virtual Buffer<std::byte> increment() const = 0;
+  /// The same on the host, by point; a fluid uses the first component.
+  virtual std::vector<Point> read_field() const = 0;
+  virtual std::vector<Point> read_increment() const = 0;
+
+  /// Sets both, and returns what the stations then read.
+  virtual std::vector<Readings> start_from(std::span<const Point> field,
+                                           std::span<const Point> increment) = 0;
+
+  /// Appends the state in an order that does not depend on the device.
+  virtual void save(std::vector<std::byte>& state) const = 0;
+  /// Takes that from the front of `state`.
+  virtual void restore(std::span<const std::byte>& state) = 0;
+};
+
+struct DomainOptions {
+  bool double_precision = false;
+  int block_steps = 1;  ///< The most that a block will have.
+};
+
+/// `stations` are indices into `Survey::stations`. `grid` must outlive the result.
+std::unique_ptr<Domain> make_domain(const Device& device, const Grid& grid, const Survey& survey,
+                                    std::span<const std::size_t> stations, const DomainOptions& options);
+
+/// The two halves of the exchange between a fluid and a solid.
+class Coupling {
+public:
+  virtual ~Coupling() = default;
+
+  virtual std::vector<AnyKernel> kernels() const = 0;
+  /// Comes before the fluid's step.
+  virtual void queue_push_on_fluid() = 0;
+  /// Comes between the fluid's step and the solid's.
+  virtual void queue_push_on_solid() = 0;
+};
+
+std::unique_ptr<Coupling> make_coupling(const Domain& fluid, const Domain& solid,
+                                        std::span<const Contact> contacts, double dt, bool double_precision);
+
+/// One typical instance of each of the solver's kernels.
+std::vector<AnyKernel> wave_kernels(const Traits& traits);
+
+}  // namespace sennit::sem

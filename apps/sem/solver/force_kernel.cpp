@@ -1,0 +1,209 @@
+#include "sem/solver/force_kernel.hpp"
+
+#include "sem/solver/flux.hpp"
+
+namespace sennit::sem {
+namespace {
+
+/// The arguments that concern the elements rather than the points.
+template <class Real>
+struct ElementArrays {
+  In<i32> points;
+  In<Real> elements;
+  In<Real> materials;
+  In<Vec<Real, 4>> columns;
+  InOut<Real> memory;
+  std::vector<Val<Real>> memory_steps;
+};
+
+/// Traces the work on one batch of elements.
+template <class Real>
+class Batch {
+public:
+  using Line = std::vector<Val<Real>>;
+  /// The differentiated fields at a point, and then its mobility.
+  using Gather = std::function<Line(const Val<i32>& point)>;
+  using Scatter = std::function<void(const Val<i32>& point, const Line& change)>;
+
+  Batch(Group group, const Physics& physics, const Tuning& tuning, ElementArrays<Real> arrays)
+      : group_(group),
+        physics_(physics),
+        tuning_(tuning),
+        layout_(tuning.layout),
+        basis_(physics.order),
+        arrays_(std::move(arrays)),
+        derivatives_(group, layout_, physics.differentiated_fields()),
+        coefficient_rounds_((physics.element_coefficients() + layout_.columns() - 1) / layout_.columns()),
+        coefficients_(group.shared<Real>("coefficients", coefficient_rounds_ * layout_.items())),
+        points_(group.per_item<i32>(basis_.size())),
+        mobilities_(group.per_item<Real>(basis_.size())) {}
+
+  void run(const Val<i64>& batch, const Gather& gather, const Scatter& scatter) const {
+    group_.each([&](Val<i32> item) { load(batch, item, gather); });
+    derivatives_.differentiate();
+    group_.each([&](Val<i32> item) { apply_material(batch, item); });
+    derivatives_.integrate(physics_.components());
+    group_.each([&](Val<i32> item) { assemble(item, scatter); });
+  }
+
+private:
+  /// The place in one of `Grid`'s arrays.
+  Val<i64> place(const Val<i64>& batch, const Val<i32>& item, int width, int k, int value) const {
+    const int row = tuning_.row();
+    return batch * (basis_.size() * width * row) + item + (k * width + value) * row;
+  }
+
+  /// All loads come before the first store, so that they are in flight together.
+  void load(const Val<i64>& batch, const Val<i32>& item, const Gather& gather) const {
+    const int count = physics_.element_coefficients();
+    const auto coefficient_number = [&](int round) {
+      return layout_.column_of(item) + round * layout_.columns();
+    };
+    Line coefficients;
+    for (int round = 0; round < coefficient_rounds_; ++round) {
+      const Val<i32> number = min(coefficient_number(round), count - 1);
+      coefficients.push_back(arrays_.elements[batch * (count * layout_.elements) +
+                                              (number * layout_.elements + layout_.element_of(item))]);
+    }
+    std::vector<Line> lines(physics_.differentiated_fields());
+    for (int k = 0; k < basis_.size(); ++k) {
+      const Val<i32> point = arrays_.points[place(batch, item, 1, k, 0)];
+      const Line values = gather(point);
+      for (std::size_t field = 0; field < lines.size(); ++field) lines[field].push_back(values[field]);
+      points_[k] = point;
+      mobilities_[k] = values.back();
+    }
+
+    for (int field = 0; field < std::ssize(lines); ++field)
+      derivatives_.set_values(item, field, lines[field]);
+    for (int round = 0; round < coefficient_rounds_; ++round) {
+      coefficients_[coefficient_number(round) * layout_.elements + layout_.element_of(item)] =
+          coefficients[round];
+    }
+  }
+
+  void apply_material(const Val<i64>& batch, const Val<i32>& item) const {
+    const auto coefficient = [&](int number) -> Val<Real> {
+      return coefficients_[layout_.element_of(item) + number * layout_.elements];
+    };
+    const Val<Vec<Real, 4>> column = arrays_.columns[layout_.column_of(item)];
+    const ColumnShape<Real> shape(physics_.nodes_per_edge, coefficient, column.x, column.y);
+    const int materials = physics_.material_coefficients();
+    const int variables = physics_.memory_variables();
+    Line constant_material;
+    for (int i = 0; i < materials && !physics_.material_by_point; ++i) {
+      constant_material.push_back(coefficient(physics_.shape_coefficients() + i));
+    }
+
+    for (int k = 0; k < basis_.size(); ++k) {
+      PointState<Real> point{.material = constant_material};
+      for (int i = 0; i < variables; ++i)
+        point.memory.push_back(arrays_.memory[place(batch, item, variables, k, i)]);
+      for (int i = 0; i < materials && physics_.material_by_point; ++i) {
+        point.material.push_back(arrays_.materials[place(batch, item, materials, k, i)]);
+      }
+      point.metric = shape.at(basis_.point(k));
+      point.weight = column.z * basis_.weight(k);
+      for (int field = 0; field < physics_.differentiated_fields(); ++field) {
+        point.slopes.push_back(derivatives_.slopes(item, field, k));
+      }
+      const std::vector<Triple<Real>> flux = fluxes(physics_, arrays_.memory_steps, point);
+      for (int c = 0; c < physics_.components(); ++c) derivatives_.set_fluxes(item, c, k, flux[c]);
+      for (int i = 0; i < variables; ++i)
+        arrays_.memory[place(batch, item, variables, k, i)] = point.memory[i];
+    }
+  }
+
+  void assemble(const Val<i32>& item, const Scatter& scatter) const {
+    std::vector<Line> forces(physics_.components());
+    for (int c = 0; c < physics_.components(); ++c) forces[c] = derivatives_.integrals(item, c);
+    for (int k = 0; k < basis_.size(); ++k) {
+      const Val<Real> mobility = mobilities_[k];
+      Line change;
+      for (const Line& force : forces) change.push_back(force[k] * mobility);
+      scatter(points_[k], change);
+    }
+  }
+
+  Group group_;
+  const Physics& physics_;
+  const Tuning& tuning_;
+  const BatchLayout& layout_;
+  GllBasis basis_;
+  ElementArrays<Real> arrays_;
+  ElementDerivatives<Real> derivatives_;
+  int coefficient_rounds_;
+  Shared<Real> coefficients_;
+  PerItem<i32> points_;
+  PerItem<Real> mobilities_;
+};
+
+const char* kernel_name(const Physics& physics) {
+  if (physics.medium == Medium::fluid) return "acoustic_force";
+  return physics.shear_memory ? "attenuating_force" : "elastic_force";
+}
+
+}  // namespace
+
+template <class F>
+ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
+  using Real = typename F::Real;
+  using Value = typename F::Value;
+  using Increment = typename F::Increment;
+  using Line = std::vector<Val<Real>>;
+  const auto body = [&](Group group, Val<i64> first_chunk, Val<i32> chunk_batches, In<i32> chunk_starts,
+                        In<i32> points, In<Real> elements, In<Real> materials, In<Vec<Real, 4>> columns,
+                        InOut<Value> field, InOut<Increment> increment,
+                        const std::vector<InOut<Increment>>& lagged, InOut<Real> memory,
+                        const Line& memory_steps) {
+    const auto gather = [&](const Val<i32>& point) {
+      const Val<Value> value = field[point];
+      Line values;
+      for (int c = 0; c < F::components; ++c) values.push_back(value[c]);
+      for (const InOut<Increment>& older : lagged) {
+        const Val<Increment> drive = older[point];
+        for (int c = 0; c < F::components; ++c) values.push_back(F::part(drive, c));
+      }
+      values.push_back(F::mobility(value));
+      return values;
+    };
+    const auto scatter = [&](const Val<i32>& point, const Line& change) {
+      increment.atomic(point, tuning.assembly_scope()).add(F::increment([&](int c) { return change[c]; }));
+    };
+
+    const Batch<Real> batch(group, physics, tuning,
+                            {points, elements, materials, columns, memory, memory_steps});
+    const Val<i64> chunk = first_chunk + group.id();
+    const Val<i32> first_point = chunk_starts[chunk];
+    const Val<i32> end_point = chunk_starts[chunk + 1];
+    if (tuning.most_chunk_batches == 1) {
+      batch.run(chunk, gather, scatter);
+    } else {
+      loop(0, chunk_batches, [&](Val<i32> i) { batch.run(chunk * chunk_batches + i, gather, scatter); });
+    }
+    if (!tuning.sweep_in_chunks) return;
+    group.each(end_point - first_point,
+               [&](Val<i32> i) { F::sweep(field, lagged, first_point + i, increment[first_point + i]); });
+  };
+  return kernel(kernel_name(physics), GroupSize{tuning.layout.items(), tuning.resident_groups}, body,
+                {.labels = {"first_chunk", "chunk_batches", "chunk_starts", "points", "elements", "materials",
+                            "columns", "field", "increment", "lagged", "memory", "memory_steps"},
+                 .lengths = {physics.shear_memory ? 1 : 0, physics.shear_memory ? 3 * mechanisms : 0}});
+}
+
+std::vector<double> column_table(const GllBasis& basis) {
+  std::vector<double> table;
+  for (int j = 0; j < basis.size(); ++j) {
+    for (int i = 0; i < basis.size(); ++i) {
+      table.insert(table.end(), {basis.point(i), basis.point(j), basis.weight(i) * basis.weight(j), 0});
+    }
+  }
+  return table;
+}
+
+template ForceKernel<SolidFields<float>> force_kernel<SolidFields<float>>(const Physics&, const Tuning&);
+template ForceKernel<SolidFields<double>> force_kernel<SolidFields<double>>(const Physics&, const Tuning&);
+template ForceKernel<FluidFields<float>> force_kernel<FluidFields<float>>(const Physics&, const Tuning&);
+template ForceKernel<FluidFields<double>> force_kernel<FluidFields<double>>(const Physics&, const Tuning&);
+
+}  // namespace sennit::sem

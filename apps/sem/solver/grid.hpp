@@ -1,0 +1,66 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sem/solver/numbering.hpp"
+#include "sem/solver/shape.hpp"
+
+namespace sennit::sem {
+
+/// One medium of a case, cut into points and arranged for a device. It holds no device memory.
+struct Grid {
+  Grid(const Case& simulation, const Topology& topology, Constitution constitution, const Tuning& tuning);
+
+  const Physics& physics() const { return constitution.physics(); }
+  bool holds(std::size_t element) const { return schedule.slots[element] != Schedule::none; }
+  /// The numbers of the points of an element that it holds, in tensor order.
+  std::span<const std::int32_t> points_of(std::size_t element) const {
+    return numbering.of_slot(schedule.slots[element]);
+  }
+  /// Those of `faces` that belong to this medium.
+  std::vector<Face> own(const std::vector<Face>& faces) const;
+
+  /// Arrays with `width` values for each point of each slot are laid out [batch][k][value][item], so that
+  /// neighbouring items reach neighbouring memory.
+  std::size_t array_size(int width) const { return schedule.batches() * basis.size() * width * tuning.row(); }
+  /// Calls `visit(point, place)` with the place of each point's first value; the next is `tuning.row()` on.
+  template <class Visit>
+  void for_each_place(std::size_t slot, int width, const Visit& visit) const {
+    const BatchLayout& layout = tuning.layout;
+    const int element = static_cast<int>(slot % layout.elements);
+    for (int k = 0; k < basis.size(); ++k) {
+      const std::size_t first = (slot / layout.elements * basis.size() + k) * width * tuning.row();
+      for (int column = 0; column < layout.columns(); ++column) {
+        visit(column + k * layout.columns(), first + layout.item(column, element));
+      }
+    }
+  }
+
+  /// The position of each point, by number.
+  std::vector<Point> positions() const;
+
+  /// Every point once, in an order that depends on the input alone.
+  std::vector<std::int32_t> points_in_input_order() const;
+
+  const Case& simulation;
+  Constitution constitution;
+  Tuning tuning;
+  GllBasis basis;
+  Schedule schedule;
+  Numbering numbering;
+};
+
+/// The point numbers, as an array of width 1.
+std::vector<std::int32_t> point_table(const Grid& grid);
+
+/// The shape of each slot, and its material if that is constant: [batch][coefficient][slot].
+/// Empty slots have no stiffness.
+template <class Real>
+std::vector<Real> element_table(const Grid& grid);
+
+/// The material coefficients as an array of their number in width, or nothing if they are constant.
+template <class Real>
+std::vector<Real> material_table(const Grid& grid);
+
+}  // namespace sennit::sem

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "sem/solver/box_tree.hpp"
+#include "sem/solver/shape.hpp"
+#include "sem/solver/survey.hpp"
+
+namespace sennit::sem {
+
+/// Places points in a mesh, by SPECFEM3D's rules. May be used from many threads.
+class Locator {
+public:
+  explicit Locator(const Mesh& mesh);
+
+  /// The point that `position` means, a depth being measured from `surface_height`.
+  Point resolve(const Position& position) const;
+
+  /// The element that holds `target`, the lowest-numbered on a tie, or else the nearest place in the mesh.
+  Placement place(const Point& target) const;
+
+private:
+  /// Averages four nearby points of the top surface. On a slope this is metres away from the surface itself,
+  /// but it is where SPECFEM3D measures depths from.
+  double surface_height(double x, double y) const;
+
+  const Mesh& mesh_;
+  GllBasis surface_basis_{4};  ///< Whatever the order of the run, so that the order does not move a station.
+  BoxTree elements_;
+  BoxTree top_faces_;
+};
+
+}  // namespace sennit::sem

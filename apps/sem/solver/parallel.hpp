@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace sennit::sem {
+
+/// Calls `body` with every index below `count`, on all of the host's threads. If calls throw, the exception
+/// of the lowest index is rethrown, so that a message does not depend on timing.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body);
+
+}  // namespace sennit::sem

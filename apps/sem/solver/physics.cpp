@@ -1,0 +1,63 @@
+#include "sem/solver/physics.hpp"
+
+#include <algorithm>
+
+namespace sennit::sem {
+
+Constitution::Constitution(const Case& simulation, const Survey& survey, Medium medium) {
+  const Mesh& mesh = simulation.mesh;
+  const AttenuationSettings& settings = simulation.settings.attenuation;
+  const bool attenuates = settings.enabled && medium == Medium::solid;
+  const auto varies = [&](std::int32_t material) {
+    return mesh.materials[material].medium == medium && mesh.materials[material].varies();
+  };
+  physics_ = {
+      .medium = medium,
+      .order = survey.order,
+      .nodes_per_edge = mesh.nodes_per_edge,
+      .material_by_point = std::any_of(mesh.element_material.begin(), mesh.element_material.end(), varies),
+      .shear_memory = attenuates,
+      .bulk_memory = attenuates && survey.bulk_attenuation};
+  if (!attenuates) return;
+  attenuation_.emplace(survey.attenuation_band, settings.reference_frequency);
+  memory_steps_ = attenuation_->memory_steps(simulation.settings.dt);
+}
+
+std::array<double, coefficient::most> Constitution::coefficients(const Properties& properties) const {
+  std::array<double, coefficient::most> result{};
+  if (physics_.medium == Medium::fluid) {
+    result[coefficient::inverse_density] = 1 / properties.density;
+    return result;
+  }
+  double& shear = result[coefficient::shear_modulus];
+  double& bulk = result[coefficient::bulk_modulus];
+  shear = properties.density * properties.vs * properties.vs;
+  bulk = properties.density * properties.vp * properties.vp - 4 * shear / 3;
+  if (!attenuation_) return result;
+
+  const auto relax = [&](double& modulus, double q, int first_rate) {
+    const Relaxation relaxation = attenuation_->relaxation(q);
+    modulus *= relaxation.unrelaxed;
+    for (int k = 0; k < mechanisms; ++k) result[first_rate + k] = modulus * relaxation.rates[k];
+  };
+  relax(shear, properties.q_mu, coefficient::shear_rates);
+  if (physics_.bulk_memory) {
+    relax(bulk, properties.q_kappa, coefficient::bulk_rates);
+  } else {
+    bulk *= attenuation_->lossless_scale(properties.q_kappa);
+  }
+  return result;
+}
+
+double Constitution::inertia(const Properties& properties) const {
+  if (physics_.medium == Medium::solid) return properties.density;
+  return 1 / (properties.density * properties.vp * properties.vp);
+}
+
+double Constitution::gradient_factor(const Properties& properties) const {
+  const auto values = coefficients(properties);
+  return physics_.medium == Medium::solid ? -values[coefficient::bulk_modulus]
+                                          : values[coefficient::inverse_density];
+}
+
+}  // namespace sennit::sem

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "sem/solver/survey.hpp"
+
+namespace sennit::sem {
+
+/// A medium's field at one place, as a vector and then a scalar: displacement and pressure in a solid,
+/// displacement and potential in a fluid.
+using Reading = std::array<double, 4>;
+
+/// The field that the next step starts from, and the increment that led to it.
+struct Readings {
+  Reading field{};
+  Reading increment{};
+};
+
+inline int components_of(Quantity quantity) { return quantity == Quantity::pressure ? 1 : 3; }
+
+/// Whether `sample` looks at the increments, rather than at the field.
+bool needs_increment(const Settings& settings, Medium medium, Quantity quantity);
+
+/// A component of a quantity at the time of a step, from the readings before and after that step.
+double sample(const Settings& settings, Medium medium, Quantity quantity, int component,
+              const Readings& before, const Readings& after);
+
+/// Turns the readings of one medium's stations into seismograms.
+class Recorder {
+public:
+  Recorder(const Settings& settings, const Survey& survey, Medium medium);
+
+  /// Indices into `Case::stations`.
+  const std::vector<std::size_t>& stations() const { return stations_; }
+
+  /// Takes the readings from before the first step, if they are not zero.
+  void start_from(std::vector<Readings> readings) { latest_ = std::move(readings); }
+  /// Takes the readings of every station after each step from `first_step` on.
+  void add(std::int64_t first_step, std::span<const Readings> readings);
+
+  void append_seismograms(std::vector<Seismogram>& seismograms) const;
+
+  void save(std::vector<std::byte>& state) const;
+  void restore(std::span<const std::byte>& state, std::int64_t steps_done);
+
+private:
+  const Settings& settings_;
+  Medium medium_;
+  std::vector<std::size_t> stations_;
+  std::vector<Readings> latest_;
+  std::vector<Seismogram> seismograms_;  ///< The same number for each station.
+};
+
+}  // namespace sennit::sem

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sem/solver/grid.hpp"
+
+namespace sennit::sem {
+
+/// One medium's arrays around a step, by point.
+struct StepFields {
+  std::vector<Point> field;
+  std::vector<Point> increment_before;
+  std::vector<Point> increment_after;
+};
+
+/// Writes a quantity at the points of the grid's elements into its part of a snapshot of the whole mesh.
+void fill_snapshot(const Grid& grid, const StepFields& fields, Quantity quantity, std::span<float> snapshot);
+
+}  // namespace sennit::sem

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "sem/solver/domain.hpp"
+
+namespace sennit::sem {
+
+/// The largest stable time step of a domain that was set up for `dt`. The domain must be at rest, and is left
+/// so.
+///
+/// This is power iteration in Lanczos' form, which keeps what the earlier iterates knew: the highest modes
+/// lie close together, and the plain form would need hundreds of iterations. It errs on the high side, by
+/// about 1%.
+double estimate_stable_dt(Domain& domain, double dt);
+
+/// Notices a wavefield that has begun to blow up, long before it overflows.
+class BlowUpWatch {
+public:
+  /// An unstable mode grows, and changes sign at every step, which a wave that the mesh resolves does not.
+  bool sees_blow_up(const Products& products);
+
+private:
+  double most_kinetic_ = 0;
+};
+
+}  // namespace sennit::sem

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "sem/solver/physics.hpp"
+#include "sennit/kernels/hexahedra.hpp"
+#include "sennit/traits.hpp"
+
+namespace sennit::sem {
+
+/// How the elements of one medium are spread over a device. No choice here changes the mathematics.
+///
+/// A group works through a *chunk* of neighbouring elements, one *batch* at a time.
+struct Tuning {
+  BatchLayout layout{};
+  int row_alignment = 1;  ///< In arrays with a value for each item, rows are padded to a multiple of this.
+  int most_chunk_batches = 1;  ///< A power of two.
+  int fewest_chunks = 1;       ///< Chunks shrink until there are this many.
+  /// Chunks that share a point run in different launches, so that their sums need no atomic instructions.
+  bool coloured = false;
+  /// The last group to add to a point also moves it, while it is still in the cache.
+  bool sweep_in_chunks = true;
+  int resident_groups = 0;  ///< As in `GroupSize`.
+
+  int row() const { return (layout.items() + row_alignment - 1) / row_alignment * row_alignment; }
+  Scope assembly_scope() const { return coloured ? Scope::group : Scope::device; }
+};
+
+Tuning tuning_for(const Traits& traits, const Physics& physics, bool double_precision);
+
+}  // namespace sennit::sem
