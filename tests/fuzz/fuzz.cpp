@@ -1,0 +1,130 @@
+// Random kernels on every device, against the interpreter. SENNIT_FUZZ_SEEDS=FIRST-LAST chooses the seeds.
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+
+#include "fuzz/generator.hpp"
+#include "ir/interpreter.hpp"
+#include "runtime/state.hpp"
+#include "sennit/sennit.hpp"
+#include "support/devices.hpp"
+
+namespace sennit::test {
+namespace {
+
+using Bytes = std::vector<u8>;
+
+/// The inputs of each type, then the outputs.
+std::vector<Bytes> initial_memory(const Generator& generator, u64 seed) {
+  std::mt19937_64 random(seed);
+  std::vector<Bytes> memory(2 * type_count);
+  for (int i = 0; i < type_count; ++i) {
+    const Scalar type = type_at(i);
+    const int size = ir::bytes_of(type);
+    memory[i].resize(input_size * size);
+    for (int k = 0; k < input_size; ++k) {
+      const ir::Bits bits = Generator::interesting(random, type);
+      std::memcpy(&memory[i][k * size], &bits, size);
+    }
+    memory[type_count + i].resize(generator.output_size(type) * size);
+  }
+  return memory;
+}
+
+bool agree(const Site& site, ir::Bits found, ir::Bits expected) {
+  if (found == expected || !ir::is_float(site.type)) return found == expected;
+  const double a = ir::float_value(site.type, found);
+  const double b = ir::float_value(site.type, expected);
+  const double ulp = site.type == Scalar::f32 ? 0x1p-23 : 0x1p-52;
+  return (std::isnan(a) && std::isnan(b)) || (site.approximate && std::abs(a - b) <= 20 * ulp * std::abs(b));
+}
+
+/// Empty if every site agrees.
+std::string first_difference(const Generator& generator, const std::vector<Bytes>& found,
+                             const std::vector<Bytes>& expected) {
+  for (const Site& site : generator.sites()) {
+    for (i64 i = site.first; i < site.first + site.count; ++i) {
+      const auto read = [&](const std::vector<Bytes>& memory) {
+        ir::Bits bits = 0;
+        std::memcpy(&bits, &memory[type_count + place_of(site.type)][i * ir::bytes_of(site.type)],
+                    ir::bytes_of(site.type));
+        return bits;
+      };
+      if (agree(site, read(found), read(expected))) continue;
+      return fmt::format("{} output {} (site from {}) is {:#x}, not {:#x}", ir::name_of(site.type), i,
+                         site.first, read(found), read(expected));
+    }
+  }
+  return {};
+}
+
+template <class... T>
+struct Fuzzer {
+  static auto make_kernel(Generator& generator) {
+    const KernelOptions options{.portable = generator.portable()};
+    if (generator.group_size() == 0) {
+      return for_each(
+          "random",
+          [&](Val<i64> i, In<T>... in, InOut<T>... out) { generator.trace(i, {in.id()...}, {out.id()...}); },
+          options);
+    }
+    return kernel(
+        "random", GroupSize{generator.group_size()},
+        [&](Group g, In<T>... in, InOut<T>... out) { generator.trace(g, {in.id()...}, {out.id()...}); },
+        options);
+  }
+
+  static std::vector<Bytes> run(const Device& device, const Kernel<In<T>..., InOut<T>...>& kernel, i64 count,
+                                std::vector<Bytes> memory, int offset) {
+    std::vector<Buffer<u8>> buffers;
+    for (const Bytes& bytes : memory) {
+      buffers.push_back(Buffer<u8>(device, std::ssize(bytes) + offset).slice(offset, std::ssize(bytes)));
+      buffers.back().write(bytes);
+    }
+    device.launch(kernel, count, buffers[place_of(detail::scalar_of<T>())].template as<T>()...,
+                  buffers[type_count + place_of(detail::scalar_of<T>())].template as<T>()...);
+    for (std::size_t i = type_count; i < memory.size(); ++i) buffers[i].read(memory[i]);
+    return memory;
+  }
+};
+
+std::vector<Bytes> interpreted(const AnyKernel& kernel, i64 count, std::vector<Bytes> memory) {
+  std::vector<ir::HostArgument> arguments;
+  for (int i = 0; i < 2 * type_count; ++i) {
+    arguments.push_back({reinterpret_cast<std::byte*>(memory[i].data()),
+                         memory[i].size() / ir::bytes_of(type_at(i % type_count))});
+  }
+  ir::interpret(kernel.state().code, count, arguments);
+  return memory;
+}
+
+TEST_CASE("random kernels give the interpreter's results") {
+  using Each = Fuzzer<i8, u8, i16, u16, i32, u32, i64, u64, float, double>;
+  unsigned first = 1;
+  unsigned last = 12;
+  if (const char* seeds = std::getenv("SENNIT_FUZZ_SEEDS"))
+    REQUIRE(std::sscanf(seeds, "%u-%u", &first, &last) == 2);
+
+  for (unsigned seed = first; seed <= last; ++seed) {
+    CAPTURE(seed);
+    Generator generator(seed);
+    const auto kernel = Each::make_kernel(generator);
+    if (const char* target = std::getenv("SENNIT_FUZZ_EMIT")) std::puts(emit(kernel, target).c_str());
+    const std::vector<Bytes> before = initial_memory(generator, seed);
+    const std::vector<Bytes> expected = interpreted(kernel, generator.launch_count(), before);
+    on_each_device([&](const Device& device) {
+      std::string difference;
+      CHECK_NOTHROW(difference = first_difference(
+                        generator,
+                        Each::run(device, kernel, generator.launch_count(), before, seed % 4 == 0 ? 8 : 0),
+                        expected));
+      CHECK_MESSAGE(difference.empty(), difference);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace sennit::test

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "ir/scalar.hpp"
+#include "sennit/group.hpp"
+
+namespace sennit::test {
+
+using ir::Scalar;
+
+inline constexpr int type_count = 10;
+/// The scalar types that memory can hold, in the order of a random kernel's buffers.
+constexpr Scalar type_at(int i) { return static_cast<Scalar>(i + 1); }
+constexpr int place_of(Scalar type) { return static_cast<int>(type) - 1; }
+
+inline constexpr int input_size = 4096;
+inline constexpr int group_count = 3;
+
+/// Cells of an output buffer that one store or atomic has to itself.
+struct Site {
+  Scalar type;
+  i64 first;
+  i64 count;
+  /// They hold a library function's results, which may differ in the last bits.
+  bool approximate = false;
+};
+
+/// Traces a random kernel without races, whose results therefore do not depend on the device.
+class Generator {
+public:
+  using Arrays = std::array<detail::ArrayId, type_count>;
+
+  explicit Generator(u64 seed);
+
+  /// Zero for a `for_each` kernel.
+  int group_size() const { return group_size_; }
+  i64 launch_count() const { return group_size_ > 0 ? group_count : calls_; }
+  bool portable() const { return portable_; }
+  const std::vector<Site>& sites() const { return sites_; }
+  i64 output_size(Scalar type) const { return output_sizes_[place_of(type)]; }
+
+  void trace(Val<i64> index, const Arrays& inputs, const Arrays& outputs);
+  void trace(Group group, const Arrays& inputs, const Arrays& outputs);
+
+  /// Bits for a value of `type`: small, huge or special more often than chance would have it.
+  static ir::Bits interesting(std::mt19937_64& random, Scalar type);
+
+private:
+  using Node = detail::Node;
+
+  struct Value {
+    Scalar type;
+    Node node;
+  };
+  struct Variable {
+    Scalar type;
+    std::shared_ptr<Node> node;
+    bool made_in_phase;
+  };
+  /// In one phase, a shared array is read anywhere, or used at one's own index, or updated by one kind of
+  /// atomic.
+  enum class Use { read, own, atomic };
+  struct Local {
+    Scalar type;
+    detail::ArrayId array;
+    int count;
+    Use use = Use::read;
+    detail::Atomic kind = detail::Atomic::min;
+  };
+
+  int below(int bound) { return static_cast<int>(random_() % bound); }
+  bool one_in(int odds) { return below(odds) == 0; }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[below(static_cast<int>(choices.size()))];
+  }
+  Scalar some_type() { return palette_[below(static_cast<int>(palette_.size()))]; }
+
+  // expressions.cpp
+  Node constant(Scalar type);
+  Node value(Scalar type);
+  Node condition();
+  Node operation(Scalar type);
+  Node without_nan(Scalar type, const Node& node);
+  Val<i32> index_below(int bound);
+  void add_value();
+
+  // generator.cpp
+  void block(int statements);
+  void statement();
+  void nested(const std::function<void()>& body);
+  void add_variable();
+  void add_branch();
+  void add_loop();
+  void add_phase();
+  void add_collective();
+
+  // accesses.cpp
+  void declare_locals();
+  detail::Cell own_cell(Scalar type, int width, bool approximate = false);
+  void store(const detail::Cell& cell, Scalar type, std::vector<Node> values);
+  void load(const detail::Cell& cell, Scalar type);
+  void add_load();
+  void add_store();
+  void add_approximation();
+  void add_atomic();
+  void add_local_access();
+  detail::Atomic commuting_kind(Scalar type);
+  void commuting_atomic(const detail::Cell& cell, Scalar type, detail::Atomic kind);
+
+  std::mt19937_64 random_;
+  int group_size_;
+  bool portable_;
+  std::vector<Scalar> palette_;
+  Arrays inputs_{};
+  Arrays outputs_{};
+  std::array<i64, type_count> output_sizes_{};
+  std::vector<Site> sites_;
+
+  std::vector<Value> values_;
+  std::vector<Variable> variables_;
+  std::vector<Local> shared_;
+  std::vector<Local> per_item_;
+  /// The index within the phase, if one is open.
+  std::vector<Val<i32>> item_;
+  /// The most calls of the current phase in one group; 1 between phases.
+  int calls_;
+  int depth_ = 0;
+  bool in_loop_ = false;
+};
+
+}  // namespace sennit::test
