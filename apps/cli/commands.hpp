@@ -2,6 +2,10 @@
 
 #include <string>
 
+namespace CLI {
+class App;
+}
+
 namespace sennit::app {
 
 /// `sennit devices`
@@ -9,5 +13,8 @@ void print_devices(bool as_json);
 
 /// `sennit emit`: a kernel's source, or the kernels' names if `kernel` is empty.
 void print_kernel(const std::string& kernel, const std::string& target);
+
+/// `sennit sem` and its subcommands.
+void add_sem_command(CLI::App& app);
 
 }  // namespace sennit::app

@@ -30,6 +30,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   add_devices_command(app);
   add_emit_command(app);
+  add_sem_command(app);
   CLI11_PARSE(app, argc, argv);
   if (std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write the result");

@@ -122,9 +122,18 @@ private:
     owns_checkpoint_ = true;
   }
 
+  /// A kill during a write leaves a temporary file of the same size, which goes too.
+  void remove_checkpoint() const {
+    fs::remove(checkpoint_);
+    for (const auto& entry : fs::directory_iterator(folder_)) {
+      const std::string path = entry.path().string();
+      if (path.starts_with(checkpoint_.string() + ".") && path.ends_with(".partial")) fs::remove(path);
+    }
+  }
+
   void finish() const {
     const std::size_t count = write_seismograms(folder_, case_, solver_);
-    if (owns_checkpoint_) fs::remove(checkpoint_);
+    if (owns_checkpoint_) remove_checkpoint();
     print_fact("output",
                fmt::format("{} in {}", counted(count, "seismogram"), folder_.lexically_normal().string()));
   }

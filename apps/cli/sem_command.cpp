@@ -1,0 +1,76 @@
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "sem/commands/commands.hpp"
+
+namespace sennit::app {
+namespace {
+
+void add_case_options(CLI::App& command, sem::CaseOptions& options) {
+  command.add_option("CASE", options.folder, "The folder that holds DATA/")->required();
+  command.add_option("--device", options.device, "By default SENNIT_DEVICE, or else the fastest present");
+  command.add_option("--set", options.overrides, "Override a Par_file key; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--mesh", options.mesh, "A mesh folder or Gmsh file to use in place of the case's own");
+  command.add_option("--order", options.order, "The polynomial order of the elements (default 4)")
+      ->check(CLI::Range(2, 8));
+  command.add_flag("--double", options.double_precision, "Compute in double precision");
+}
+
+void add_run(CLI::App& parent) {
+  const auto options = std::make_shared<sem::RunOptions>();
+  const CLI::Range step_count(1, INT32_MAX);
+  CLI::App& command =
+      *parent.add_subcommand("run", "Run a SPECFEM3D Cartesian case and write its seismograms");
+  add_case_options(command, options->input);
+  command.add_option("--out", options->output, "The output folder (default CASE/OUTPUT_FILES)");
+  command
+      .add_option("--checkpoint-every", options->checkpoint_every,
+                  "Steps between checkpoints; SIGTERM always writes one")
+      ->check(step_count);
+  command.add_option("--stop-after", options->stop_after, "Write a checkpoint after this step, and stop")
+      ->check(step_count);
+  command.add_flag("--resume", options->resume, "Go on from the checkpoint in the output folder");
+  command.callback([options] { sem::run_case(*options); });
+}
+
+void add_info(CLI::App& parent) {
+  const auto options = std::make_shared<sem::CaseOptions>();
+  CLI::App& command =
+      *parent.add_subcommand("info", "Report the mesh, its limits, and where sources and stations land");
+  add_case_options(command, *options);
+  command.callback([options] { sem::describe_case(*options); });
+}
+
+void add_compare(CLI::App& parent) {
+  const auto options = std::make_shared<sem::CompareOptions>();
+  CLI::App& command =
+      *parent.add_subcommand("compare", "Give the misfit by station and quantity, and draw overlays");
+  command.add_option("DIR", options->run, "The seismograms to judge")->required();
+  command.add_option("REFERENCE_DIR", options->reference, "The seismograms to judge them by")->required();
+  command.add_option("--tolerance", options->tolerance, "Fail if a misfit is larger (default 0.01)");
+  command.add_option("--plot", options->plot, "Where to draw the overlays (default DIR/comparison.svg)");
+  command.callback([options] { sem::compare_runs(*options); });
+}
+
+void add_init(CLI::App& parent) {
+  const auto folder = std::make_shared<std::filesystem::path>(".");
+  CLI::App& command = *parent.add_subcommand("init", "Write a small working case to start from");
+  command.add_option("CASE", *folder, "The folder to write it to (default: this one)");
+  command.callback([folder] { sem::init_case(*folder); });
+}
+
+}  // namespace
+
+void add_sem_command(CLI::App& app) {
+  CLI::App& command = *app.add_subcommand("sem", "Seismic waves by spectral elements");
+  command.require_subcommand(1);
+  add_run(command);
+  add_info(command);
+  add_compare(command);
+  add_init(command);
+}
+
+}  // namespace sennit::app
