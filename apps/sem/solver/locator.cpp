@@ -60,8 +60,16 @@ Point invert(const Shape& shape, const Point& target) {
   return reference;
 }
 
+/// In single precision, as in SPECFEM3D. A station on the edge of a face is equally near to two, whose
+/// estimates of the height differ by metres, so rounding has to favour the same one.
+float squared_horizontal_distance(const Point& point, double x, double y) {
+  const float east = static_cast<float>(point[0]) - static_cast<float>(x);
+  const float north = static_cast<float>(point[1]) - static_cast<float>(y);
+  return east * east + north * north;
+}
+
 double horizontal_distance(const Point& point, double x, double y) {
-  return length({point[0] - x, point[1] - y, 0});
+  return std::sqrt(static_cast<double>(squared_horizontal_distance(point, x, y)));
 }
 
 /// Of the four cells of a face around point `centre`, the corners of the one nearest to (x, y).
@@ -72,8 +80,8 @@ std::array<Point, 4> nearest_cell(const std::vector<FacePoint>& points, int n, i
   for (const int first : {centre - n - 1, centre - n, centre - 1, centre}) {
     const std::array cell{points[first].position, points[first + 1].position, points[first + n].position,
                           points[first + n + 1].position};
-    double sum = 0;
-    for (const Point& corner : cell) sum += std::pow(horizontal_distance(corner, x, y), 2);
+    float sum = 0;
+    for (int corner = 3; corner >= 0; --corner) sum += squared_horizontal_distance(cell[corner], x, y);
     if (sum >= least) continue;
     least = sum;
     nearest = cell;
