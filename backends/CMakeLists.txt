@@ -19,6 +19,7 @@ add_library(sennit_backends STATIC
   cuda/cuda_source.cpp
   opencl/opencl_source.cpp
   printer/printer.cpp
+  printer/subgroups.cpp
   printer/thread_printer.cpp
   support/compile_error.cpp
   support/shared_library.cpp

@@ -3,19 +3,26 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 add_library(sennit_core STATIC
   src/ir/builder.cpp
+  src/ir/collective.cpp
   src/ir/evaluate.cpp
   src/ir/interpreter.cpp
   src/ir/kernel.cpp
   src/ir/ranges.cpp
   src/ir/verify.cpp
+  src/ir/verify_collectives.cpp
   src/language/arrays.cpp
+  src/language/collectives.cpp
   src/language/operations.cpp
   src/language/trace.cpp
   src/passes/define_edge_cases.cpp
   src/passes/elect_one_item.cpp
+  src/passes/emit_scan.cpp
   src/passes/flatten_branches.cpp
+  src/passes/group_builder.cpp
   src/passes/lower.cpp
   src/passes/lower_atomics.cpp
+  src/passes/lower_collectives.cpp
+  src/passes/lower_prefix.cpp
   src/passes/narrow_integers.cpp
   src/passes/place_barriers.cpp
   src/passes/remove_dead_code.cpp
@@ -25,6 +32,7 @@ add_library(sennit_core STATIC
   src/runtime/cache.cpp
   src/runtime/device.cpp
   src/runtime/launch.cpp
+  src/runtime/prefix.cpp
   src/runtime/recording.cpp
   src/runtime/stream.cpp)
 target_include_directories(sennit_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)

@@ -11,7 +11,9 @@ Source cpp_source(const ir::Kernel& kernel, const CppTarget& target) {
     return atomic.access.width == 1 && is_integer(atomic.type) && atomic.atomic != ir::Atomic::min &&
            atomic.atomic != ir::Atomic::max;
   };
-  const ir::Kernel lowered = passes::lower(kernel, {.items_are_threads = false, .native_atomics = is_native});
+  const auto order = target.is_threaded ? passes::GroupOrder::on_demand : passes::GroupOrder::ascending;
+  const ir::Kernel lowered =
+      passes::lower(kernel, {.items_are_threads = false, .native_atomics = is_native, .group_order = order});
   return VectorPrinter(lowered, target).print();
 }
 

@@ -73,7 +73,7 @@ private:
     size_ += size;
   }
 
-  alignas(8) std::array<std::byte, 8 + 16 * detail::max_parameters> bytes_;
+  alignas(8) std::array<std::byte, 8 + 16 * (detail::max_parameters + detail::max_hidden_parameters)> bytes_;
   std::size_t size_ = 0;
 };
 

@@ -116,8 +116,10 @@ Source cuda_source(const ir::Kernel& kernel, int capability) {
     if (atomic.access.width > 1) return has_ptx_reduction(capability, array, atomic);
     return is_float(atomic.type) ? atomic.atomic == Atomic::add : bytes_of(atomic.type) >= 4;
   };
-  const ir::Kernel lowered =
-      passes::lower(kernel, {.items_are_threads = true, .subgroup_width = 32, .native_atomics = is_native});
+  const ir::Kernel lowered = passes::lower(kernel, {.items_are_threads = true,
+                                                    .subgroup_width = 32,
+                                                    .native_atomics = is_native,
+                                                    .group_order = passes::GroupOrder::ascending});
   return CudaPrinter(lowered).print();
 }
 

@@ -129,9 +129,12 @@ Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
     if (is_float(atomic.type)) return has_ptx_reduction(features.ptx_capability, array, atomic);
     return atomic.access.width == 1 && bytes_of(atomic.type) >= 4;
   };
+  // OpenCL promises no progress between groups, but NVIDIA's hardware starts them as it does for CUDA.
+  const auto order = features.ptx_capability > 0 ? passes::GroupOrder::ascending : passes::GroupOrder::none;
   const ir::Kernel lowered = passes::lower(kernel, {.items_are_threads = true,
                                                     .subgroup_width = features.ptx_capability > 0 ? 32 : 1,
-                                                    .native_atomics = is_native});
+                                                    .native_atomics = is_native,
+                                                    .group_order = order});
   return OpenClPrinter(lowered, features).print();
 }
 

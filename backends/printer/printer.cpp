@@ -274,6 +274,7 @@ void Printer::print_statement(Id id) {
       print_block(instruction.otherwise);
       return close();
     case Op::exit: return line("break;");
+    case Op::collective: return print_collective(id);
     default: return print_barrier();
   }
 }

@@ -55,6 +55,8 @@ protected:
   virtual void print_wide_load(Id id);
   virtual void print_wide_store(Id id);
   virtual void print_barrier() {}
+  /// Lowering leaves collectives only to a target with subgroups.
+  virtual void print_collective(Id /*id*/) {}
   virtual void print_unroll(i64 /*count*/) { line("#pragma unroll"); }
   /// How an operand is written.
   virtual std::string value(Id id);

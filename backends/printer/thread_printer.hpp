@@ -21,6 +21,7 @@ protected:
   virtual std::string_view helper_prefix() const = 0;
 
   void print_phase(Id id) override;
+  void print_collective(Id id) override;
   void print_wide_load(Id id) override;
   void print_wide_store(Id id) override;
   std::string print_atomic(Id id) override;

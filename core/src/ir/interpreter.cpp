@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "ir/collective.hpp"
 #include "ir/evaluate.hpp"
 #include "sennit/error.hpp"
 
@@ -20,7 +21,7 @@ Bits read(const std::byte* address, Scalar type) {
 
 void write(std::byte* address, Scalar type, Bits bits) { std::memcpy(address, &bits, bytes_of(type)); }
 
-class Interpreter {
+class Interpreter final : GroupMachine {
 public:
   Interpreter(const Kernel& kernel, i64 extent, std::span<const HostArgument> arguments)
       : kernel_(kernel),
@@ -62,6 +63,7 @@ private:
           break;
         case Op::exit: return Flow::exit;
         case Op::barrier: break;
+        case Op::collective: collectives_.run(id, *this); break;
         case Op::set: values_[instruction.operands[0]] = operand(instruction, 1); break;
         case Op::load:
         case Op::store:
@@ -70,6 +72,12 @@ private:
       }
     }
     return Flow::onward;
+  }
+
+  Bits& value(Id variable) override { return values_[variable]; }
+  void run_operator(const Block& body) override { run(body); }
+  std::byte* item_cell(const Instruction&, int array, i64 item, i64 offset, int, bool) override {
+    return arrays_[array].data + item * kernel_.arrays[array].bytes() + offset;
   }
 
   Bits operand(const Instruction& instruction, std::size_t i) const {
@@ -158,6 +166,7 @@ private:
   std::vector<HostArgument> arrays_;
   std::vector<std::vector<std::byte>> storage_;
   std::vector<std::vector<Bits>> lanes_;
+  Collectives collectives_{kernel_};
   i64 group_ = 0;
   i64 item_ = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,8 @@ struct Access {
   int width = 1;
 };
 
+struct Collective;
+
 struct Instruction {
   Op op;
   /// The type of the value; for a store or a set, of what is written.
@@ -52,6 +55,8 @@ struct Instruction {
   Block body;
   Block otherwise;
   Where where;
+  /// Set for Op::collective, which collective.hpp describes.
+  std::shared_ptr<const Collective> collective;
 };
 
 struct Array {
@@ -91,6 +96,21 @@ inline constexpr i64 max_groups = (i64{1} << 31) - 1;
 inline constexpr i64 max_items = i64{1} << 38;
 inline constexpr i64 max_buffer_bytes = i64{1} << 56;
 
+/// What a lowered prefix needs from the runtime: a scratch buffer of u64 as one more parameter, and then, if
+/// it has stages, one launch for each with the stage as a last parameter. Without stages the buffer must be
+/// cleared.
+struct PrefixPlan {
+  enum class Stage : u8 { find_totals, scan_totals, finish };
+  /// A cache line for the counter of groups.
+  static constexpr int header_words = 16;
+
+  /// Zero if the kernel has no prefix.
+  int record_words = 0;
+  bool has_stages = false;
+
+  i64 scratch_words(i64 groups) const { return header_words + groups * record_words; }
+};
+
 /// All of a kernel but its code.
 struct Signature {
   std::string name;
@@ -105,6 +125,7 @@ struct Signature {
   bool portable = false;
   std::vector<Parameter> parameters;
   std::vector<Array> arrays;
+  PrefixPlan prefix;
 
   bool is_for_each() const { return group_size == 0; }
   i64 groups(i64 extent) const { return (extent + tile - 1) / tile; }

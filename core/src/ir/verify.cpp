@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ir/collective.hpp"
 #include "sennit/error.hpp"
 
 namespace sennit::ir {
@@ -23,7 +24,8 @@ public:
       check(instruction, in_phase, in_loop);
 
       const bool opens_phase = instruction.op == Op::phase;
-      const bool breakable = instruction.op == Op::loop || (in_loop && !opens_phase);
+      const bool breakable =
+          instruction.op == Op::loop || (in_loop && !opens_phase && instruction.op != Op::collective);
       made_in_phase_[id] = in_phase;
       visible_[id] = true;
       check(instruction.body, in_phase || opens_phase, breakable);
@@ -54,7 +56,8 @@ private:
     for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
       const Id id = instruction.operands[i];
       require(id < visible_.size() && visible_[id], "a value is used outside its region");
-      const bool wants_variable = i == 0 && (instruction.op == Op::get || instruction.op == Op::set);
+      const bool wants_variable = instruction.op == Op::collective ||
+                                  (i == 0 && (instruction.op == Op::get || instruction.op == Op::set));
       require(wants_variable == (kernel_[id].op == Op::variable), "only get and set take a variable");
       const bool is_wide = kernel_[id].op == Op::load && kernel_[id].access.width > 1;
       require(is_wide == (instruction.op == Op::extract), "only extract takes a wide load");
@@ -125,6 +128,10 @@ private:
             in_loop,
             "break_if has no loop() to leave. A C++ loop is unrolled while tracing, and an item cannot "
             "leave a loop that is outside its phase");
+      case Op::collective:
+        return require(
+            !in_phase,
+            "a collective is inside a phase, and needs the whole group; call it between two g.each");
       case Op::barrier: return require(!in_phase, "a barrier is inside a phase");
       default: return;
     }
@@ -175,6 +182,9 @@ bool accepts(Op op, Scalar type, std::size_t count) {
   }
 }
 
-void verify(const Kernel& kernel) { Verifier(kernel).check(kernel.body, false, false); }
+void verify(const Kernel& kernel) {
+  Verifier(kernel).check(kernel.body, false, false);
+  verify_collectives(kernel);
+}
 
 }  // namespace sennit::ir

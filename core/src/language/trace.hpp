@@ -26,6 +26,8 @@ public:
   ir::Builder& builder() { return builder_; }
   /// The value behind a handle, read now if it is a variable.
   ir::Id value_of(const Node& node);
+  /// What a handle names: for a variable, the variable itself.
+  ir::Id id_of(const Node& node);
   Node handle(ir::Id id);
   int array_of(ArrayId array) const;
   const Shape& shape_of(int array) const { return shapes_.at(array); }
@@ -54,7 +56,6 @@ private:
   void catch_up() { region_of_.resize(builder_.kernel().code.size(), open_.back()); }
   void enter(std::string_view kind, Where where);
   void leave();
-  ir::Id id_of(const Node& node);
 
   ir::Builder builder_;
   const KernelOptions& options_;

@@ -11,6 +11,13 @@ namespace sennit::passes {
 /// `compare_exchange` on unsigned integers.
 using NativeAtomics = std::function<bool(const ir::Array&, const ir::Instruction&)>;
 
+/// What a target promises about a group that waits for an earlier one.
+enum class GroupOrder : u8 {
+  none,       ///< Nothing: the earlier group might never start.
+  ascending,  ///< Groups start in the order of their ids, and keep running once started.
+  on_demand,  ///< Groups keep running once started, so they can take their ids from a counter.
+};
+
 /// What the passes need to know of a target.
 struct Target {
   /// Whether a group's items are threads. If not, they are iterations of a loop.
@@ -18,6 +25,7 @@ struct Target {
   /// Threads that run in lockstep and can exchange registers; 1 if the target gives no way to.
   int subgroup_width = 1;
   NativeAtomics native_atomics;
+  GroupOrder group_order = GroupOrder::none;
 };
 
 /// Runs the passes that `target` needs, in order, and verifies the result.
@@ -28,6 +36,14 @@ ir::Kernel remove_dead_code(ir::Kernel kernel);
 
 /// Turns a `for_each` kernel into a group kernel in which each group covers `tile` indices.
 ir::Kernel tile_items(const ir::Kernel& kernel, int group_size, int tile);
+
+/// Turns collectives into phases and shared memory. What stays are the ballots, and shuffles of u32 words,
+/// that fit a subgroup.
+ir::Kernel lower_collectives(const ir::Kernel& kernel, Target target);
+
+/// Turns the prefix into a look-back where groups may wait for each other, and else into stages of one launch
+/// each. It adds the parameters that `ir::PrefixPlan` describes.
+ir::Kernel lower_prefix(const ir::Kernel& kernel, const Target& target);
 
 /// Computes in 32 bits what provably fits there: half the registers on a GPU, twice the lanes on a CPU.
 /// The compiler below cannot, since it does not know the sizes of the launch.

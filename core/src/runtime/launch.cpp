@@ -131,8 +131,11 @@ void Stream::launch_erased(const AnyKernel& kernel, i64 count,
     variant.aligned = variant.aligned && region.offset % 16 == 0;
   }
   check_overlaps(code, bindings);
-  if (count > 0)
-    state_->queue->launch(detail::program_for(kernel.state(), *state_->device, variant), count, bindings);
+  if (count == 0) return;
+  const auto& program = detail::program_for(kernel.state(), *state_->device, variant);
+  if (program->signature.prefix.record_words > 0)
+    return detail::launch_with_prefix(*this, program, count, bindings);
+  state_->queue->launch(program, count, bindings);
 }
 
 }  // namespace sennit

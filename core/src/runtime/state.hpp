@@ -12,6 +12,8 @@ namespace sennit::detail {
 
 /// Buffers and scalars of one kernel. At 16 bytes each they stay within every device's limit on parameters.
 inline constexpr std::size_t max_parameters = 128;
+/// Lowering may add this many.
+inline constexpr std::size_t max_hidden_parameters = 2;
 
 struct KernelState {
   struct Compiled {
@@ -57,6 +59,10 @@ Stream make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue);
 
 /// Throws unless `region` is empty or on `device`.
 void require_on(const DeviceState& device, const Region& region, std::string_view operation);
+
+/// Queues a launch of a program with a prefix, with the scratch memory and the stages that it needs.
+void launch_with_prefix(const Stream& stream, const std::shared_ptr<const backend::Program>& program,
+                        i64 groups, std::span<const backend::Binding> given);
 
 /// The program for a launch, compiled on first use.
 const std::shared_ptr<const backend::Program>& program_for(KernelState& kernel, DeviceState& device,

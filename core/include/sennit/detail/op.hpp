@@ -29,11 +29,13 @@ enum class Op : u8 {
   // Variables and memory
   variable, get, set, load, extract, store, atomic,
   // Control
-  phase, loop, branch, exit, barrier,
+  phase, loop, branch, exit, barrier, collective,
 };
 // clang-format on
 
 enum class Atomic : u8 { add, min, max, bit_and, bit_or, bit_xor, exchange, compare_exchange, load, store };
+
+enum class CollectiveKind : u8 { reduce, inclusive_scan, exclusive_scan, prefix, shuffle, ballot };
 
 /// What a kernel may do with an array.
 enum class Role : u8 { in, out, in_out, accum, shared, per_item };

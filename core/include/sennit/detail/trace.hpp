@@ -79,4 +79,13 @@ void open_otherwise();
 void close_region();
 void exit_loop(Where where);
 
+/// Opens the region of a collective's operator, which assigns to the variables `left`. A prefix has no
+/// `values`.
+void open_collective(CollectiveKind kind, const ArrayId* values, const Shape& shape, Parts left, Parts right,
+                     Where where);
+/// Returns the new array of a shuffle or, without `lanes`, of a ballot.
+ArrayId exchange(ArrayId values, const ArrayId* lanes, int width, Where where);
+int count_of(ArrayId array);
+void require_same_count(ArrayId values, ArrayId flags, Where where);
+
 }  // namespace sennit::detail

@@ -1,0 +1,1 @@
+sennit_add_test(collectives SOURCES group_test.cpp LIBRARIES sennit_core_internals)
