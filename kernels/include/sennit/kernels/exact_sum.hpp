@@ -47,7 +47,7 @@ private:
 };
 
 /// An `ExactSum` for each key below `key_count`. Rows with any other key are skipped.
-/// Its memory follows the exponents that occur: 36 or 44 bytes a key for values within 12 decades.
+/// Its memory follows the exponents that occur: 40 or 48 bytes a key for values within 12 decades.
 template <class T>
 class ExactSumByKey {
 public:

@@ -25,6 +25,8 @@ public:
 
 private:
   void reserve(i64 key_count);
+  /// Returns how many of the rows had a key that was unknown.
+  i64 insert_rows(const Buffer<u64>& keys, const Buffer<u32>& numbers);
 
   Stream stream_;
   Buffer<u64> table_;

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "sums/tuning.hpp"
+
+// Updates of hot keys queue up in device memory, so each group gathers its own in shared memory first. A key
+// has a place there of `width` cells, and as many copies of it as there is room for, which keeps items apart.
+//
+// Where not all keys fit, the places are a cache that keys claim as they come and never leave. A key with a
+// share p of the rows wins its place with odds of p to 1 / places, so that whatever the distribution, no key
+// sends much more than 1 / places of the rows on to device memory.
+namespace sennit::sums {
+
+/// The part of a staging that is compiled into a kernel.
+struct StagingDesign {
+  Tuning tuning;
+  bool is_cache;
+
+  i64 cell_count(int cell_bytes) const;
+};
+
+struct StagingPlan {
+  StagingDesign design;
+  /// The kernel's argument: key count, width, copies and places.
+  uint4 shape;
+
+  i64 groups(i64 rows) const;
+};
+
+StagingPlan plan_staging(const Tuning& tuning, i64 key_count, int width, int cell_bytes);
+
+/// The places of one group. The cells are the kernel's own, since only it knows their type.
+class Staging {
+public:
+  using CellVisitor = std::function<void(Val<u32> cell)>;
+  /// Calls its argument for each copy of one cell.
+  using Copies = std::function<void(const CellVisitor&)>;
+
+  Staging(Group g, const StagingDesign& design, Val<uint4> shape);
+
+  template <class Cell>
+  Shared<Cell> make_cells(Cell empty) const {
+    auto cells = g_.shared<Cell>("cells", design_.cell_count(sizeof(Cell)));
+    g_.each(cast<i32>(width_ * places_), [&](Val<i32> cell) { cells[cell] = empty; });
+    return cells;
+  }
+
+  Val<u32> width() const { return width_; }
+  /// How far apart the cells of one place are. Neighbouring places are in neighbouring banks.
+  Val<u32> stride() const { return places_; }
+  Val<u32> copy_for(Val<i32> item) const { return cast<u32>(item) % copies_; }
+  /// The first cell of a key, where all keys fit.
+  Val<u32> place_of(Val<u32> key, Val<u32> copy) const { return key * copies_ + copy; }
+  Val<bool> is_wanted(Val<u32> key) const { return key < key_count_; }
+
+  /// Calls `near` with the first cell of a wanted key, or `far` if another key holds its place.
+  void route(Val<u32> key, Val<u32> copy, const CellVisitor& near, const std::function<void()>& far) const;
+  /// A phase that calls `collect(key, slot, copies)` for each slot below `width` of each key with a place.
+  void drain(const std::function<void(Val<u32>, Val<u32>, const Copies&)>& collect) const;
+
+private:
+  Group g_;
+  StagingDesign design_;
+  Val<u32> key_count_;
+  Val<u32> width_;
+  Val<u32> copies_;
+  Val<u32> places_;
+  std::optional<Shared<u32>> owners_;
+};
+
+}  // namespace sennit::sums

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "sennit/kernel.hpp"
+#include "sennit/traits.hpp"
+
+namespace sennit::sums {
+
+/// How a kernel of this folder spreads its rows over groups and items, and how much it keeps to itself.
+struct Tuning {
+  GroupSize group{1};
+  /// The widest load of one item. A CPU has none: its vectors run across items.
+  int chunk_bytes = 0;
+  /// How many loads an item starts before it uses the first.
+  int chunks = 1;
+  int groups = 1;
+  /// Fewer rows than this do not repay the start of a group.
+  i64 min_group_rows = 1;
+  i64 shared_bytes = 0;
+  /// The most copies that a key has in shared memory when all keys fit, and its copies when they do not.
+  int max_copies = 1;
+  int cache_copies = 1;
+  int cache_places = 0;
+};
+
+Tuning keyed_tuning(const Traits& traits);
+Tuning whole_tuning(const Traits& traits);
+
+}  // namespace sennit::sums
