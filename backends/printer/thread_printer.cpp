@@ -39,8 +39,8 @@ void ThreadPrinter::print_rounds(Id id, i64 count) {
   const i64 rounds = (count + size - 1) / size;
   if (rounds > 1) {
     if (rounds <= max_unrolled_rounds) print_unroll(rounds);
-    open("for (i32 round = 0; round < {}; ++round)", rounds);
-    define(id, fmt::format("item + round * {}", size));
+    open("for (i32 turn = 0; turn < {}; ++turn)", rounds);
+    define(id, fmt::format("item + turn * {}", size));
     if (count % size != 0) line("if (v{} >= {}) break;", id, count);
   } else {
     count == size ? open("") : open("if (item < {})", count);
