@@ -6,6 +6,10 @@ option(SENNIT_OPENCL "Build the OpenCL back end" ${OpenCLHeaders_FOUND})
 message(STATUS "Sennit: CUDA ${SENNIT_CUDA}, OpenCL ${SENNIT_OPENCL}")
 
 add_library(sennit_backends STATIC
+  bundle/bundle.cpp
+  bundle/bundle_file.cpp
+  bundle/posing_device.cpp
+  bundle/targets.cpp
   cpu/compiler.cpp
   cpu/cpp_printer.cpp
   cpu/cpp_source.cpp
@@ -32,7 +36,8 @@ target_link_libraries(sennit_backends
 
 if(SENNIT_CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
-  target_sources(sennit_backends PRIVATE cuda/cuda_device.cpp cuda/cuda_queue.cpp cuda/driver_api.cpp cuda/nvrtc.cpp)
+  target_sources(sennit_backends PRIVATE
+    cuda/cuda_device.cpp cuda/cuda_foreign.cpp cuda/cuda_queue.cpp cuda/driver_api.cpp cuda/nvrtc.cpp)
   target_include_directories(sennit_backends SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   set_source_files_properties(cuda/nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS
     "SENNIT_CUDA_MAJOR=\"${CUDAToolkit_VERSION_MAJOR}\";SENNIT_CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\"")
@@ -42,7 +47,8 @@ endif()
 
 if(SENNIT_OPENCL)
   find_package(OpenCLHeaders REQUIRED)
-  target_sources(sennit_backends PRIVATE opencl/opencl_api.cpp opencl/opencl_device.cpp opencl/opencl_queue.cpp)
+  target_sources(sennit_backends PRIVATE
+    opencl/opencl_api.cpp opencl/opencl_device.cpp opencl/opencl_foreign.cpp opencl/opencl_queue.cpp)
   target_link_libraries(sennit_backends PRIVATE $<BUILD_INTERFACE:OpenCL::Headers>)
 else()
   target_sources(sennit_backends PRIVATE opencl/absent.cpp)

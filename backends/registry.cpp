@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "bundle/bundle.hpp"
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
 #include "opencl/opencl.hpp"
@@ -24,10 +25,9 @@ struct Backend {
 
 /// In the order in which "auto" tries them.
 constexpr std::array backends{
-    Backend{"cuda", backend::find_cuda_devices},
-    Backend{"opencl", backend::find_opencl_devices},
-    Backend{"cpu", backend::find_threaded_cpu},
-    Backend{"serial", backend::find_serial_cpu},
+    Backend{"cuda", backend::find_cuda_devices}, Backend{"opencl", backend::find_opencl_devices},
+    Backend{"cpu", backend::find_threaded_cpu},  Backend{"serial", backend::find_serial_cpu},
+    Backend{"kokkos", backend::find_kokkos_cpu},
 };
 
 /// Never empty: a back end without a device gives one entry that says why.
@@ -40,13 +40,18 @@ std::vector<Candidate> candidates_of(const Backend& backend) {
 }
 
 Candidate fastest() {
+  // A bundle that cannot be read is the cause to report, not a reason to try the next device.
+  if (!backend::chosen_bundle().empty()) backend::loaded_bundle();
+  std::string problems;
   for (const Backend& backend : backends) {
     Candidate first = candidates_of(backend).front();
+    if (!first.info.available()) problems += fmt::format("\n  {}: {}", first.info.name, first.info.problem);
+    if (backend.name == "serial" && !first.info.available()) break;  // those after it are used only by name
     // On the same processor, our own code for it beats OpenCL's.
     if (first.info.available() && (backend.name != "opencl" || first.info.traits.kind == Traits::Kind::gpu))
       return first;
   }
-  throw DeviceUnavailable("there is no device");
+  throw DeviceUnavailable("there is no device:" + problems);
 }
 
 [[noreturn]] void refuse(std::string_view name, std::string_view why) {
@@ -65,6 +70,7 @@ Candidate named(const std::string& name) {
   if (backend == backends.end()) refuse(name, "there is no such back end");
   const std::vector<Candidate> candidates = candidates_of(*backend);
   for (const Candidate& candidate : candidates) {
+    if (name != family && name != candidate.info.name && candidate.info.name != family) continue;
     if (!candidate.info.available()) refuse(name, candidate.info.problem);
     if (name == family || name == candidate.info.name) return candidate;
   }
@@ -89,12 +95,14 @@ Device Device::open(std::string_view name) {
   const std::string wanted = resolve(name);
   const std::lock_guard lock(mutex);
   if (const auto found = opened.find(wanted); found != opened.end()) return found->second;
-  const Candidate candidate = wanted == "auto" ? fastest() : named(wanted);
+  const auto posing = backend::find_posing_device();  // it answers to every name
+  const Candidate candidate = posing ? *posing : wanted == "auto" ? fastest() : named(wanted);
   if (!opened.contains(candidate.info.name)) opened.emplace(candidate.info.name, backend::adopt(candidate));
   return opened.emplace(wanted, opened.at(candidate.info.name)).first->second;
 }
 
 std::vector<DeviceInfo> Device::list() {
+  if (const auto posing = backend::find_posing_device()) return {posing->info};
   std::vector<DeviceInfo> all;
   for (const Backend& backend : backends) {
     for (const Candidate& candidate : candidates_of(backend)) all.push_back(candidate.info);

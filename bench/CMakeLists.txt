@@ -26,3 +26,4 @@ function(sennit_add_benchmark name)
 endfunction()
 
 add_subdirectory(stream)
+add_subdirectory(graph)

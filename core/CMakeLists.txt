@@ -1,3 +1,4 @@
+find_package(dlpack REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
@@ -31,13 +32,17 @@ add_library(sennit_core STATIC
   src/runtime/buffer.cpp
   src/runtime/cache.cpp
   src/runtime/device.cpp
+  src/runtime/dlpack.cpp
+  src/runtime/foreign.cpp
+  src/runtime/foreign_signature.cpp
   src/runtime/launch.cpp
+  src/runtime/native.cpp
   src/runtime/prefix.cpp
   src/runtime/recording.cpp
   src/runtime/stream.cpp)
 target_include_directories(sennit_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_features(sennit_core PUBLIC cxx_std_20)
-target_link_libraries(sennit_core PRIVATE fmt::fmt PkgConfig::xxhash Threads::Threads)
+target_link_libraries(sennit_core PRIVATE fmt::fmt $<BUILD_INTERFACE:dlpack::dlpack> PkgConfig::xxhash Threads::Threads)
 
 # The IR and the interface of a back end: for backends/ and for tests, never for kernels/ or apps/.
 add_library(sennit_core_internals INTERFACE)

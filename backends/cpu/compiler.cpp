@@ -68,12 +68,17 @@ std::optional<fs::path> find_compiler() {
   return std::nullopt;
 }
 
-fs::path compile_to_library(const fs::path& compiler, const Source& source) {
+fs::path require_compiler() {
+  if (auto found = find_compiler()) return *found;
+  throw DeviceUnavailable(std::string(no_compiler));
+}
+
+CacheEntry compile_to_library(const fs::path& compiler, const Source& source, std::string_view architecture) {
   const std::string flags = fmt::format(
-      "-std=c++17 -O2 -march=native -ffp-contract={} -fno-math-errno -fno-trapping-math -fwrapv "
+      "-std=c++17 -O2 -march={} -ffp-contract={} -fno-math-errno -fno-trapping-math -fwrapv "
       "-fno-strict-aliasing "
       "-fno-exceptions -fno-stack-protector -fPIC -shared -nostdlib -pipe -w -x c++",
-      source.signature.fast_math ? "fast" : "off");
+      architecture, source.signature.fast_math ? "fast" : "off");
   const auto build = [&] {
     const ScratchFile input;
     const ScratchFile output;
@@ -88,7 +93,7 @@ fs::path compile_to_library(const fs::path& compiler, const Source& source) {
     }
     return output.read();
   };
-  return cached_binary({source.text, flags, identity_of(compiler), host().identity}, build).path;
+  return cached_binary({source.text, flags, identity_of(compiler), host().identity}, build);
 }
 
 }  // namespace sennit::backend

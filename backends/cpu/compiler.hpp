@@ -4,13 +4,21 @@
 #include <optional>
 
 #include "printer/printer.hpp"
+#include "runtime/cache.hpp"
 
 namespace sennit::backend {
 
 /// The program that SENNIT_CXX names, or else the first of c++, g++ and clang++ on the PATH.
 std::optional<std::filesystem::path> find_compiler();
 
-/// Compiles for this machine, unless the cache has it, and returns the path of the shared library.
-std::filesystem::path compile_to_library(const std::filesystem::path& compiler, const Source& source);
+/// The same, but throws DeviceUnavailable if there is none.
+std::filesystem::path require_compiler();
+
+inline constexpr std::string_view no_compiler =
+    "no C++ compiler was found; install g++ or clang++, name one in SENNIT_CXX, or run from a SENNIT_BUNDLE";
+
+/// A shared library for an architecture as -march names it, from the cache if it is there.
+CacheEntry compile_to_library(const std::filesystem::path& compiler, const Source& source,
+                              std::string_view architecture = "native");
 
 }  // namespace sennit::backend

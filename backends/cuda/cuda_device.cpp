@@ -1,4 +1,6 @@
+#include "bundle/bundle.hpp"
 #include "cuda/cuda.hpp"
+#include "cuda/cuda_foreign.hpp"
 #include "cuda/cuda_queue.hpp"
 #include "cuda/cuda_source.hpp"
 #include "cuda/nvrtc.hpp"
@@ -33,12 +35,38 @@ int attribute(CUdevice device, CUdevice_attribute which) {
   return value;
 }
 
+int capability_of(CUdevice device) {
+  return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+/// What the driver knows of an address. All zeros for one that it did not allocate.
+struct PointerFacts {
+  explicit PointerFacts(void* pointer) {
+    std::array which{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                     CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                     CU_POINTER_ATTRIBUTE_IS_MANAGED,     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    std::array<void*, 6> into{&address, &range_start, &range_bytes, &memory_type, &is_managed, &ordinal};
+    check(cuda().cuPointerGetAttributes(which.size(), which.data(), into.data(),
+                                        reinterpret_cast<CUdeviceptr>(pointer)),
+          "asking after a pointer");
+  }
+
+  CUdeviceptr address = 0;
+  CUdeviceptr range_start = 0;
+  std::size_t range_bytes = 0;
+  unsigned memory_type = 0;
+  unsigned is_managed = 0;
+  int ordinal = 0;
+};
+
 class CudaDriver final : public Driver {
 public:
-  CudaDriver(CUdevice device, DeviceInfo info)
-      : info_(std::move(info)),
-        capability_(10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                    attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)) {
+  CudaDriver(int ordinal, CUdevice device, DeviceInfo info, std::optional<BundledKernels> bundle)
+      : ordinal_(ordinal),
+        info_(std::move(info)),
+        capability_(capability_of(device)),
+        bundle_(std::move(bundle)) {
     check(cuda().cuDevicePrimaryCtxRetain(&context_, device), "opening the device");
   }
 
@@ -71,9 +99,50 @@ public:
     return programs_.find_or_load(source.text, [&] { return load(source); });
   }
 
+  NativeDevice native() const override { return {Api::cuda, ordinal_, context_}; }
+
+  Region wrap(void* memory, i64 bytes) override {
+    const ContextGuard guard(context_);
+    const PointerFacts facts(memory);
+    const bool is_on_another_gpu =
+        facts.memory_type == CU_MEMORYTYPE_DEVICE && facts.is_managed == 0 && facts.ordinal != ordinal_;
+    if (facts.memory_type == 0 || facts.address == 0 || is_on_another_gpu) return {};
+    const auto left =
+        static_cast<i64>(facts.range_start + facts.range_bytes - reinterpret_cast<CUdeviceptr>(memory));
+    if (facts.range_bytes != 0 && bytes > left) {
+      throw Error(fmt::format(
+          "wrap_memory: {} bytes were named, and the CUDA allocation has {} from there on", bytes, left));
+    }
+    const auto offset = static_cast<i64>(facts.address % 64);
+    return {std::make_shared<CudaAllocation>(context_, facts.address - offset, /*ours=*/false), offset,
+            bytes};
+  }
+
+  std::shared_ptr<std::byte> allocate_pinned(i64 bytes) override {
+    const ContextGuard guard(context_);
+    void* memory = nullptr;
+    const CUresult result = cuda().cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    check(result, "pinning memory");
+    return {static_cast<std::byte*>(memory), [context = context_](std::byte* done) {
+              const ContextGuard freeing(context);
+              finish_all_work();
+              cuda().cuMemFreeHost(done);
+            }};
+  }
+
+  std::unique_ptr<Queue> wrap_queue(void* stream) override {
+    return wrap_cuda_queue(context_, static_cast<CUstream>(stream));
+  }
+
+  std::shared_ptr<ForeignProgram> load_foreign(const ForeignRequest& request) override {
+    const ContextGuard guard(context_);
+    return foreign_.load(request);
+  }
+
 private:
   std::shared_ptr<const Program> load(const Source& source) const {
-    const std::string cubin = compile_to_cubin(source, capability_);
+    const std::string cubin = bundle_ ? bundle_->binary_of(source) : compile_to_cubin(source, capability_);
     const std::string doing = fmt::format("loading '{}'", source.signature.name);
     const ContextGuard guard(context_);
     auto program = std::make_shared<CudaProgram>(source.signature);
@@ -90,10 +159,13 @@ private:
     return program;
   }
 
+  int ordinal_;
   DeviceInfo info_;
   int capability_;
+  std::optional<BundledKernels> bundle_;
   CUcontext context_ = nullptr;
   ProgramTable programs_;
+  CudaForeignLoader foreign_{capability_, info_.traits.shared_bytes};
 };
 
 DeviceInfo info_of(CUdevice device, int ordinal) {
@@ -121,14 +193,19 @@ std::vector<Candidate> find_cuda_devices() {
   if (count == 0)
     throw DeviceUnavailable(fmt::format(
         "the driver finds no GPU: {}; see nvidia-smi and CUDA_VISIBLE_DEVICES", describe(result)));
-  nvrtc();
+  if (chosen_bundle().empty()) nvrtc();
 
   std::vector<Candidate> found;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     CUdevice device = 0;
     check(cuda().cuDeviceGet(&device, ordinal), "listing devices");
-    const DeviceInfo info = info_of(device, ordinal);
-    found.push_back({info, [=] { return std::make_unique<CudaDriver>(device, info); }});
+    DeviceInfo info = info_of(device, ordinal);
+    try {
+      const auto bundle = BundledKernels::find({fmt::format("sm_{}", capability_of(device))}, info);
+      found.push_back({info, [=] { return std::make_unique<CudaDriver>(ordinal, device, info, bundle); }});
+    } catch (const DeviceUnavailable& error) {
+      found.push_back({{.name = info.name, .problem = error.what()}});
+    }
   }
   return found;
 }

@@ -5,10 +5,6 @@
 
 namespace sennit::backend {
 
-inline CUdeviceptr address_of(const Region& region) {
-  return region.allocation ? reinterpret_cast<CUdeviceptr>(region.allocation->start) + region.offset : 0;
-}
-
 struct CudaProgram final : Program {
   using Program::Program;
   CUfunction function = nullptr;

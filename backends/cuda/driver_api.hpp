@@ -45,7 +45,6 @@ struct CudaApi {
   SENNIT_ENTRY_POINT(cuModuleGetFunction);
   SENNIT_ENTRY_POINT(cuModuleLoadData);
   SENNIT_ENTRY_POINT(cuModuleLoadDataEx);
-  SENNIT_ENTRY_POINT(cuModuleUnload);
   SENNIT_ENTRY_POINT(cuPointerGetAttributes);
   SENNIT_ENTRY_POINT(cuStreamBeginCapture);
   SENNIT_ENTRY_POINT(cuStreamCreate);

@@ -22,20 +22,29 @@ std::vector<std::string> flags_for(const Source& source, int capability) {
 /// One run of NVRTC.
 class Compilation {
 public:
-  Compilation(const Source& source, const std::vector<std::string>& flags) {
+  /// `names` are C++ expressions whose symbols will be asked for.
+  Compilation(const std::string& text, const std::vector<std::string>& flags,
+              const std::vector<std::string>& names = {}) {
     std::vector<const char*> options;
     options.reserve(flags.size());
     for (const std::string& flag : flags) options.push_back(flag.c_str());
     nvrtcProgram created = nullptr;
-    nvrtcResult result =
-        api_.nvrtcCreateProgram(&created, source.text.c_str(), "kernel.cu", 0, nullptr, nullptr);
+    result_ = api_.nvrtcCreateProgram(&created, text.c_str(), "kernel.cu", 0, nullptr, nullptr);
     program_.reset(created);
-    if (result == NVRTC_SUCCESS)
-      result = api_.nvrtcCompileProgram(created, static_cast<int>(options.size()), options.data());
-    if (result != NVRTC_SUCCESS)
-      compiler_refused("NVRTC", source, fmt::format("{}\n{}", api_.nvrtcGetErrorString(result), log()));
+    if (result_ != NVRTC_SUCCESS) return;
+    for (const std::string& name : names) api_.nvrtcAddNameExpression(created, name.c_str());
+    result_ = api_.nvrtcCompileProgram(created, static_cast<int>(options.size()), options.data());
   }
 
+  /// Empty if it succeeded.
+  std::string failure() const {
+    return result_ == NVRTC_SUCCESS ? "" : fmt::format("{}\n{}", api_.nvrtcGetErrorString(result_), log());
+  }
+  std::string symbol(const std::string& name) const {
+    const char* lowered = "";
+    api_.nvrtcGetLoweredName(program_.get(), name.c_str(), &lowered);
+    return lowered;
+  }
   std::string cubin() const { return fetch(api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN); }
   std::string ptx() const { return as_text(fetch(api_.nvrtcGetPTXSize, api_.nvrtcGetPTX)); }
   std::string log() const { return as_text(fetch(api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog)); }
@@ -56,7 +65,14 @@ private:
 
   const Nvrtc& api_ = nvrtc();
   std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, Destroy> program_;
+  nvrtcResult result_;
 };
+
+Compilation compile(const Source& source, const std::vector<std::string>& flags) {
+  Compilation compilation(source.text, flags);
+  if (const std::string log = compilation.failure(); !log.empty()) compiler_refused("NVRTC", source, log);
+  return compilation;
+}
 
 }  // namespace
 
@@ -73,18 +89,30 @@ std::string compile_to_cubin(const Source& source, int capability) {
   std::string spelled;
   for (const std::string& flag : flags) spelled += flag + ' ';
   return cached_binary({source.text, spelled, nvrtc().library.identity()},
-                       [&] { return Compilation(source, flags).cubin(); })
+                       [&] { return compile(source, flags).cubin(); })
       .binary;
 }
 
 std::string compile_to_ptx(const Source& source, int capability) {
   std::vector<std::string> flags = flags_for(source, capability);
   flags.insert(flags.end(), {"--ptxas-options=-v", "--no-cache"});  // NVRTC's own cache would skip the report
-  const Compilation compilation(source, flags);
+  const Compilation compilation = compile(source, flags);
   std::string text = compilation.ptx();
   std::istringstream report(compilation.log());
   for (std::string line; std::getline(report, line);) text += "// " + line + "\n";
   return text;
+}
+
+ForeignCubin compile_foreign(const ForeignCode& code, const std::string& name, int capability) {
+  std::vector<std::string> flags = code.options;
+  flags.push_back(fmt::format("-arch=sm_{}", capability));
+  // An extern "C" kernel's symbol tells nothing of its parameters, but this variable's does.
+  const std::string text = code.text + "\ntemplate <class Kernel> __device__ char sennit_signature;\n";
+  const std::string signature = fmt::format("&sennit_signature<decltype(&{})>", name);
+  const Compilation compilation(text, flags, {name, signature});
+  if (const std::string log = compilation.failure(); !log.empty())
+    throw CompileError(fmt::format("NVRTC could not compile foreign kernel '{}': {}", name, log));
+  return {compilation.cubin(), compilation.symbol(name), compilation.symbol(signature)};
 }
 
 }  // namespace sennit::backend

@@ -1,11 +1,19 @@
 #include "opencl/opencl.hpp"
 #include "sennit/error.hpp"
+#include "sennit/native.hpp"
 
-namespace sennit::backend {
+namespace sennit {
+namespace {
 
-std::vector<Candidate> find_opencl_devices() {
+[[noreturn]] void absent() {
   throw DeviceUnavailable(
       "Sennit was built without OpenCL; install its headers, and configure with -DSENNIT_OPENCL=ON");
 }
 
-}  // namespace sennit::backend
+}  // namespace
+
+std::vector<backend::Candidate> backend::find_opencl_devices() { absent(); }
+
+Stream wrap_stream(_cl_command_queue*) { absent(); }
+
+}  // namespace sennit

@@ -23,6 +23,8 @@ void check(cl_int status, std::string_view doing) {
     case CL_INVALID_WORK_GROUP_SIZE:
       throw Error(message +
                   "; the kernel may need a smaller group or less shared memory, or have gone out of bounds");
+    case CL_PROFILING_INFO_NOT_AVAILABLE:
+      throw Error(message + "; only a queue made with CL_QUEUE_PROFILING_ENABLE can time its events");
     default: throw Error(message);
   }
 }

@@ -20,19 +20,27 @@ struct OpenClApi {
   SENNIT_ENTRY_POINT(clCreateKernel);
   SENNIT_ENTRY_POINT(clCreateProgramWithBinary);
   SENNIT_ENTRY_POINT(clCreateProgramWithSource);
+  SENNIT_ENTRY_POINT(clCreateSubBuffer);
   SENNIT_ENTRY_POINT(clEnqueueBarrierWithWaitList);
   SENNIT_ENTRY_POINT(clEnqueueCopyBuffer);
   SENNIT_ENTRY_POINT(clEnqueueFillBuffer);
+  SENNIT_ENTRY_POINT(clEnqueueMapBuffer);
   SENNIT_ENTRY_POINT(clEnqueueMarkerWithWaitList);
   SENNIT_ENTRY_POINT(clEnqueueNDRangeKernel);
   SENNIT_ENTRY_POINT(clEnqueueReadBuffer);
+  SENNIT_ENTRY_POINT(clEnqueueUnmapMemObject);
   SENNIT_ENTRY_POINT(clEnqueueWriteBuffer);
   SENNIT_ENTRY_POINT(clFinish);
   SENNIT_ENTRY_POINT(clFlush);
+  SENNIT_ENTRY_POINT(clGetCommandQueueInfo);
   SENNIT_ENTRY_POINT(clGetDeviceIDs);
   SENNIT_ENTRY_POINT(clGetDeviceInfo);
   SENNIT_ENTRY_POINT(clGetEventInfo);
   SENNIT_ENTRY_POINT(clGetEventProfilingInfo);
+  SENNIT_ENTRY_POINT(clGetKernelArgInfo);
+  SENNIT_ENTRY_POINT(clGetKernelInfo);
+  SENNIT_ENTRY_POINT(clGetKernelWorkGroupInfo);
+  SENNIT_ENTRY_POINT(clGetMemObjectInfo);
   SENNIT_ENTRY_POINT(clGetPlatformIDs);
   SENNIT_ENTRY_POINT(clGetProgramBuildInfo);
   SENNIT_ENTRY_POINT(clGetProgramInfo);
@@ -41,6 +49,9 @@ struct OpenClApi {
   SENNIT_ENTRY_POINT(clReleaseKernel);
   SENNIT_ENTRY_POINT(clReleaseMemObject);
   SENNIT_ENTRY_POINT(clReleaseProgram);
+  SENNIT_ENTRY_POINT(clRetainCommandQueue);
+  SENNIT_ENTRY_POINT(clRetainContext);
+  SENNIT_ENTRY_POINT(clRetainMemObject);
   SENNIT_ENTRY_POINT(clSetKernelArg);
   SENNIT_ENTRY_POINT(clWaitForEvents);
 };
@@ -75,7 +86,8 @@ std::string query_text(Query query, Subject... subject) {
 template <class T, class Query, class... Subject>
 T query_value(Query query, Subject... subject) {
   T value{};
-  check(query(subject..., sizeof value, &value, nullptr), "asking the driver");
+  check(query(subject..., sizeof(T), &value, nullptr),
+        "asking the driver");  // NOLINT(bugprone-sizeof-expression)
   return value;
 }
 

@@ -1,10 +1,13 @@
 #include <algorithm>
 
 #include "opencl/opencl.hpp"
+#include "opencl/opencl_foreign.hpp"
 #include "opencl/opencl_queue.hpp"
 #include "opencl/opencl_source.hpp"
 #include "runtime/cache.hpp"
+#include "runtime/state.hpp"
 #include "sennit/error.hpp"
+#include "sennit/native.hpp"
 #include "support/compile_error.hpp"
 
 namespace sennit::backend {
@@ -54,16 +57,14 @@ Traits traits_of(cl_device_id device) {
 
 class OpenClDriver final : public Driver {
 public:
-  OpenClDriver(cl_device_id device, DeviceInfo info)
-      : device_(device),
+  OpenClDriver(cl_context context, cl_device_id device, int ordinal, DeviceInfo info)
+      : context_(context),
+        device_(device),
+        ordinal_(ordinal),
         info_(std::move(info)),
         features_(features_of(device)),
         identity_(fmt::format("{} {} {}", info_.model, text_property(device, CL_DEVICE_VERSION),
-                              text_property(device, CL_DRIVER_VERSION))) {
-    cl_int status = CL_SUCCESS;
-    context_ = api_.clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status);
-    check(status, "opening the device");
-  }
+                              text_property(device, CL_DRIVER_VERSION))) {}
 
   std::shared_ptr<Allocation> allocate(i64 bytes) override {
     // Drivers allocate on first use, too late to say which buffer did not fit, so keep count here.
@@ -80,7 +81,7 @@ public:
                     property<i64>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE));
   }
 
-  std::unique_ptr<Queue> make_queue(bool) override { return make_opencl_queue(context_, device_); }
+  std::unique_ptr<Queue> make_queue(bool) override { return make_opencl_queue(new_queue()); }
 
   std::shared_ptr<const Program> compile(const ir::Kernel& kernel) override {
     const Source source = opencl_source(kernel, features_);
@@ -88,7 +89,68 @@ public:
     return programs_.find_or_load(source.text, [&] { return load(source); });
   }
 
+  NativeDevice native() const override { return {Api::opencl, ordinal_, context_, device_}; }
+
+  Region wrap(void* handle, i64) override {
+    auto* const given = static_cast<cl_mem>(handle);
+    if (given == nullptr ||
+        query_value<cl_mem_object_type>(api_.clGetMemObjectInfo, given, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER)
+      throw Error("wrap_memory: the cl_mem is not a buffer");
+    if (query_value<cl_context>(api_.clGetMemObjectInfo, given, CL_MEM_CONTEXT) != context_) {
+      throw Error(fmt::format(
+          "wrap_memory: the cl_mem is in another context than {}; use wrap_stream(queue).device() "
+          "for a queue of its own context",
+          info_.name));
+    }
+    // A sub-buffer becomes a part of its parent, so that overlaps are seen and it can be sliced again.
+    auto* const parent = query_value<cl_mem>(api_.clGetMemObjectInfo, given, CL_MEM_ASSOCIATED_MEMOBJECT);
+    cl_mem whole = parent != nullptr ? parent : given;
+    check(api_.clRetainMemObject(whole), "retaining a buffer");
+    return {std::make_shared<OpenClAllocation>(Owned<cl_mem>(whole), 0, bytes_in_use_),
+            query_value<i64>(api_.clGetMemObjectInfo, given, CL_MEM_OFFSET),
+            query_value<i64>(api_.clGetMemObjectInfo, given, CL_MEM_SIZE)};
+  }
+
+  /// OpenCL's way to pinned memory is to map a buffer that the driver keeps on the host.
+  std::shared_ptr<std::byte> allocate_pinned(i64 bytes) override {
+    struct Mapping {
+      ~Mapping() {
+        if (start != nullptr)
+          opencl().clEnqueueUnmapMemObject(queue.get(), memory.get(), start, 0, nullptr, nullptr);
+      }
+      Owned<cl_command_queue> queue;
+      Owned<cl_mem> memory;
+      void* start = nullptr;
+    };
+    const auto mapping = std::make_shared<Mapping>();
+    mapping->queue = new_queue();
+    mapping->memory.reset(api_.clCreateBuffer(context_, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr));
+    if (!mapping->memory) return nullptr;
+    mapping->start =
+        api_.clEnqueueMapBuffer(mapping->queue.get(), mapping->memory.get(), CL_TRUE,
+                                CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, nullptr);
+    return {mapping, static_cast<std::byte*>(mapping->start)};
+  }
+
+  std::unique_ptr<Queue> wrap_queue(void* handle) override {
+    auto* const queue = static_cast<cl_command_queue>(handle);
+    check(api_.clRetainCommandQueue(queue), "retaining a queue");
+    return make_opencl_queue(Owned<cl_command_queue>(queue));
+  }
+
+  std::shared_ptr<ForeignProgram> load_foreign(const ForeignRequest& request) override {
+    return load_opencl_foreign(context_, device_, request);
+  }
+
 private:
+  Owned<cl_command_queue> new_queue() const {
+    cl_int status = CL_SUCCESS;
+    Owned<cl_command_queue> queue(
+        api_.clCreateCommandQueue(context_, device_, CL_QUEUE_PROFILING_ENABLE, &status));
+    check(status, "creating a queue");
+    return queue;
+  }
+
   std::string flags_for(const Source& source) const {
     const bool can_round = (property<cl_device_fp_config>(device_, CL_DEVICE_SINGLE_FP_CONFIG) &
                             CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
@@ -149,11 +211,12 @@ private:
   }
 
   const OpenClApi& api_ = opencl();
+  cl_context context_;
   cl_device_id device_;
+  int ordinal_;
   DeviceInfo info_;
   OpenClFeatures features_;
   std::string identity_;
-  cl_context context_ = nullptr;
   std::atomic<i64> bytes_in_use_ = 0;
   ProgramTable programs_;
 };
@@ -169,28 +232,70 @@ std::vector<Item> listed(List list, Subject... subject) {
   return items;
 }
 
-}  // namespace
-
-std::vector<Candidate> find_opencl_devices() {
+/// The devices of every platform, GPUs first.
+std::vector<cl_device_id> all_devices() {
   std::vector<cl_device_id> devices;
   for (cl_platform_id platform : listed<cl_platform_id>(opencl().clGetPlatformIDs)) {
     for (cl_device_id device : listed<cl_device_id>(opencl().clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL))
       devices.push_back(device);
   }
-  if (devices.empty()) {
-    throw DeviceUnavailable(
-        "no OpenCL platform has a device; install your GPU's driver, or PoCL (Debian's pocl-opencl-icd)");
-  }
   std::stable_partition(devices.begin(), devices.end(),
                         [](cl_device_id device) { return traits_of(device).kind == Traits::Kind::gpu; });
+  return devices;
+}
 
+DeviceInfo info_of(cl_device_id device, std::string name) {
+  return {std::move(name), text_property(device, CL_DEVICE_NAME), traits_of(device)};
+}
+
+std::unique_ptr<Driver> open_in_new_context(cl_device_id device, int ordinal, const DeviceInfo& info) {
+  cl_int status = CL_SUCCESS;
+  cl_context context = opencl().clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status);
+  check(status, "opening the device");
+  return std::make_unique<OpenClDriver>(context, device, ordinal, info);
+}
+
+/// The one Device for a device in a context, which may be ours or the program's.
+Device device_in(cl_context context, cl_device_id id) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  for (const Device& device : adopted_devices()) {
+    const NativeDevice native = device.state().driver->native();
+    if (native.context == context && native.device == id) return device;
+  }
+  check(opencl().clRetainContext(context), "retaining a context");
+  const std::vector<cl_device_id> devices = all_devices();
+  const auto ordinal = static_cast<int>(std::find(devices.begin(), devices.end(), id) - devices.begin());
+  const DeviceInfo info = info_of(id, fmt::format("opencl:{} in the program's context", ordinal));
+  return adopt({info, [&] { return std::make_unique<OpenClDriver>(context, id, ordinal, info); }});
+}
+
+}  // namespace
+
+std::vector<Candidate> find_opencl_devices() {
   std::vector<Candidate> found;
-  for (cl_device_id device : devices) {
-    const DeviceInfo info{fmt::format("opencl:{}", found.size()), text_property(device, CL_DEVICE_NAME),
-                          traits_of(device)};
-    found.push_back({info, [=] { return std::make_unique<OpenClDriver>(device, info); }});
+  for (cl_device_id device : all_devices()) {
+    const auto ordinal = static_cast<int>(found.size());
+    const DeviceInfo info = info_of(device, fmt::format("opencl:{}", ordinal));
+    found.push_back({info, [=] { return open_in_new_context(device, ordinal, info); }});
+  }
+  if (found.empty()) {
+    throw DeviceUnavailable(
+        "no OpenCL platform has a device; install your GPU's driver, or PoCL (Debian's pocl-opencl-icd)");
   }
   return found;
 }
 
 }  // namespace sennit::backend
+
+sennit::Stream sennit::wrap_stream(cl_command_queue queue) {
+  using namespace backend;
+  if (queue == nullptr) throw Error("wrap_stream: the OpenCL queue is null");
+  const auto ask = opencl().clGetCommandQueueInfo;
+  if ((query_value<cl_bitfield>(ask, queue, CL_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) !=
+      0)
+    throw Error("wrap_stream: the OpenCL queue runs its work out of order; pass an in-order queue");
+  const Device device = device_in(query_value<cl_context>(ask, queue, CL_QUEUE_CONTEXT),
+                                  query_value<cl_device_id>(ask, queue, CL_QUEUE_DEVICE));
+  return detail::make_stream(device.state(), device.state().driver->wrap_queue(queue));
+}

@@ -5,10 +5,6 @@
 namespace sennit::backend {
 namespace {
 
-cl_mem memory_of(const Region& region) {
-  return region.allocation ? static_cast<const OpenClAllocation&>(*region.allocation).memory.get() : nullptr;
-}
-
 class OpenClMarker final : public Marker {
 public:
   explicit OpenClMarker(cl_event event) : event_(event) {}
@@ -39,11 +35,7 @@ private:
 
 class OpenClQueue final : public Queue {
 public:
-  OpenClQueue(cl_context context, cl_device_id device) {
-    cl_int status = CL_SUCCESS;
-    queue_.reset(api_.clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, &status));
-    check(status, "creating a queue");
-  }
+  explicit OpenClQueue(Owned<cl_command_queue> queue) : queue_(std::move(queue)) {}
 
   void launch(const std::shared_ptr<const Program>& any, i64 extent,
               std::span<const Binding> bindings) override {
@@ -107,6 +99,7 @@ public:
     check(api_.clEnqueueBarrierWithWaitList(queue_.get(), 1, &event, nullptr), "ordering streams");
   }
   void synchronize() override { check(api_.clFinish(queue_.get()), "waiting for a stream"); }
+  void* native() override { return queue_.get(); }
 
 private:
   const OpenClApi& api_ = opencl();
@@ -115,8 +108,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Queue> make_opencl_queue(cl_context context, cl_device_id device) {
-  return std::make_unique<OpenClQueue>(context, device);
+std::unique_ptr<Queue> make_opencl_queue(Owned<cl_command_queue> queue) {
+  return std::make_unique<OpenClQueue>(std::move(queue));
 }
 
 }  // namespace sennit::backend

@@ -13,6 +13,7 @@ struct OpenClAllocation final : Allocation {
   OpenClAllocation(Owned<cl_mem> owned, i64 size, std::atomic<i64>& in_use)
       : memory(std::move(owned)), bytes(size), tally(in_use) {
     object = memory.get();
+    object = memory.get();
     tally += bytes;
   }
   ~OpenClAllocation() override { tally -= bytes; }
@@ -22,6 +23,10 @@ struct OpenClAllocation final : Allocation {
   std::atomic<i64>& tally;
 };
 
+inline cl_mem memory_of(const Region& region) {
+  return region.allocation ? static_cast<cl_mem>(region.allocation->object) : nullptr;
+}
+
 struct OpenClProgram final : Program {
   using Program::Program;
   Owned<cl_kernel> kernel;
@@ -29,6 +34,6 @@ struct OpenClProgram final : Program {
   mutable std::mutex mutex;
 };
 
-std::unique_ptr<Queue> make_opencl_queue(cl_context context, cl_device_id device);
+std::unique_ptr<Queue> make_opencl_queue(Owned<cl_command_queue> queue);
 
 }  // namespace sennit::backend

@@ -28,6 +28,8 @@ void* SharedLibrary::address_of(const char* name) const {
   return address;
 }
 
+bool SharedLibrary::has(const char* name) const { return dlsym(handle_, name) != nullptr; }
+
 std::string SharedLibrary::identity() const {
   link_map* loaded = nullptr;
   dlinfo(handle_, RTLD_DI_LINKMAP, &loaded);

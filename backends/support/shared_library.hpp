@@ -17,6 +17,8 @@ public:
     return reinterpret_cast<Function>(address_of(name));
   }
 
+  bool has(const char* name) const;
+
   /// The file's path, size and time, which tell one build of a compiler from another.
   std::string identity() const;
 

@@ -3,9 +3,13 @@
 // The whole framework. The library of kernels has its own headers, under <sennit/kernels/>.
 
 #include "sennit/buffer.hpp"
+#include "sennit/bundle.hpp"
 #include "sennit/complex.hpp"
 #include "sennit/device.hpp"
+#include "sennit/dlpack.hpp"
 #include "sennit/emit.hpp"
 #include "sennit/error.hpp"
+#include "sennit/foreign.hpp"
 #include "sennit/kernel.hpp"
+#include "sennit/native.hpp"
 #include "sennit/recording.hpp"

@@ -7,6 +7,7 @@
 
 #include "ir/kernel.hpp"
 #include "sennit/device.hpp"
+#include "sennit/error.hpp"
 
 // What a back end implements. Arguments are checked above this line, so that all back ends refuse the same
 // things in the same words; no call below it has zero bytes or zero items.
@@ -99,6 +100,24 @@ struct NativeDevice {
 class ForeignProgram;
 struct ForeignRequest;
 
+/// What holds for a launch. A kernel is compiled for each variant that it meets.
+struct Variant {
+  /// The launch's items, and each buffer's elements, can be counted in 32 bits.
+  bool small = true;
+  /// Each buffer starts on a 16-byte boundary.
+  bool aligned = true;
+
+  /// What any launch meets.
+  static constexpr Variant general() { return {false, false}; }
+  friend bool operator==(const Variant&, const Variant&) = default;
+};
+
+/// What `compile` throws if it runs from a bundle that lacks the kernel.
+class NotInBundle : public CompileError {
+public:
+  using CompileError::CompileError;
+};
+
 /// An open device. Any function may be called from any thread.
 class Driver {
 public:
@@ -111,6 +130,8 @@ public:
   virtual i64 available_bytes() = 0;
   virtual std::unique_ptr<Queue> make_queue(bool is_default) = 0;
   virtual std::shared_ptr<const Program> compile(const ir::Kernel& kernel) = 0;
+  /// Compiles the kernel specialised for `variant` or, if a bundle lacks that, for any launch.
+  virtual std::shared_ptr<const Program> compile_variant(const ir::Kernel& kernel, Variant variant);
 
   /// A graph of what `enqueue` gives to a queue. Null if the device has no graphs.
   virtual std::unique_ptr<Graph> capture(const std::function<void(Queue&)>& /*enqueue*/) { return nullptr; }
@@ -122,9 +143,7 @@ public:
   virtual std::shared_ptr<std::byte> allocate_pinned(i64 bytes);
   /// These two are called only for the API that `native` names, and never for the host.
   virtual std::unique_ptr<Queue> wrap_queue(void* /*queue*/) { return nullptr; }
-  virtual std::shared_ptr<const ForeignProgram> load_foreign(const ForeignRequest& /*request*/) {
-    return nullptr;
-  }
+  virtual std::shared_ptr<ForeignProgram> load_foreign(const ForeignRequest& /*request*/) { return nullptr; }
 };
 
 /// A device that a back end has found, or the reason why it has found none.
@@ -135,20 +154,12 @@ struct Candidate {
 
 /// Makes a Device of a candidate. It is never closed: drivers may be gone before static destructors run.
 Device adopt(const Candidate& candidate);
+/// Every device that `adopt` has made.
+std::vector<Device> adopted_devices();
 
 /// Throws unless the device can run a kernel of this shape. Passes can add shared memory, so back ends ask
 /// again.
 void check_limits(const ir::Signature& kernel, const DeviceInfo& device);
-
-/// What holds for a launch. A kernel is compiled for each variant that it meets.
-struct Variant {
-  /// The launch's items, and each buffer's elements, can be counted in 32 bits.
-  bool small = true;
-  /// Each buffer starts on a 16-byte boundary.
-  bool aligned = true;
-
-  friend bool operator==(const Variant&, const Variant&) = default;
-};
 
 /// The kernel with what `variant` promises written into its signature.
 ir::Kernel specialise(ir::Kernel kernel, Variant variant);

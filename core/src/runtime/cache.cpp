@@ -17,23 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t digest_size = 32;
-
-std::string digest(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
-
 /// Covers the name too, so that an entry is not trusted under another's.
 std::string checksum(const std::string& name, std::string_view binary) {
   return digest(name + digest(binary));
-}
-
-/// Empty if the file cannot be read.
-std::string read_file(const fs::path& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return std::move(bytes).str();
 }
 
 [[noreturn]] void unusable(const fs::path& folder, std::string_view why) {
@@ -54,6 +40,17 @@ fs::path chosen_folder() {
 }
 
 }  // namespace
+
+std::string digest(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::string read_file(const fs::path& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return std::move(bytes).str();
+}
 
 fs::path cache_folder() {
   fs::path folder = chosen_folder();

@@ -12,6 +12,13 @@
 
 namespace sennit::backend {
 
+/// The 128-bit XXH3 hash, as `digest_size` hexadecimal digits.
+std::string digest(std::string_view bytes);
+inline constexpr std::size_t digest_size = 32;
+
+/// Empty if the file cannot be read.
+std::string read_file(const std::filesystem::path& path);
+
 /// SENNIT_CACHE_DIR, or else "sennit" in the user's cache folder. It is made if missing. Its contents are run
 /// as code, so it is refused if anyone else could write there.
 std::filesystem::path cache_folder();

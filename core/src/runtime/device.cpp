@@ -1,6 +1,25 @@
 #include "runtime/state.hpp"
 
 namespace sennit {
+namespace {
+
+std::mutex adopted_mutex;
+
+std::vector<Device>& adopted() {
+  static auto& devices = *new std::vector<Device>;  // never destroyed, like the devices
+  return devices;
+}
+
+}  // namespace
+
+std::shared_ptr<const backend::Program> backend::Driver::compile_variant(const ir::Kernel& kernel,
+                                                                         Variant variant) {
+  try {
+    return compile(specialise(kernel, variant));
+  } catch (const NotInBundle&) {
+    return compile(specialise(kernel, Variant::general()));
+  }
+}
 
 detail::Region backend::Driver::wrap(void* memory, i64 bytes) {
   // An allocation starts on a 64-byte boundary, so that a region's offset tells its alignment.
@@ -18,7 +37,13 @@ Device backend::adopt(const Candidate& candidate) {
   state->info = candidate.info;
   state->driver = candidate.open();
   state->stream = Device(*state).new_stream();
-  return Device(*state.release());
+  const std::lock_guard lock(adopted_mutex);
+  return adopted().emplace_back(*state.release());
+}
+
+std::vector<Device> backend::adopted_devices() {
+  const std::lock_guard lock(adopted_mutex);
+  return adopted();
 }
 
 const std::string& Device::name() const { return state_->info.name; }

@@ -84,8 +84,7 @@ const std::shared_ptr<const backend::Program>& detail::program_for(KernelState& 
   }
   backend::check_limits(kernel.code, device.info);
   check_types(kernel.code, device.info);
-  kernel.compiled.push_back(
-      {&device, variant, device.driver->compile(backend::specialise(kernel.code, variant))});
+  kernel.compiled.push_back({&device, variant, device.driver->compile_variant(kernel.code, variant)});
   return kernel.compiled.back().program;
 }
 

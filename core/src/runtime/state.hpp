@@ -47,13 +47,19 @@ struct DeviceState {
 /// "buffer 'label'", or "the buffer" if it has none.
 std::string describe(const Region& region);
 
+/// Where memory has no addresses, this counts from the start of the API's object.
+inline i64 address_of(const Region& region) {
+  return region.allocation ? reinterpret_cast<std::intptr_t>(region.allocation->start) + region.offset : 0;
+}
+
 /// By address, since a program's memory may be wrapped twice.
 inline bool overlap(const Region& a, const Region& b) {
-  if (!a.allocation || !b.allocation || a.allocation->object != b.allocation->object) return false;
-  const i64 first_a = reinterpret_cast<std::intptr_t>(a.allocation->start) + a.offset;
-  const i64 first_b = reinterpret_cast<std::intptr_t>(b.allocation->start) + b.offset;
-  return std::max(first_a, first_b) < std::min(first_a + a.bytes, first_b + b.bytes);
+  return a.allocation && b.allocation && a.allocation->object == b.allocation->object &&
+         std::max(address_of(a), address_of(b)) < std::min(address_of(a) + a.bytes, address_of(b) + b.bytes);
 }
+
+/// Throws unless the device belongs to that API.
+backend::NativeDevice require_api(const Device& device, backend::Api api, std::string_view operation);
 
 Stream make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue);
 

@@ -1,0 +1,64 @@
+#include "bundle/bundle.hpp"
+#include "cpu/compiler.hpp"
+#include "cpu/cpp_source.hpp"
+#include "cpu/cpu.hpp"
+#include "cpu/host_queue.hpp"
+#include "cuda/cuda.hpp"
+#include "cuda/cuda_source.hpp"
+
+namespace sennit::backend {
+namespace {
+
+class PosingDriver final : public HostDriver {
+public:
+  PosingDriver(BundleTarget target, DeviceInfo info) : target_(std::move(target)), info_(std::move(info)) {}
+
+  /// Where a GPU would make a copy, so must this: the copy's alignment chooses the variant.
+  std::shared_ptr<Allocation> wrap_host(std::byte* start) override {
+    return target_.capability > 0 ? nullptr : HostDriver::wrap_host(start);
+  }
+  Region wrap(void* memory, i64 bytes) override { return cpu_->wrap(memory, bytes); }
+
+  std::shared_ptr<const Program> compile_variant(const ir::Kernel& kernel, Variant variant) override {
+    // The real run's sizes and offsets will differ, so it gets a variant that fits any.
+    if (variant != Variant::general()) record(specialise(kernel, Variant::general()));
+    return compile(specialise(kernel, variant));
+  }
+
+  std::shared_ptr<const Program> compile(const ir::Kernel& kernel) override {
+    record(kernel);
+    return cpu_->compile(kernel);
+  }
+
+private:
+  void record(const ir::Kernel& kernel) const {
+    const bool is_gpu = target_.capability > 0;
+    const Source source =
+        is_gpu ? cuda_source(kernel, target_.capability)
+               : cpp_source(kernel, {.vector_bytes = target_.traits.vector_bytes, .is_threaded = true});
+    check_limits(source.signature, info_);
+    add_to_bundle(chosen_bundle(), key_of(target_, source),
+                  is_gpu ? compile_to_cubin(source, target_.capability)
+                         : compile_to_library(require_compiler(), source, target_.architecture).binary);
+  }
+
+  BundleTarget target_;
+  DeviceInfo info_;
+  std::unique_ptr<Driver> cpu_ = open_compiling_cpu();
+};
+
+}  // namespace
+
+std::optional<Candidate> find_posing_device() {
+  const char* chosen = std::getenv("SENNIT_POSE");
+  const std::string name = chosen != nullptr ? chosen : "";
+  if (name.empty()) return std::nullopt;
+  const BundleTarget target = parse_target(name);
+  if (chosen_bundle().empty())
+    throw Error(
+        fmt::format("SENNIT_POSE is {}, and SENNIT_BUNDLE is not set; name the file to record in", name));
+  const DeviceInfo info{target.name(), "the CPU, posing as " + target.architecture, target.traits};
+  return Candidate{info, [=] { return std::make_unique<PosingDriver>(target, info); }};
+}
+
+}  // namespace sennit::backend

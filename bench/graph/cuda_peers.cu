@@ -1,0 +1,46 @@
+#include "graph/sizes.hpp"
+#include "support/cuda_peer.cuh"
+
+namespace sennit::bench {
+namespace {
+
+__global__ void step_kernel(int count, float by, float* x) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) x[i] += by;
+}
+
+/// The same chain as ours, built node by node.
+Timed hand_built_graph() {
+  const auto x = cuda_array(std::vector<float>(chain_values));
+  int count = chain_values;
+  float by = 1;
+  float* data = x.get();
+  void* arguments[] = {&count, &by, &data};
+  const cudaKernelNodeParams launch{
+      reinterpret_cast<void*>(step_kernel), chain_values / 256, 256, 0, arguments, nullptr};
+
+  cudaGraph_t graph = nullptr;
+  check(cudaGraphCreate(&graph, 0));
+  cudaGraphNode_t last = nullptr;
+  for (int i = 0; i < chain_length; ++i) {
+    const cudaGraphNode_t before = last;
+    check(cudaGraphAddKernelNode(&last, graph, &before, i == 0 ? 0 : 1, &launch));
+  }
+  cudaGraphExec_t executable = nullptr;
+  check(cudaGraphInstantiate(&executable, graph));
+  check(cudaGraphDestroy(graph));
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return [x, executable, stream] {
+    return time_on_host([&] {
+      for (int i = 0; i < chain_replays; ++i) check(cudaGraphLaunch(executable, stream));
+      check(cudaStreamSynchronize(stream));
+    });
+  };
+}
+
+[[maybe_unused]] const bool added =
+    add({"replay", "cuda", "CUDA graph", chain_length* chain_replays, "kernel", hand_built_graph});
+
+}  // namespace
+}  // namespace sennit::bench

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "sennit/buffer.hpp"
+#include "sennit/detail/element_type.hpp"
+
+struct DLManagedTensor;
+
+// Exchanging arrays with NumPy, PyTorch, CuPy and others, without a copy. Nothing here waits: order the two
+// sides' work with a shared stream, or synchronize.
+namespace sennit {
+
+/// An array of any rank. Element (i, j, ...) is `buffer[i * strides[0] + j * strides[1] + ...]`.
+template <class T>
+struct Tensor {
+  Buffer<T> buffer;
+  std::vector<i64> shape;
+  /// In elements. If empty, the rows are dense and the last index runs fastest.
+  std::vector<i64> strides;
+};
+
+namespace detail {
+
+Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensor* tensor, const ElementType& type);
+DLManagedTensor* to_dlpack(Tensor<std::byte> tensor, const ElementType& type);
+
+}  // namespace detail
+
+/// Takes a tensor over: its deleter is called when the last buffer on it is dropped. If this throws, because
+/// the type is not T, a stride is negative or the device cannot reach the memory, the tensor stays the
+/// caller's. The result's strides are always filled in.
+template <class T>
+Tensor<T> from_dlpack(const Device& device, DLManagedTensor* tensor) {
+  static_assert(detail::element_type<T>.lanes > 0, "DLPack has numbers, vectors and complex numbers");
+  auto [bytes, shape, strides] = detail::from_dlpack(device, tensor, detail::element_type<T>);
+  return {bytes.template as<T>(), std::move(shape), std::move(strides)};
+}
+
+/// A tensor that keeps the buffer alive until its deleter is called.
+template <class T>
+[[nodiscard]] DLManagedTensor* to_dlpack(const Tensor<T>& tensor) {
+  static_assert(detail::element_type<T>.lanes > 0, "DLPack has numbers, vectors and complex numbers");
+  return detail::to_dlpack({tensor.buffer.template as<std::byte>(), tensor.shape, tensor.strides},
+                           detail::element_type<T>);
+}
+
+template <class T>
+[[nodiscard]] DLManagedTensor* to_dlpack(const Buffer<T>& buffer) {
+  return to_dlpack(Tensor<T>{buffer, {buffer.size()}, {}});
+}
+
+}  // namespace sennit
