@@ -58,7 +58,7 @@ Timed pipeline(const Device& device, const std::shared_ptr<Host>& host) {
     add({"replay", name, "plain launches", kernels, "kernel",
          [=] { return chain(Device::open(name), false); }});
   }
-  constexpr int count = pipeline_pieces * pipeline_values;
+  static constexpr int count = pipeline_pieces * pipeline_values;
   add({"pinned pipeline", "cuda", "sennit", count, "value", [] {
          const Device device = Device::open("cuda");
          return pipeline(device, std::make_shared<PinnedBuffer<float>>(device, count));
