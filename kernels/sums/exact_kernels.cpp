@@ -48,7 +48,8 @@ public:
   }
 
   void flush() {
-    loop(0, 2, [&](Val<i32>) {
+    loop([&] {
+      break_if((high_ == 0) & (low_ == 0));
       deposit(high_);
       high_ = low_;
       low_ = 0;
@@ -74,9 +75,8 @@ void sum_floats(Group g, Val<i32> item, const Tuning& tuning, In<T> values, int 
     for (const Val<T>& value : load(g, values, reach)) widened.push_back(cast<double>(value));
     when(!sum.try_add(widened), [&] {
       sum.flush();  // starting afresh, it can follow the data to another scale
-      loop(0, reach.chunks, [&](Val<i32> k) {
-        for (const Val<T>& value : values.load_chunk(reach.first_chunk + k * g.size(), reach.length))
-          sum.deposit(cast<double>(value));
+      loop(reach.first_chunk, reach.first_chunk + reach.chunks * g.size(), g.size(), [&](Val<i32> chunk) {
+        for (const Val<T>& value : values.load_chunk(chunk, reach.length)) sum.deposit(cast<double>(value));
       });
     });
   });
