@@ -27,3 +27,4 @@ endfunction()
 
 add_subdirectory(stream)
 add_subdirectory(graph)
+add_subdirectory(sums)
