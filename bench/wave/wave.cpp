@@ -1,0 +1,60 @@
+// The whole wave step, as a user's run takes it: forces, boundaries, sources, stations and the watch for a
+// blow-up.
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "sem/solver/benchmark.hpp"
+#include "support/device_timer.hpp"
+
+namespace sennit::bench {
+namespace {
+
+using sem::BenchmarkOptions;
+using sem::WaveKind;
+
+struct Run {
+  Run(const char* device, const BenchmarkOptions& options)
+      : simulation(sem::benchmark_case(options)), solver(Device::open(device), simulation) {
+    solver.check_dt();
+    solver.start_from(sem::benchmark_motion);
+  }
+
+  sem::Case simulation;
+  sem::Solver solver;
+};
+
+void add_step(const char* device, const std::string& name, const BenchmarkOptions& options) {
+  const int steps = std::string_view(device) == "serial" || std::string_view(device) == "cpu" ? 20 : 100;
+  add({.work = fmt::format("{}/{}", name, options.cells),
+       .device = device,
+       .amount = static_cast<double>(steps) * options.cells * options.cells * options.cells,
+       .unit = "element",
+       .prepare = [=]() -> Timed {
+         const auto run = std::make_shared<Run>(device, options);
+         return [=] { return time_on_host([&] { run->solver.advance(steps); }); };
+       }});
+}
+
+bool add_steps() {
+  for (const char* device : device_names) {
+    const int cells = std::string_view(device) == "serial" ? 24 : 64;
+    add_step(device, "elastic", {.cells = cells});
+    add_step(device, "acoustic", {.kind = WaveKind::acoustic, .cells = cells});
+    add_step(device, "attenuating", {.kind = WaveKind::attenuating, .cells = cells});
+    add_step(device, "attenuating_bulk",
+             {.kind = WaveKind::attenuating, .cells = cells, .finite_q_kappa = true});
+    add_step(device, "elastic_by_point", {.cells = cells, .material_by_point = true});
+    add_step(device, "elastic_shuffled", {.cells = cells, .shuffled = true});
+    add_step(device, "elastic_1000_stations", {.cells = cells, .stations = 1000});
+    add_step(device, "elastic_1000_sources", {.cells = cells, .sources = 1000});
+    add_step(device, "elastic", {.cells = 2 * cells});
+  }
+  return true;
+}
+
+const bool added = add_steps();
+
+}  // namespace
+}  // namespace sennit::bench

@@ -1,0 +1,279 @@
+// The solver against solutions that are known in closed form.
+
+#include <complex>
+#include <functional>
+#include <numbers>
+
+#include "support.hpp"
+
+namespace sennit::sem::testing {
+namespace {
+
+using Complex = std::complex<double>;
+using std::numbers::pi;
+
+/// A quantity at one place, for a source that is exp(i omega t).
+using Response = std::function<Complex(double omega, int component)>;
+
+/// `seismograms` with their samples replaced by the response to a Ricker wavelet.
+std::vector<Seismogram> synthesise(std::vector<Seismogram> seismograms, double frequency,
+                                   const Response& displacement, const Response& pressure) {
+  constexpr int terms = 100;
+  const double a = pi * pi * frequency * frequency;
+  const double spacing = 2 * pi * 4 * frequency / terms;
+  for (Seismogram& trace : seismograms) {
+    std::fill(trace.samples.begin(), trace.samples.end(), 0);
+    for (int term = 0; term < terms; ++term) {
+      const double omega = (term + 0.5) * spacing;
+      const double wavelet = omega * omega / (2 * a) * std::sqrt(pi / a) * std::exp(-omega * omega / (4 * a));
+      const Complex response = trace.quantity == Quantity::pressure
+                                   ? pressure(omega, 0)
+                                   : displacement(omega, trace.component) *
+                                         std::pow(Complex(0, omega), static_cast<int>(trace.quantity));
+      for (std::size_t i = 0; i < trace.samples.size(); ++i) {
+        trace.samples[i] +=
+            spacing / pi * wavelet * (response * std::polar(1.0, omega * trace.time_of(i))).real();
+      }
+    }
+  }
+  return seismograms;
+}
+
+/// Stokes' solution for a unit force along j in a full space of constant Q, with speeds given at 1 Hz.
+Complex stokes(const Properties& medium, const Point& offset, int i, int j, double omega) {
+  const auto lossy = [&](double modulus, double q) {
+    return modulus * Complex(1 + 2 * std::log(omega / (2 * pi)) / (pi * q), 1 / q);
+  };
+  const Complex shear = lossy(medium.vs * medium.vs, medium.q_mu);
+  const Complex bulk = lossy(medium.vp * medium.vp - 4 * medium.vs * medium.vs / 3, medium.q_kappa);
+  const double r = length(offset);
+  const double cosines = offset[i] * offset[j] / (r * r);
+  const double delta = i == j ? 1 : 0;
+  const auto wave = [&](Complex squared_speed, double pattern) {
+    const Complex phase = Complex(0, omega * r) / std::sqrt(squared_speed);
+    const Complex near_field = (3 * cosines - delta) * (1.0 + phase) / (omega * omega * r * r * r);
+    return std::exp(-phase) * (pattern / (squared_speed * r) - near_field);
+  };
+  return (wave(bulk + 4.0 / 3 * shear, cosines) - wave(shear, cosines - delta)) / (4 * pi * medium.density);
+}
+
+/// The derivative of `f` along an axis.
+Complex slope(const std::function<Complex(const Point&)>& f, const Point& at, int axis) {
+  Point step{};
+  step[axis] = 1;
+  return (f(at + step) - f(at - step)) / 2.0;
+}
+
+constexpr Point source_place{6300, 6400, 6550};
+constexpr Point offset{1500, 1100, 900};
+
+/// A crooked mesh whose faces are too far away to matter much.
+Case full_space(const Material& material) {
+  Case simulation = box_case({14, 14, 14}, material, 0.008, 340);
+  displace_inner_nodes(simulation.mesh, 100);
+  simulation.settings.stacey = simulation.settings.absorbing_top = true;
+  simulation.settings.quantities.assign(all_quantities.begin(), all_quantities.end());
+  simulation.sources = {ricker_force(source_place, {0, 0.6, 0.8}, 0.9)};
+  add_station(simulation, source_place + offset);
+  return simulation;
+}
+
+/// The exact seismograms of a source in a solid.
+std::vector<Seismogram> in_solid(const std::vector<Seismogram>& like, const Properties& medium,
+                                 const Source& source) {
+  const auto displacement = [&](const Point& at, double omega, int i) {
+    Complex sum = 0;
+    for (int j = 0; j < 3; ++j) {
+      const auto green = [&](const Point& x) { return stokes(medium, x, i, j, omega); };
+      sum += source.force * source.direction[j] * green(at);
+      for (int k = 0; k < 3; ++k) sum -= source.moment[j][k] * slope(green, at, k);
+    }
+    return sum;
+  };
+  const auto pressure = [&](double omega, int) {
+    Complex divergence = 0;
+    for (int i = 0; i < 3; ++i)
+      divergence += slope([&](const Point& x) { return displacement(x, omega, i); }, offset, i);
+    return -medium.density * (medium.vp * medium.vp - 4 * medium.vs * medium.vs / 3) * divergence;
+  };
+  return synthesise(
+      like, source.frequency, [&](double omega, int i) { return displacement(offset, omega, i); }, pressure);
+}
+
+TEST_CASE("a point force in a solid gives Stokes' solution") {
+  const Case simulation = full_space({Medium::solid, rock});
+  const auto seismograms = run(simulation);
+  CHECK(misfit(seismograms, in_solid(seismograms, rock, simulation.sources[0])) < 0.015);
+}
+
+TEST_CASE("a moment source in an attenuating solid gives the solution for constant Q") {
+  Properties lossy = rock;
+  lossy.q_mu = 20;
+  lossy.q_kappa = 15;
+  Case simulation = full_space({Medium::solid, lossy});
+  simulation.settings.attenuation = {
+      .enabled = true, .automatic_band = false, .shortest_period = 0.2, .longest_period = 6};
+  simulation.settings.quantities = {Quantity::displacement};
+  Source& source = simulation.sources[0];
+  source.kind = SourceKind::moment;
+  source.force = 0;
+  source.moment = {{{3e15, 1e15, -0.5e15}, {1e15, 2e15, 0.7e15}, {-0.5e15, 0.7e15, 4e15}}};
+  const auto seismograms = run(simulation);
+  CHECK(misfit(seismograms, in_solid(seismograms, lossy, source)) < 0.012);
+
+  // Neither Q could have been left out.
+  CHECK(misfit(seismograms, in_solid(seismograms, {rock.density, rock.vp, rock.vs, elastic_q, 20}, source)) >
+        0.04);
+  CHECK(misfit(seismograms, in_solid(seismograms, {rock.density, rock.vp, rock.vs, 15, elastic_q}, source)) >
+        0.04);
+}
+
+TEST_CASE("a source in a fluid gives a spherical wave, with or without the pressure trick") {
+  constexpr Properties fluid{.density = 1200, .vp = 3000};
+  Case simulation = full_space({Medium::fluid, fluid});
+  const auto potential = [&](const Point& x, double omega) {
+    return -1e12 / (4 * pi * fluid.vp * fluid.vp * length(x)) *
+           std::polar(1.0, -omega * length(x) / fluid.vp);
+  };
+  const auto displacement = [&](double omega, int i) {
+    return slope([&](const Point& x) { return potential(x, omega); }, offset, i) / fluid.density;
+  };
+  const auto pressure = [&](double omega, int) { return omega * omega * potential(offset, omega); };
+  auto seismograms = run(simulation);
+  CHECK(misfit(seismograms, synthesise(seismograms, 0.9, displacement, pressure)) < 0.015);
+
+  simulation.settings.pressure_trick = true;
+  simulation.settings.quantities = {Quantity::pressure};
+  seismograms = run(simulation);
+  CHECK(misfit(seismograms, synthesise(seismograms, 0.9, displacement, pressure)) < 0.005);
+}
+
+/// Lame's mode of a free cube of this size: pure shear, with half a wavelength across.
+struct LameMode {
+  double size;
+
+  double omega() const { return std::numbers::sqrt2 * pi / size * rock.vs; }
+  Point operator()(Medium, const Point& position, double time) const {
+    const double x = pi * (position[0] / size - 0.5);
+    const double y = pi * (position[1] / size - 0.5);
+    return std::cos(omega() * time) * Point{std::sin(x) * std::cos(y), -std::cos(x) * std::sin(y), 0};
+  }
+};
+
+/// The error of the whole wavefield at the end of a run that starts from an exact solution.
+double field_error(const Case& simulation, const SolverOptions& options, const Motion& motion) {
+  Solver solver(host_device(), simulation, options);
+  solver.start_from(motion);
+  solver.advance(simulation.settings.steps);
+  const std::vector<float> field = solver.step_with_snapshot(std::array{Quantity::displacement}).front();
+  const std::vector<Point> positions = point_positions(simulation.mesh, options.order);
+  Misfit error;
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const Point truth =
+        motion(Medium::solid, positions[i], simulation.settings.dt * simulation.settings.steps);
+    for (int c = 0; c < 3; ++c) error.add(field[3 * i + c], truth[c]);
+  }
+  return error.value();
+}
+
+Case crooked_cube(int cells, double dt, int steps, int nodes_per_edge = 2) {
+  Case simulation = box_case({cells, cells, cells}, {Medium::solid, rock}, dt, steps, nodes_per_edge);
+  displace_inner_nodes(simulation.mesh, nodes_per_edge == 2 ? 150 : 50);
+  scramble(simulation.mesh);
+  return simulation;
+}
+
+TEST_CASE("the error falls as a power of the element size, exponentially with the order, and as DT squared") {
+  const auto error = [](int cells, int order, double dt, int steps) {
+    return field_error(crooked_cube(cells, dt, steps), {.order = order, .double_precision = true},
+                       LameMode{1000.0 * cells});
+  };
+  const double coarse = error(3, 2, 1e-3, 200);
+  CHECK(coarse < 0.03);
+  CHECK(error(6, 2, 2e-3, 200) < coarse / 8);
+  CHECK(error(3, 3, 1e-3, 200) < coarse / 12);
+  CHECK(error(2, 8, 2e-4, 500) < 1e-7);
+  CHECK(error(2, 8, 2e-3, 50) / error(2, 8, 1e-3, 100) == doctest::Approx(4).epsilon(0.02));
+}
+
+TEST_CASE("curved elements of 27 nodes carry a mode") {
+  CHECK(field_error(crooked_cube(3, 2e-3, 100, 3), {}, LameMode{3000}) < 4e-4);
+}
+
+TEST_CASE("a shear mode decays as its Q says") {
+  constexpr double q = 40;
+  const LameMode mode{2000};
+  const double period = 2 * pi / mode.omega();
+  Case simulation = crooked_cube(2, period / 200, 2400);
+  simulation.mesh.materials[0].constant.q_mu = q;
+  simulation.settings.attenuation = {true, 1 / period, false, period / 4, period * 4};
+  add_station(simulation, {300, 800, 500});
+  Solver solver(host_device(), simulation);
+  CHECK(!solver.survey().bulk_attenuation);
+  solver.start_from(mode);
+  solver.advance(2400);
+
+  const std::vector<double> samples = solver.seismograms().front().samples;
+  const auto peak = [&](int cycle) {
+    return *std::max_element(&samples[200 * cycle], &samples[200 * (cycle + 1)]);
+  };
+  CHECK(8 * pi / std::log(peak(3) / peak(11)) == doctest::Approx(q).epsilon(0.01));
+}
+
+TEST_CASE("the sea floor reflects and transmits a plane wave by its impedances, and the bottom absorbs it") {
+  // With a Poisson's ratio of zero, a column with free sides carries a plane wave.
+  constexpr Properties floor{.density = 2000, .vp = 3000, .vs = 3000 / std::numbers::sqrt2};
+  Case simulation = box_case({1, 1, 30}, {Medium::solid, floor}, 0.01, 1200);
+  flood(simulation.mesh, 10000);
+  scramble(simulation.mesh);
+  simulation.mesh.side_faces.clear();
+  simulation.settings.stacey = true;
+  simulation.settings.quantities = {Quantity::displacement};
+  add_station(simulation, {400, 700, 13300});
+  add_station(simulation, {400, 700, 6500});
+
+  constexpr double width = 1200;
+  const auto phase = [](double z, double time) { return (z - 17000 + water.vp * time) / width; };
+  const auto incoming = [&](double z, double time) {
+    return -2 * phase(z, time) * std::exp(-std::pow(phase(z, time), 2));
+  };
+  Solver solver(host_device(), simulation);
+  solver.start_from([&](Medium medium, const Point& x, double time) {
+    return Point{
+        medium == Medium::fluid ? water.density * width * std::exp(-std::pow(phase(x[2], time), 2)) : 0, 0,
+        0};
+  });
+  solver.advance(1200);
+
+  const double ratio = floor.density * floor.vp / (water.density * water.vp);
+  const auto seismograms = solver.seismograms();
+  auto truth = seismograms;
+  for (Seismogram& trace : truth) {
+    for (std::size_t i = 0; i < trace.samples.size(); ++i) {
+      const double t = trace.time_of(i);
+      const double in_water = incoming(13300, t) + (1 - ratio) / (1 + ratio) * incoming(20000 - 13300, t);
+      const double in_rock = 2 / (1 + ratio) * incoming(10000, t - 3500 / floor.vp);
+      trace.samples[i] = trace.component < 2 ? 0 : trace.station == 0 ? in_water : in_rock;
+    }
+  }
+  CHECK(misfit(seismograms, truth) < 2e-3);
+}
+
+TEST_CASE("a wave in rock whose density and speed vary by point keeps to the exact solution") {
+  // Where the impedance is constant nothing is reflected, and a pulse keeps its shape in time.
+  const auto speed = [](double z) { return 2000 + 0.2 * z; };
+  const auto model = [&](const Point& x) {
+    return Properties{
+        .density = 6e6 / speed(x[2]), .vp = speed(x[2]), .vs = speed(x[2]) / std::numbers::sqrt2};
+  };
+  const auto pulse = [&](Medium, const Point& x, double time) {
+    const double arrival = std::log(speed(x[2]) / speed(6000)) / 0.2;
+    return Point{0, 0, std::exp(-std::pow((time - arrival) / 0.5, 2))};
+  };
+  Case simulation = box_case({1, 1, 24}, {.model = model}, 0.004, 500);
+  scramble(simulation.mesh);
+  CHECK(field_error(simulation, {}, pulse) < 1e-4);
+}
+
+}  // namespace
+}  // namespace sennit::sem::testing

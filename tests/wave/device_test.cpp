@@ -1,0 +1,116 @@
+// Whatever must not change the answer: the device, its tuning, the order of the input, an interruption.
+
+#include "sem/solver/tuning.hpp"
+#include "sennit/emit.hpp"
+#include "support.hpp"
+#include "support/devices.hpp"
+#include "support/errors.hpp"
+
+namespace sennit::sem::testing {
+namespace {
+
+constexpr double rounding = 2e-5;
+
+TEST_CASE("every device gives the same seismograms, and continues from another's state") {
+  const Case simulation = sea_floor_case();
+  Solver first(host_device(), simulation);
+  first.advance(17);
+  const std::vector<std::byte> state = first.save();
+  first.advance(1000);
+  CHECK(first.steps_done() == 40);
+
+  test::on_each_device([&](const Device& device) {
+    Solver solver(device, simulation);
+    CHECK(solver.stable_dt() / first.stable_dt() == doctest::Approx(1).epsilon(0.01));
+    solver.advance(40);
+    CHECK(misfit(solver.seismograms(), first.seismograms()) < rounding);
+    solver.restore(state);
+    solver.advance(23);
+    CHECK(misfit(solver.seismograms(), first.seismograms()) <= (device == host_device() ? 0 : rounding));
+  });
+}
+
+TEST_CASE("a state of another case is refused") {
+  const Case simulation = sea_floor_case();
+  Solver solver(host_device(), simulation);
+  std::vector<std::byte> state = solver.save();
+  test::check_error([&] { solver.restore(std::span(state).first(1000)); }, {"not of this case", "bytes"});
+  state.resize(state.size() + 8);
+  test::check_error([&] { solver.restore(state); }, {"not of this case", "8 bytes too many"});
+}
+
+TEST_CASE("the numbering of the input does not matter") {
+  Case simulation = sea_floor_case();
+  const auto seismograms = run(simulation);
+  scramble(simulation.mesh);
+  CHECK(misfit(run(simulation), seismograms) < rounding);
+}
+
+TEST_CASE("a GPU's tuning, long chunks, and material by point all give the same seismograms") {
+  Case simulation = box_case({7, 6, 5}, {Medium::fluid, water}, 0.03, 150);
+  displace_inner_nodes(simulation.mesh, 100);
+  simulation.settings.stacey = true;
+  simulation.sources.assign(20, ricker_force({3100, 3300, 2600}, {}, 0.7));
+  add_station(simulation, {900, 4800, 4100});
+  const auto seismograms = run(simulation);
+
+  const Physics physics{.medium = Medium::fluid};
+  const Tuning for_gpu = tuning_for(typical_traits("cuda"), physics, false);
+  CHECK(misfit(run(simulation, {.tuning = &for_gpu}), seismograms) < rounding);
+  Tuning long_chunks = tuning_for(host_device().traits(), physics, false);
+  long_chunks.fewest_chunks = 3;
+  CHECK(misfit(run(simulation, {.tuning = &long_chunks}), seismograms) < rounding);
+  simulation.mesh.materials[0].model = [](const Point&) { return water; };
+  CHECK(misfit(run(simulation), seismograms) < rounding);
+}
+
+TEST_CASE("sources add up, each at its own time") {
+  Case simulation = sea_floor_case();
+  simulation.sources[0].time_shift = 3;
+  simulation.sources[1].time_shift = 3 + 5 * simulation.settings.dt;
+  const auto together = run(simulation);
+
+  const std::vector<Source> sources = simulation.sources;
+  simulation.sources = {sources[0]};
+  auto sum = run(simulation);
+  simulation.sources = {sources[1]};
+  const auto second = run(simulation);
+  for (std::size_t trace = 0; trace < sum.size(); ++trace) {
+    for (std::size_t i = 5; i < 40; ++i) sum[trace].samples[i] += second[trace].samples[i - 5];
+  }
+  CHECK(misfit(together, sum) < 1e-3);
+}
+
+TEST_CASE("a stride keeps every so many samples, from the first") {
+  Case simulation = sea_floor_case();
+  const auto all = run(simulation);
+  simulation.settings.sample_stride = 3;
+  const auto some = run(simulation);
+  REQUIRE(some.size() == 20);
+  for (std::size_t trace = 0; trace < some.size(); ++trace) {
+    REQUIRE(some[trace].samples.size() == 14);
+    CHECK(some[trace].time_of(13) == doctest::Approx(all[trace].time_of(39)));
+    CHECK(some[trace].samples[13] == all[trace].samples[39]);
+  }
+}
+
+TEST_CASE("a snapshot holds what a station on one of its points records") {
+  Case simulation = sea_floor_case();
+  const std::vector<Point> positions = point_positions(simulation.mesh, 4);
+  const std::array<std::size_t, 2> points{7 * 125 + 67, 13 * 125 + 41};
+  simulation.stations.clear();
+  for (const std::size_t point : points) add_station(simulation, positions[point]);
+  Solver solver(host_device(), simulation);
+  REQUIRE(solver.survey().stations[0].medium != solver.survey().stations[1].medium);
+  solver.advance(30);
+  const auto fields = solver.step_with_snapshot(all_quantities);
+  for (const Seismogram& trace : solver.seismograms()) {
+    const std::size_t components = trace.quantity == Quantity::pressure ? 1 : 3;
+    const float value =
+        fields[static_cast<int>(trace.quantity)][components * points[trace.station] + trace.component];
+    CHECK(value / trace.samples[30] == doctest::Approx(1).epsilon(1e-3));
+  }
+}
+
+}  // namespace
+}  // namespace sennit::sem::testing

@@ -1,0 +1,211 @@
+// The host's part of the set-up.
+
+#include <complex>
+#include <numbers>
+#include <random>
+#include <set>
+
+#include "sem/solver/grid.hpp"
+#include "sem/solver/locator.hpp"
+#include "sem/solver/time_functions.hpp"
+#include "sennit/emit.hpp"
+#include "support.hpp"
+#include "support/errors.hpp"
+
+namespace sennit::sem::testing {
+namespace {
+
+Survey survey_of(const Case& simulation, int order = 4) {
+  return survey_case(simulation, order, [](const std::string& text) { FAIL_CHECK(text); });
+}
+
+TEST_CASE("GLL rules integrate and differentiate polynomials exactly") {
+  for (int order = 1; order <= GllBasis::highest_order; ++order) {
+    const GllBasis basis(order);
+    double integral = 0;
+    double value = 0;
+    double slope = 0;
+    for (int i = 0; i <= order; ++i) {
+      integral += basis.weight(i) * std::pow((basis.point(i) + 1) / 2, 2 * order - 1);
+      value += basis.values_at(0.83)[i] * std::pow(basis.point(i), order);
+      slope += basis.slopes_at(0.83)[i] * std::pow(basis.point(i), order);
+    }
+    CHECK(integral == doctest::Approx(1.0 / order).epsilon(1e-13));
+    CHECK(value == doctest::Approx(std::pow(0.83, order)).epsilon(1e-13));
+    CHECK(slope == doctest::Approx(order * std::pow(0.83, order - 1)).epsilon(1e-12));
+  }
+  test::check_error([] { GllBasis(0); }, {"order is 0", "1 to 16"});
+}
+
+/// No chunk may sweep a point that another chunk of the same or a later pass still adds to.
+void check_sweeps_come_last(const Grid& grid) {
+  const std::vector<std::int32_t>& starts = grid.numbering.chunk_starts;
+  int clashes = 0;
+  for (std::size_t slot = 0; slot < grid.schedule.elements.size(); ++slot) {
+    const std::size_t chunk = slot / grid.schedule.chunk_slots();
+    for (const std::int32_t point : grid.numbering.of_slot(slot)) {
+      const std::size_t sweeper = std::upper_bound(starts.begin(), starts.end(), point) - starts.begin() - 1;
+      if (sweeper == chunk || point >= grid.numbering.first_deferred()) continue;
+      clashes += grid.schedule.chunk_passes[chunk] >= grid.schedule.chunk_passes[sweeper] ? 1 : 0;
+    }
+  }
+  CHECK(clashes == 0);
+}
+
+TEST_CASE("points get one number each, however elements are turned") {
+  Case simulation = box_case({5, 4, 3}, {Medium::solid, rock}, 0.01, 1);
+  simulation.settings.stacey = true;
+  displace_inner_nodes(simulation.mesh, 200);
+  scramble(simulation.mesh);
+  const Topology topology(simulation.mesh);
+  for (int order = 2; order <= 8; ++order) {
+    const Constitution constitution(simulation, {.order = order}, Medium::solid);
+    const Traits traits = typical_traits(order % 2 == 0 ? "cuda" : "cpp");
+    const Grid grid(simulation, topology, constitution, tuning_for(traits, constitution.physics(), false));
+    CHECK(grid.numbering.count == (5 * order + 1) * (4 * order + 1) * (3 * order + 1));
+    const std::vector<Point> by_number = grid.positions();
+    const std::vector<Point> by_element = point_positions(simulation.mesh, order);
+    double farthest = 0;
+    for (std::size_t i = 0; i < by_element.size(); ++i) {
+      const std::int32_t number =
+          grid.points_of(i / grid.numbering.per_element)[i % grid.numbering.per_element];
+      farthest = std::max(farthest, length(by_number[number] - by_element[i]));
+    }
+    CHECK(farthest < 1e-9);
+    check_sweeps_come_last(grid);
+  }
+}
+
+TEST_CASE("shuffled elements are put back into compact runs") {
+  const Case simulation = benchmark_case({.cells = 8, .shuffled = true});
+  const Schedule schedule =
+      make_schedule(simulation.mesh, Topology(simulation.mesh), Medium::solid, {.layout = {.elements = 8}});
+  for (std::size_t first = 0; first < 512; first += 8) {
+    std::set<std::int32_t> nodes;
+    for (std::size_t slot = first; slot < first + 8; ++slot) {
+      for (const std::int32_t node : simulation.mesh.nodes_of(schedule.elements[slot])) nodes.insert(node);
+    }
+    CHECK(nodes.size() == 27);
+  }
+}
+
+TEST_CASE("points are found in straight and curved elements, and a tie goes to the first") {
+  std::mt19937 random(5);
+  std::uniform_real_distribution<double> inside(-0.999, 0.999);
+  for (const int nodes_per_edge : {2, 3}) {
+    Mesh mesh = box_case({5, 4, 3}, {Medium::solid, rock}, 0.01, 1, nodes_per_edge).mesh;
+    displace_inner_nodes(mesh, nodes_per_edge == 2 ? 200 : 50);
+    scramble(mesh);
+    const Locator locator(mesh);
+    for (std::int32_t element = 0; element < 60; ++element) {
+      const Point reference{inside(random), inside(random), inside(random)};
+      const Placement placement = locator.place(Shape(mesh, element).at(reference).position);
+      CHECK(placement.element == element);
+      CHECK(length(placement.reference - reference) < 1e-9);
+
+      const std::int32_t node = mesh.corner(element, 0);
+      const auto first_use = std::find(mesh.connectivity.begin(), mesh.connectivity.end(), node);
+      CHECK(locator.place(mesh.nodes[node]).element ==
+            (first_use - mesh.connectivity.begin()) / mesh.nodes_per_element());
+    }
+    CHECK(locator.resolve({1234, 2345, 700, true})[2] == doctest::Approx(2300));
+  }
+}
+
+TEST_CASE("what cannot be run is refused with its cause") {
+  Case simulation = box_case({3, 3, 3}, {Medium::solid, rock}, 0.01, 1);
+  simulation.sources = {ricker_force({1500, 1500, 1500}, {0, 0, 1}, 1)};
+  CHECK(survey_of(simulation).shortest_period == doctest::Approx(1.25 * 1000 / rock.vs));
+  const auto check_refused = [&](std::initializer_list<std::string_view> parts, int order = 4) {
+    test::check_error([&] { survey_of(simulation, order); }, parts);
+  };
+  SUBCASE("order") { check_refused({"order is 9", "2 to 8"}, 9); }
+  SUBCASE("inverted element") {
+    std::swap(simulation.mesh.connectivity[8 * 4], simulation.mesh.connectivity[8 * 4 + 1]);
+    check_refused({"element 5 is inverted"});
+  }
+  SUBCASE("material") {
+    simulation.mesh.materials[0].constant.vs = 5000;
+    check_refused({"element 1", "vs 5000", "vp above"});
+  }
+  SUBCASE("source above the mesh") {
+    simulation.sources[0].position.vertical = 3050;
+    check_refused({"source 1 is outside the mesh", "z = 3050"});
+  }
+  SUBCASE("source below the mesh") {
+    simulation.sources[0].position = {1500, 1500, 3050, true};
+    check_refused({"source 1 is outside the mesh", "z = -50"});
+  }
+  SUBCASE("shear source in a fluid") {
+    flood(simulation.mesh, 1000);
+    simulation.sources[0].kind = SourceKind::moment;
+    simulation.sources[0].moment = {{{0, 1, 0}, {1, 0, 0}, {0, 0, 0}}};
+    check_refused({"source 1 is in a fluid", "not isotropic"});
+  }
+  SUBCASE("attenuation band") {
+    simulation.settings.attenuation = {true, 1, false, 10, 1};
+    check_refused({"MIN_ATTENUATION_PERIOD is 10"});
+  }
+}
+
+TEST_CASE("a station outside the mesh is moved in, with a warning") {
+  Case simulation = box_case({3, 3, 3}, {Medium::solid, rock}, 0.01, 1);
+  add_station(simulation, {1500, 1500, -400});
+  std::string warning;
+  const Survey survey = survey_case(simulation, 4, [&](const std::string& text) { warning = text; });
+  CHECK(survey.stations[0].distance_moved == doctest::Approx(395));
+  CHECK(warning.find("station XX.S1 is outside") != std::string::npos);
+}
+
+TEST_CASE("time functions start when SPECFEM3D's do, and agree with each other") {
+  const auto functions = [](SourceKind kind, TimeFunction function, Medium medium, bool trick = false) {
+    Case simulation{.settings = {.dt = 0.001, .pressure_trick = trick}};
+    simulation.sources = {
+        {.kind = kind, .time_function = function, .time_shift = 7, .half_duration = 2, .frequency = 4}};
+    return TimeFunctions(simulation, std::array{Placement{.medium = medium}});
+  };
+  const TimeFunctions step = functions(SourceKind::force, TimeFunction::step, Medium::solid);
+  const TimeFunctions gaussian = functions(SourceKind::force, TimeFunction::gaussian, Medium::solid);
+  CHECK(step.start_time() == -3);
+  CHECK(step.value(0, 3000) == doctest::Approx(0.5));
+  CHECK(step.value(0, 100000) == 1);
+  CHECK((step.value(0, 2001) - step.value(0, 1999)) / 0.002 == doctest::Approx(gaussian.value(0, 2000)));
+  CHECK(functions(SourceKind::moment, TimeFunction::standard, Medium::solid).start_time() == -4);
+  CHECK(functions(SourceKind::moment, TimeFunction::ricker, Medium::solid).start_time() ==
+        doctest::Approx(-0.3));
+
+  const TimeFunctions plain = functions(SourceKind::moment, TimeFunction::standard, Medium::fluid);
+  CHECK(plain.start_time() == -6);
+  CHECK((plain.value(0, 5601) - 2 * plain.value(0, 5600) + plain.value(0, 5599)) / 1e-6 ==
+        doctest::Approx(
+            functions(SourceKind::moment, TimeFunction::standard, Medium::fluid, true).value(0, 5600)));
+
+  const Case sampled{.settings = {.dt = 1},
+                     .sources = {{.time_function = TimeFunction::sampled, .samples = {3, 5}}}};
+  const TimeFunctions from_file(sampled, std::array{Placement{}});
+  CHECK(from_file.start_time() == 0);
+  CHECK(from_file.value(0, 1) == 5);
+  CHECK(from_file.value(0, 2) == 0);
+}
+
+TEST_CASE("the mechanisms hold Q across their band, and the speed at the reference frequency") {
+  constexpr double two_pi = 2 * std::numbers::pi;
+  const Attenuation attenuation({0.5, 12.5}, 0.4);
+  const std::array times{12.5 / two_pi, 2.5 / two_pi, 0.5 / two_pi};
+  for (const double q : {12.0, 25.0, 137.0, 9000.0}) {
+    const Relaxation relaxation = attenuation.relaxation(q);
+    const auto modulus = [&](double frequency) {
+      std::complex<double> share = 1;
+      for (int k = 0; k < mechanisms; ++k)
+        share -= relaxation.rates[k] / std::complex(1 / times[k], two_pi * frequency);
+      return relaxation.unrelaxed * share;
+    };
+    CHECK(modulus(0.4).real() == doctest::Approx(1).epsilon(1e-9));
+    for (const double frequency : {0.12, 0.2, 0.4, 0.7, 1.3}) {
+      CHECK(modulus(frequency).real() / modulus(frequency).imag() == doctest::Approx(q).epsilon(0.02));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sennit::sem::testing
