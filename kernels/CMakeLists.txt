@@ -4,3 +4,4 @@ target_include_directories(sennit_kernels PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRE
 target_link_libraries(sennit_kernels PUBLIC sennit_core PRIVATE fmt::fmt)
 add_subdirectory(elements)
 add_subdirectory(sums)
+add_subdirectory(tiles)

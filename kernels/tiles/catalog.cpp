@@ -1,0 +1,15 @@
+#include "tiles/catalog.hpp"
+
+#include "sennit/kernels/reduce.hpp"
+#include "sennit/kernels/scan.hpp"
+#include "sennit/kernels/select.hpp"
+
+namespace sennit::detail::tiles {
+
+std::vector<AnyKernel> typical_kernels(const Traits& traits) {
+  return {Reduction<double, double>(traits, 0, Plus{}).kernel(),
+          Scan<i32>(traits, ScanKind::inclusive, 0, Plus{}).kernel(),
+          Selection<i32>(traits, [](Val<i32> value) { return value < 0; }).kernel()};
+}
+
+}  // namespace sennit::detail::tiles
