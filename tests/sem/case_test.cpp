@@ -42,7 +42,7 @@ std::set<std::string> documented_keys(const std::string& heading) {
 TEST_CASE_FIXTURE(Example, "the example loads without a warning") {
   const Case example = load();
   CHECK(warnings == "");
-  CHECK(example.settings.steps == 500);
+  CHECK(example.settings.steps == 600);
   CHECK(example.settings.dt == 0.015);
   CHECK(example.settings.quantities == std::vector{Quantity::displacement, Quantity::velocity});
   CHECK(example.origin_time == 946684800.0);
@@ -96,9 +96,9 @@ TEST_CASE("errors give the file and the line") {
            {"Par_file", "0.015", "0,015", "Par_file:6:", "decimals with a point"},
            {"Par_file", "0.015", "nan", "Par_file:6:", "DT must be a number"},
            {"Par_file", "0.015", "-1", "Par_file:6:", "DT must be positive"},
-           {"Par_file", "= 500", "= 500.5", "Par_file:5:", "whole number"},
-           {"Par_file", "= 500", "= 5 000", "Par_file:5:", "unexpected '000'"},
-           {"Par_file", "= 500", "500", "Par_file", "NSTEP is missing"},
+           {"Par_file", "= 600", "= 600.5", "Par_file:5:", "whole number"},
+           {"Par_file", "= 600", "= 6 000", "Par_file:5:", "unexpected '000'"},
+           {"Par_file", "= 600", "600", "Par_file", "NSTEP is missing"},
            {"Par_file", "ATTENUATION                     =", "ATTENUATION", "Par_file:17:", "expected '='"},
            {"Par_file", "= .true.", "= yes", "Par_file:22:", ".true. or .false."},
            {"CMTSOLUTION", "Mtp:           -1.0e22\n", "", "CMTSOLUTION:12:", "ends before Mtp"},
@@ -202,13 +202,13 @@ TEST_CASE_FIXTURE(Example, "time functions from files") {
   CHECK(sources.at(0).samples == std::vector<double>{1, 2, 3});
   CHECK(sources.at(1).samples == std::vector<double>{0, 1, 2});
   CHECK(sources.at(2).samples == std::vector<double>{5, 6, 7});
-  check_refused({"FORCESOLUTION:12:", "4 values, but NSTEP is 500"},
+  check_refused({"FORCESOLUTION:12:", "4 values, but NSTEP is 600"},
                 {"USE_FORCE_POINT_SOURCE=T", "USE_EXTERNAL_SOURCE_FILE=T"});
 }
 
 TEST_CASE_FIXTURE(Example, "HDUR_MOVIE widens the sources of a run with frames") {
-  CHECK(load({"HDUR_MOVIE=0.8"}).sources[0].half_duration == 0.6);
-  CHECK(load({"HDUR_MOVIE=0.8", "MOVIE_SURFACE=T"}).sources[0].half_duration == Approx(1));
+  CHECK(load({"HDUR_MOVIE=0.75"}).sources[0].half_duration == 1);
+  CHECK(load({"HDUR_MOVIE=0.75", "MOVIE_SURFACE=T"}).sources[0].half_duration == Approx(1.25));
 }
 
 TEST_CASE_FIXTURE(Example, "the free-surface options choose the absorbing faces") {

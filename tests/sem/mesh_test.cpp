@@ -228,7 +228,8 @@ $EndElements
 }
 
 TEST_CASE_FIXTURE(Example, "a doubled mesh is conforming and right-handed") {
-  edit("meshfem3D_files/Mesh_Par_file", "12", "16");
+  edit("meshfem3D_files/Mesh_Par_file", "= 12\n", "= 16\n");
+  edit("meshfem3D_files/Mesh_Par_file", "1 12", "1 -1");
   edit("meshfem3D_files/Mesh_Par_file", "MESH        = .true.",
        "MESH = F\nNDOUBLINGS = 2\nNZ_DOUBLING_1 = 5\nNZ_DOUBLING_2 = 3");
   const Mesh mesh = load().mesh;

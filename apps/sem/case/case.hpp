@@ -17,6 +17,9 @@ struct AttenuationSettings {
   bool automatic_band = true;      ///< COMPUTE_FREQ_BAND_AUTOMATIC
   double shortest_period = 0;      ///< MIN_ATTENUATION_PERIOD, unless the band is automatic.
   double longest_period = 0;       ///< MAX_ATTENUATION_PERIOD, likewise.
+  /// ANISOTROPY. With it SPECFEM3D takes the stress from elastic constants that it does not rescale, so the
+  /// given speeds hold at infinite frequency, even in an isotropic model.
+  bool speeds_are_unrelaxed = false;
 };
 
 /// What the Par_file says about the physics and the recording.

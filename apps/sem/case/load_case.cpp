@@ -68,8 +68,12 @@ Case load_case(const fs::path& folder, const LoadOptions& options) {
 
   const MeshContext context = mesh_context(folder, par_file, options.warn);
   simulation.mesh = read_mesh(options.mesh.empty() ? find_mesh(folder) : options.mesh, context);
-  if (const Parameter* key = par_file.find_enabled("ANISOTROPY"))
-    options.warn(key->value.where() + ": ANISOTROPY has no effect, as no material has an anisotropy flag");
+  if (const Parameter* key = par_file.find_enabled("ANISOTROPY")) {
+    options.warn(fmt::format("{}: no material has an anisotropy flag, so ANISOTROPY {}", key->value.where(),
+                             simulation.settings.attenuation.enabled
+                                 ? "only makes the given speeds hold at infinite frequency, as in SPECFEM3D"
+                                 : "has no effect"));
+  }
   if (const Parameter* key = par_file.find_enabled("APPROXIMATE_OCEAN_LOAD"))
     check_ocean_load(*key, simulation.mesh, options.warn);
 

@@ -80,7 +80,8 @@ AttenuationSettings ParFile::attenuation() {
 
   AttenuationSettings result{.enabled = true,
                              .reference_frequency = file["ATTENUATION_f0_REFERENCE"].positive(),
-                             .automatic_band = file["COMPUTE_FREQ_BAND_AUTOMATIC"].logical()};
+                             .automatic_band = file["COMPUTE_FREQ_BAND_AUTOMATIC"].logical(),
+                             .speeds_are_unrelaxed = find_enabled("ANISOTROPY") != nullptr};
   if (result.automatic_band) return result;
   result.shortest_period = file["MIN_ATTENUATION_PERIOD"].positive();
   result.longest_period = file["MAX_ATTENUATION_PERIOD"].positive();

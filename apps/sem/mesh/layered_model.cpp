@@ -115,8 +115,10 @@ void paint_region(Line row, const MaterialTable& table, LayeredModel& model) {
     const char letter = "xyz"[axis];
     first[axis] =
         static_cast<int>(row.integer(fmt::format("the first {} cell", letter), 1, model.cells[axis])) - 1;
-    end[axis] = static_cast<int>(
-        row.integer(fmt::format("the last {} cell", letter), first[axis] + 1, model.cells[axis]));
+    const std::string last = fmt::format("the last {} cell", letter);
+    const bool to_the_edge = Line(row).integer(last) == -1;
+    end[axis] = static_cast<int>(row.integer(last, to_the_edge ? -1 : first[axis] + 1, model.cells[axis]));
+    if (to_the_edge) end[axis] = model.cells[axis];
   }
   const std::int32_t material = table.index_of(row.integer("the material number"), row);
   for (int z = first[2]; z < end[2]; ++z)

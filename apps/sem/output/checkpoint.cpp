@@ -47,7 +47,7 @@ void add_settings(Hasher& hash, const Settings& settings) {
   const AttenuationSettings& attenuation = settings.attenuation;
   hash.add(settings.steps, settings.dt, settings.pressure_trick, settings.sample_stride);
   hash.add(attenuation.enabled, attenuation.reference_frequency, attenuation.automatic_band,
-           attenuation.shortest_period, attenuation.longest_period);
+           attenuation.shortest_period, attenuation.longest_period, attenuation.speeds_are_unrelaxed);
   hash.add_all(settings.quantities);
 }
 

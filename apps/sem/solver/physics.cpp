@@ -20,6 +20,7 @@ Constitution::Constitution(const Case& simulation, const Survey& survey, Medium 
       .bulk_memory = attenuates && survey.bulk_attenuation};
   if (!attenuates) return;
   attenuation_.emplace(survey.attenuation_band, settings.reference_frequency);
+  speeds_are_unrelaxed_ = settings.speeds_are_unrelaxed;
   memory_steps_ = attenuation_->memory_steps(simulation.settings.dt);
 }
 
@@ -37,13 +38,14 @@ std::array<double, coefficient::most> Constitution::coefficients(const Propertie
 
   const auto relax = [&](double& modulus, double q, int first_rate) {
     const Relaxation relaxation = attenuation_->relaxation(q);
-    modulus *= relaxation.unrelaxed;
-    for (int k = 0; k < mechanisms; ++k) result[first_rate + k] = modulus * relaxation.rates[k];
+    const double unrelaxed = modulus * relaxation.unrelaxed;
+    for (int k = 0; k < mechanisms; ++k) result[first_rate + k] = unrelaxed * relaxation.rates[k];
+    if (!speeds_are_unrelaxed_) modulus = unrelaxed;
   };
   relax(shear, properties.q_mu, coefficient::shear_rates);
   if (physics_.bulk_memory) {
     relax(bulk, properties.q_kappa, coefficient::bulk_rates);
-  } else {
+  } else if (!speeds_are_unrelaxed_) {
     bulk *= attenuation_->lossless_scale(properties.q_kappa);
   }
   return result;

@@ -64,6 +64,7 @@ public:
 private:
   Physics physics_;
   std::optional<Attenuation> attenuation_;
+  bool speeds_are_unrelaxed_ = false;
   std::array<MemoryStep, mechanisms> memory_steps_{};
 };
 
