@@ -3,6 +3,7 @@ project(Sennit VERSION 0.1.0 DESCRIPTION "Kernels written once for CUDA, OpenCL 
 
 option(SENNIT_APPS "Build the sennit command" ${PROJECT_IS_TOP_LEVEL})
 option(SENNIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SENNIT_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(SENNIT_BENCHMARKS "Build the benchmarks" OFF)
 option(SENNIT_WERROR "Treat warnings as errors" OFF)
 
@@ -17,9 +18,13 @@ add_subdirectory(core)
 add_subdirectory(backends)
 add_subdirectory(kernels)
 
+# Users may link them into shared libraries, such as Python modules.
+set_target_properties(sennit_core sennit_backends sennit_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
 add_library(sennit INTERFACE)
 add_library(Sennit::sennit ALIAS sennit)
 target_link_libraries(sennit INTERFACE sennit_kernels sennit_backends sennit_core)
+include(KokkosDevice)
 
 if(SENNIT_APPS)
   add_subdirectory(apps)
@@ -30,4 +35,7 @@ if(SENNIT_TESTS)
 endif()
 if(SENNIT_BENCHMARKS)
   add_subdirectory(bench)
+endif()
+if(SENNIT_INSTALL)
+  include(Install)
 endif()

@@ -21,6 +21,7 @@ add_library(sennit_backends STATIC
   cpu/vector_memory.cpp
   cpu/vector_printer.cpp
   cuda/cuda_source.cpp
+  kokkos/kokkos_source.cpp
   opencl/opencl_source.cpp
   printer/printer.cpp
   printer/subgroups.cpp
@@ -32,7 +33,7 @@ add_library(sennit_backends STATIC
 target_include_directories(sennit_backends PRIVATE .)
 target_link_libraries(sennit_backends
   PUBLIC sennit_core
-  PRIVATE sennit_core_internals OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE $<BUILD_INTERFACE:sennit_core_internals> OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
 if(SENNIT_CUDA)
   find_package(CUDAToolkit 12 REQUIRED)

@@ -4,6 +4,7 @@
 #include "cpu/host.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/cuda_source.hpp"
+#include "kokkos/kokkos_source.hpp"
 #include "opencl/opencl_source.hpp"
 #include "runtime/state.hpp"
 #include "sennit/error.hpp"
@@ -15,13 +16,15 @@ namespace {
 constexpr int h100_capability = 90;
 
 [[noreturn]] void no_such_target(std::string_view target) {
-  throw Error(fmt::format("there is no target '{}'; choose cuda, ptx, opencl or cpp", target));
+  throw Error(fmt::format("there is no target '{}'; choose cuda, ptx, opencl, cpp or kokkos", target));
 }
 
 }  // namespace
 
 std::string emit(const AnyKernel& kernel, std::string_view target) {
   using namespace backend;
+  // A header outlives this program, so it assumes nothing of its launches.
+  if (target == "kokkos") return kokkos_header(kernel.state().code);
   const ir::Kernel code = specialise(kernel.state().code, {});
   if (target == "cuda") return cuda_source(code, h100_capability).text;
   if (target == "ptx") return compile_to_ptx(cuda_source(code, h100_capability), h100_capability);
@@ -33,7 +36,7 @@ std::string emit(const AnyKernel& kernel, std::string_view target) {
 
 Traits typical_traits(std::string_view target) {
   if (target == "cuda" || target == "ptx") return backend::h100_traits;
-  if (target == "opencl") return backend::plain_opencl_traits;
+  if (target == "opencl" || target == "kokkos") return backend::plain_opencl_traits;
   if (target == "cpp") return backend::host().traits;
   no_such_target(target);
 }

@@ -12,7 +12,7 @@ target_link_libraries(sennit_test_support PUBLIC doctest::doctest Sennit::sennit
 function(sennit_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(test_${name} ${arg_SOURCES})
-  target_link_libraries(test_${name} PRIVATE sennit_test_support ${arg_LIBRARIES})
+  target_link_libraries(test_${name} PRIVATE sennit_test_support sennit_kokkos_if_any ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND test_${name})
   # Suites run side by side, where spinning OpenMP threads would starve each other.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
@@ -26,3 +26,4 @@ add_subdirectory(fuzz)
 add_subdirectory(collectives)
 add_subdirectory(interop)
 add_subdirectory(sums)
+add_subdirectory(package)

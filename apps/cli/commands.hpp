@@ -11,6 +11,9 @@ namespace sennit::app {
 /// `sennit devices`
 void print_devices(bool as_json);
 
+/// `sennit bundle`: each kernel's target, size and name.
+void print_bundle(const std::string& path);
+
 /// `sennit emit`: a kernel's source, or the kernels' names if `kernel` is empty.
 void print_kernel(const std::string& kernel, const std::string& target);
 

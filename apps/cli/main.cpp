@@ -20,8 +20,15 @@ void add_emit_command(CLI::App& app) {
       app.add_subcommand("emit", "Print the source generated for a kernel, or list the kernels");
   const CLI::Option* kernel = command->add_option("KERNEL", "A kernel's name");
   const CLI::Option* target =
-      command->add_option("--target", "cuda, ptx, opencl or cpp")->default_val("cuda");
+      command->add_option("--target", "cuda, ptx, opencl, cpp or kokkos")->default_val("cuda");
   command->callback([=] { print_kernel(kernel->as<std::string>(), target->as<std::string>()); });
+}
+
+void add_bundle_command(CLI::App& app) {
+  CLI::App* command =
+      app.add_subcommand("bundle", "List the kernels in a bundle that was recorded with SENNIT_POSE");
+  const CLI::Option* file = command->add_option("FILE", "The bundle")->required();
+  command->callback([file] { print_bundle(file->as<std::string>()); });
 }
 
 int run(int argc, char** argv) {
@@ -30,6 +37,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   add_devices_command(app);
   add_emit_command(app);
+  add_bundle_command(app);
   add_sem_command(app);
   CLI11_PARSE(app, argc, argv);
   if (std::fflush(stdout) != 0)

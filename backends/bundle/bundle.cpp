@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <set>
-#include <sstream>
 
 #include "runtime/cache.hpp"
 
@@ -38,12 +37,7 @@ const Bundle& loaded_bundle() {
 
 BundleKey key_of(const BundleTarget& target, const Source& source) {
   // The printed form holds all of the IR that matters, whatever is added to either. Source positions do not.
-  std::string code;
-  std::istringstream lines(source.text);
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("#line")) code.append(line).push_back('\n');
-  }
-  return {target.name(), source.signature.name, digest(code)};
+  return {target.name(), source.signature.name, digest(without_line_marks(source.text))};
 }
 
 std::optional<BundledKernels> BundledKernels::find(const std::vector<std::string>& architectures,

@@ -1,6 +1,7 @@
 #include "printer/printer.hpp"
 
 #include <cmath>
+#include <sstream>
 
 namespace sennit::backend {
 namespace {
@@ -30,6 +31,15 @@ std::string string_literal(std::string_view text) {
 }
 
 }  // namespace
+
+std::string without_line_marks(const std::string& text) {
+  std::string kept;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("#line")) kept.append(line).push_back('\n');
+  }
+  return kept;
+}
 
 Printer::Printer(const ir::Kernel& kernel)
     : kernel_(kernel), ranges_(find_ranges(kernel)), uses_(count_uses(kernel)) {}

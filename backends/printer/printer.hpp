@@ -24,6 +24,9 @@ struct Source {
   std::string text;
 };
 
+/// The text without its `#line` directives.
+std::string without_line_marks(const std::string& text);
+
 /// Prints a lowered kernel in what CUDA C++, OpenCL C and C++ have in common. A dialect supplies the rest,
 /// and a prelude that defines the IR's type names (i8 to f64).
 class Printer {
