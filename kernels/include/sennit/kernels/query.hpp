@@ -48,8 +48,8 @@ struct QueryOptions {
 /// returns when its counts are known.
 class Query {
 public:
-  static constexpr int max_columns = 64;
-  static constexpr int max_comparisons = 1024;
+  static constexpr int max_columns = 40;
+  static constexpr int max_comparisons = 256;
   static constexpr int max_depth = 256;
 
   Query(const Stream& stream, std::vector<PackedColumn> columns, const Predicate& predicate,
