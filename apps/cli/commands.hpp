@@ -20,4 +20,7 @@ void print_kernel(const std::string& kernel, const std::string& target);
 /// `sennit sem` and its subcommands.
 void add_sem_command(CLI::App& app);
 
+/// `sennit select`, `sennit reduce` and `sennit pack`.
+void add_table_commands(CLI::App& app);
+
 }  // namespace sennit::app

@@ -39,6 +39,7 @@ int run(int argc, char** argv) {
   add_emit_command(app);
   add_bundle_command(app);
   add_sem_command(app);
+  add_table_commands(app);
   CLI11_PARSE(app, argc, argv);
   if (std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write the result");

@@ -43,7 +43,7 @@ Int128 rank_of(T value) {
 }
 
 template <class T>
-Constant value_of(Int128 rank) {
+Predicate::Constant value_of(Int128 rank) {
   if constexpr (std::is_floating_point_v<T>) {
     const double magnitude = std::bit_cast<T>(BitsOf<T>(rank < 0 ? -rank : rank));
     return rank < 0 ? -magnitude : magnitude;
@@ -52,12 +52,13 @@ Constant value_of(Int128 rank) {
   }
 }
 
-Range range_of(ColumnType type, Int128 low, Int128 high) {
+/// The test for the ranks from `low` to `high`, with both ends as values of the type.
+Predicate between_ranks(ColumnAt column, ColumnType type, Int128 low, Int128 high) {
   return with_storage(type, [&]<class T>(T) {
     using Limits = std::numeric_limits<T>;
     low = std::max(low, rank_of<T>(Limits::has_infinity ? -Limits::infinity() : Limits::lowest()));
     high = std::min(high, rank_of<T>(Limits::has_infinity ? Limits::infinity() : Limits::max()));
-    return low <= high ? Range{value_of<T>(low), value_of<T>(high)} : Range{value_of<T>(1), value_of<T>(0)};
+    return low <= high ? column.between(value_of<T>(low), value_of<T>(high)) : column.between(value_of<T>(1), value_of<T>(0));
   });
 }
 
@@ -114,45 +115,47 @@ public:
     for (const Field& field : fields) names_.push_back(field.name);
   }
 
-  Condition bind(const Term& term, bool negated) const {
+  Predicate bind(const Term& term, bool negated) const {
     if (term.kind == Term::Kind::negation) return bind(term.parts.front(), !negated);
     if (term.parts.empty()) return bind_test(term, negated);
-    Condition result{(term.kind == Term::Kind::all) != negated ? Condition::Kind::all : Condition::Kind::any};
-    for (const Term& part : term.parts) result.parts.push_back(bind(part, negated));
-    return result;
+    std::vector<Predicate> parts;
+    parts.reserve(term.parts.size());
+    for (const Term& part : term.parts) parts.push_back(bind(part, negated));
+    return (term.kind == Term::Kind::all) != negated ? Predicate::all_of(parts) : Predicate::any_of(parts);
   }
 
 private:
-  Condition bind_test(const Term& term, bool negated) const {
-    using Kind = Condition::Kind;
-    const std::size_t column = find_column(names_, term.column.text);
-    const Field& field = fields_[column];
-    if (field.type == ColumnType::unsupported)
-      expression_.fail(term.column, describe(field) + ", which cannot be tested");
-    if (term.kind == Term::Kind::is_null) return {negated ? Kind::not_null : Kind::null, column};
-    if (term.kind == Term::Kind::unknown || field.type == ColumnType::empty)
-      return {Kind::inside, column, {range_of(field.type, 1, 0)}};
-    return {negated ? Kind::outside : Kind::inside, column, ranges_of(term, column)};
+  Predicate bind_test(const Term& term, bool negated) const {
+    const ColumnAt column{int(find_column(names_, term.column.text))};
+    const Field& field = fields_[column.index];
+    if (field.type == ColumnType::unsupported) expression_.fail(term.column, describe(field) + ", which cannot be tested");
+    const bool is_null_test = term.kind == Term::Kind::is_null;
+    if (!is_null_test && (term.kind == Term::Kind::unknown || field.type == ColumnType::empty))
+      return between_ranks(column, field.type, 1, 0);
+    const Predicate test = is_null_test ? column.is_null() : bind_comparison(term, column);
+    return negated ? !test : test;
   }
 
-  std::vector<Range> ranges_of(const Term& term, std::size_t column) const {
-    const ColumnType type = fields_[column].type;
+  Predicate bind_comparison(const Term& term, ColumnAt column) const {
+    const auto between = [&](Int128 low, Int128 high) { return between_ranks(column, fields_[column.index].type, low, high); };
     std::vector<Place> places;
-    for (const Token& value : term.values) places.push_back(place_of(term, value, column));
+    places.reserve(term.values.size());
+    for (const Token& value : term.values) places.push_back(place_of(term, value, column.index));
+    if (places.empty()) return between(1, 0);
+    const Place first = places.front();
     switch (term.kind) {
-      case Term::Kind::less: return {range_of(type, -far, is_nan(places[0]) ? -far : places[0].ceiling - 1)};
-      case Term::Kind::less_or_equal: return {range_of(type, -far, places[0].floor)};
-      case Term::Kind::greater: return {range_of(type, is_nan(places[0]) ? far : places[0].floor + 1, far)};
-      case Term::Kind::greater_or_equal: return {range_of(type, places[0].ceiling, far)};
-      case Term::Kind::between: return {range_of(type, places[0].ceiling, places[1].floor)};
+      case Term::Kind::less: return between(-far, is_nan(first) ? -far : first.ceiling - 1);
+      case Term::Kind::less_or_equal: return between(-far, first.floor);
+      case Term::Kind::greater: return between(is_nan(first) ? far : first.floor + 1, far);
+      case Term::Kind::greater_or_equal: return between(first.ceiling, far);
       default: break;
     }
-    std::sort(places.begin(), places.end(), [](const Place& a, const Place& b) { return a.floor < b.floor; });
-    std::vector<Range> ranges;
+    if (term.kind == Term::Kind::between || places.size() == 1) return between(first.ceiling, places.back().floor);
+    std::vector<Predicate::Constant> values;
     for (const Place& place : places)
-      if (const Range range = range_of(type, place.ceiling, place.floor); range.low == range.high)
-        ranges.push_back(range);
-    return ranges.empty() ? std::vector{range_of(type, 1, 0)} : ranges;
+      if (const auto ends = between(place.ceiling, place.floor).constants; ends[0] == ends[1]) values.push_back(ends[0]);
+    std::sort(values.begin(), values.end());
+    return column.in(values);
   }
 
   static bool is_nan(const Place& place) { return place.ceiling - place.floor > 1; }
@@ -225,7 +228,7 @@ std::vector<std::size_t> columns_of(const Expression& expression, std::span<cons
   return columns;
 }
 
-Condition bind_literals(const Expression& expression, std::span<const Field> fields,
+Predicate bind_literals(const Expression& expression, std::span<const Field> fields,
                         std::span<const std::shared_ptr<const Dictionary>> dictionaries) {
   return Binder(expression, fields, dictionaries).bind(expression.root(), false);
 }

@@ -3,7 +3,6 @@
 #include <arrow/array.h>
 #include <arrow/compute/cast.h>
 #include <arrow/type.h>
-#include <arrow/util/bitmap_builders.h>
 #include <fmt/core.h>
 
 #include <cstring>
@@ -106,8 +105,7 @@ std::shared_ptr<arrow::Buffer> view_of(const Memory& memory) {
 }
 
 std::shared_ptr<arrow::Buffer> bits_of(const Memory& flags) {
-  const auto bytes = flags.as<std::uint8_t>();
-  return checked(arrow::internal::BytesToBits(std::vector(bytes.begin(), bytes.end())));
+  return arrow::Buffer::FromString(std::string(flags_to_bitmap(flags).text()));
 }
 
 template <class To>

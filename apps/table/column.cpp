@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <numeric>
 
 #include "table/text.hpp"
@@ -12,7 +13,7 @@ namespace sennit::app {
 namespace {
 
 template <class T>
-Memory gather(const Memory& from, std::span<const std::uint32_t> rows) {
+Memory gather(const Memory& from, std::span<const std::int64_t> rows) {
   Memory result(rows.size() * sizeof(T));
   const T* values = from.as<T>().data();
   std::transform(rows.begin(), rows.end(), result.as<T>().begin(), [&](auto row) { return values[row]; });
@@ -56,13 +57,32 @@ std::int32_t Dictionary::add(std::string_view text) {
   return std::int32_t(size() - 1);
 }
 
+Memory flags_to_bitmap(const Memory& flags) {
+  Memory bitmap((flags.size() + 31) / 32 * 4);
+  std::memset(bitmap.data(), 0, bitmap.size());
+  const std::size_t whole_bytes = flags.size() / 8;
+  for (std::size_t byte = 0; byte < whole_bytes; ++byte) {
+    std::uint64_t eight = 0;
+    std::memcpy(&eight, flags.data() + 8 * byte, 8);
+    bitmap.data()[byte] = std::byte(eight * gather_eight_flags >> 56);
+  }
+  for (std::size_t row = 8 * whole_bytes; row < flags.size(); ++row) bitmap.data()[row / 8] |= flags.data()[row] << row % 8;
+  return bitmap;
+}
+
+Memory bitmap_to_flags(std::span<const std::uint32_t> bitmap, std::size_t rows) {
+  Memory flags(rows);
+  for (std::size_t row = 0; row < rows; ++row) flags.data()[row] = std::byte(bitmap[row / 32] >> row % 32 & 1);
+  return flags;
+}
+
 Column Column::slice(std::size_t first, std::size_t count) const {
   const std::size_t width = width_of(type);
   return {type, values.slice(first * width, count * width),
           present.empty() ? present : present.slice(first, count), dictionary};
 }
 
-Column Column::take(std::span<const std::uint32_t> chosen) const {
+Column Column::take(std::span<const std::int64_t> chosen) const {
   return {type, with_storage(type, [&]<class T>(T) { return gather<T>(values, chosen); }),
           present.empty() ? present : gather<std::uint8_t>(present, chosen), dictionary};
 }

@@ -107,11 +107,18 @@ struct Column {
   bool is_null(std::size_t row) const { return !present.empty() && present.data()[row] == std::byte{0}; }
   Column slice(std::size_t first, std::size_t count) const;
   /// A copy of the given rows, in the given order.
-  Column take(std::span<const std::uint32_t> chosen) const;
+  Column take(std::span<const std::int64_t> chosen) const;
   /// The same rows with a dictionary in byte order and without repeats, so that codes compare as texts do.
   /// Columns of other types are returned as they are.
   Column with_sorted_dictionary() const;
 };
+
+/// Multiplying eight bytes of 0 or 1 by this lines them up as the bits of the top byte.
+inline constexpr std::uint64_t gather_eight_flags = 0x0102'0408'1020'4080;
+
+/// A byte a row as a bit a row, in whole 32-bit words, and back.
+Memory flags_to_bitmap(const Memory& flags);
+Memory bitmap_to_flags(std::span<const std::uint32_t> bitmap, std::size_t rows);
 
 /// The same rows of several columns.
 struct Batch {

@@ -109,7 +109,7 @@ bool has_decimal_commas(const Sample& sample) {
 }  // namespace
 
 CsvLayout find_layout(std::string_view text, const CsvOptions& options) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   std::optional<char> separator = options.separator;
   if (text.starts_with("sep=") &&
       text.find_first_of("\r\n") == 5) {  // a hint to Excel, which shows no row for it

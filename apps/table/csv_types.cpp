@@ -15,9 +15,11 @@ bool is_missing(std::string_view cell) {
                      [&](auto mark) { return equal_ignoring_case(cell, mark); });
 }
 
-bool is_named_in(const std::vector<std::string>& names, const std::string& name) {
-  return std::any_of(names.begin(), names.end(),
-                     [&](const auto& other) { return equal_ignoring_case(other, name); });
+/// An entry may list several names between commas.
+bool is_named_in(const std::vector<std::string>& lists, const std::string& name) {
+  return std::any_of(lists.begin(), lists.end(), [&](const std::string& list) {
+    return lower_case(',' + list + ',').find(lower_case(',' + name + ',')) != std::string::npos;
+  });
 }
 
 template <class T, class Parse>

@@ -16,6 +16,7 @@ using Int128 = __int128;
 Int128 power_of_ten(int exponent);
 
 std::string_view trimmed(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
 std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 /// With control characters spelled out, so that a terminal shows them and does not obey them.

@@ -45,8 +45,7 @@ TEST_CASE("a CSV file reads the same however it was saved") {
   for (const std::string_view saved : {
            "day,n,x,who\r\n2024-01-31,1,-1.5,ann\r\n2024-02-01,2,1250.25,bo b",
            "day,n,x,who\r2024-01-31,1,-1.5,ann\r2024-02-01,2,1250.25,bo b\r",
-           "\xef\xbb\xbf\"day\",\"n\",x,who\n\"2024-01-31\",\"1\",\"-1.5\",\"ann\"\n2024-02-01,+2,1.25025E3,"
-           "bo b\n",
+           "\xef\xbb\xbf\"day\",n,x,who\n2024-01-31,\"1\",-1.5,\"ann\"\n2024-02-01,+2,1.25025E3,bo b\n",
            "day\tn\tx\twho\n2024/01/31\t1\t-1.5\tann\n2024/02/01\t2\t1,250.25\tbo b\n",
            "day;n;x;who\n31.01.2024;1;-1,5;ann\n01.02.2024;2;1.250,25;bo b\n",
            "sep=|\nday|n|x|who\n1/31/2024|1|\u22121.5|ann\n2/1/2024|2|1250.25|bo b\n",

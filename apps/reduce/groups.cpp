@@ -1,0 +1,157 @@
+#include "reduce/groups.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+
+#include "select/kernel_support.hpp"
+
+namespace sennit::app {
+namespace {
+
+/// Equal for equal values: both zeros are one key, and so are all NaNs.
+template <class T>
+Val<u64> key_bits(Val<T> value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const Val<double> wide = select(value == T(0), 0.0, cast<double>(value));
+    return select(isnan(wide), std::bit_cast<u64>(std::numeric_limits<double>::quiet_NaN()), bit_cast<u64>(wide));
+  } else {
+    return cast<u64>(value);
+  }
+}
+
+template <class T>
+T from_key_bits(u64 bits) {
+  return std::is_floating_point_v<T> ? T(std::bit_cast<double>(bits)) : T(bits);
+}
+
+/// Unsigned numbers that sort as the column's values do, with NaN last.
+std::vector<u64> sort_keys(const Column& column) {
+  constexpr u64 sign = u64(1) << 63;
+  std::vector<u64> keys(column.rows());
+  with_storage(column.type, [&]<class T>(T) {
+    std::transform(column.values.as<T>().begin(), column.values.as<T>().end(), keys.begin(), [](T value) {
+      if constexpr (std::is_floating_point_v<T>)
+        return value < 0 ? ~std::bit_cast<u64>(double(value)) : std::bit_cast<u64>(double(value)) | sign;
+      else
+        return std::is_signed_v<T> ? u64(i64(value)) ^ sign : u64(value);
+    });
+  });
+  return keys;
+}
+
+}  // namespace
+
+Groups::Groups(const Stream& stream, std::span<const std::size_t> columns, std::span<const Field> fields) : stream_(stream) {
+  levels_.reserve(columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) levels_.push_back({columns[i], fields[i], KeyIndex(stream), KeyIndex(stream)});
+}
+
+i64 Groups::count() const {
+  if (levels_.empty()) return 1;
+  return levels_.size() == 1 ? levels_.front().values.size() + 1 : levels_.back().pairs.size();
+}
+
+Buffer<u64> Groups::bits_of(Level& level, Segment& segment) const {
+  const PlainColumn& column = segment.plain(level.column);
+  Buffer<u64> result = stream_.temporary<u64>(segment.rows());
+  if (const auto& dictionary = segment.dictionary(level.column)) {
+    std::vector<u64> lasting_codes(dictionary->size());
+    for (std::size_t code = 0; code < dictionary->size(); ++code) {
+      const auto [entry, is_new] = level.text_codes.try_emplace(std::string((*dictionary)[code]), level.texts.size());
+      if (is_new) level.texts.add(entry->first);
+      lasting_codes[code] = entry->second;
+    }
+    const auto body = [](Val<i64> row, In<i32> codes, In<u64> table, Out<u64> bits) { bits[row] = table.load_or(codes[row], 0); };
+    launch_each(stream_, "recode_texts", segment.rows(), body, column.bytes.as<i32>(),
+                Buffer<u64>(stream_.device(), lasting_codes), result);
+    return result;
+  }
+  with_storage(column.type, [&]<class T>(T) {
+    const auto body = [](Val<i64> row, In<T> values, Out<u64> bits) { bits[row] = key_bits<T>(values[row]); };
+    launch_each(stream_, "widen_keys", segment.rows(), body, column.bytes.as<T>(), result);
+  });
+  return result;
+}
+
+Buffer<u32> Groups::assign(Segment& segment) {
+  const auto reserve_zero = [](Val<i64> row, In<u32> present, InOut<u32> numbers) {
+    numbers[row] = select(is_set(present, row), numbers[row] + 1U, 0U);
+  };
+  const auto pair_up = [](Val<i64> row, In<u32> high, In<u32> low, Out<u64> pairs) {
+    pairs[row] = cast<u64>(high[row]) << 32 | cast<u64>(low[row]);
+  };
+  Buffer<u32> groups;
+  for (Level& level : levels_) {
+    const Buffer<u64> bits = bits_of(level, segment);
+    const Buffer<u32> numbers = level.values.insert(bits);
+    launch_each(stream_, "number_nulls", segment.rows(), reserve_zero, segment.plain(level.column).present, numbers);
+    if (!groups.empty()) launch_each(stream_, "pair_keys", segment.rows(), pair_up, groups, numbers, bits);
+    groups = groups.empty() ? numbers : level.pairs.insert(bits);
+  }
+  if (levels_.empty()) {
+    groups = stream_.temporary<u32>(segment.rows());
+    stream_.fill(groups, 0);
+  }
+  return groups;
+}
+
+Column Groups::decode(const Level& level, std::span<const u32> numbers) {
+  const std::vector<u64> bits = level.values.keys().read();
+  const ColumnType type = level.field.type;
+  Column column{type, Memory(numbers.size() * width_of(type)), Memory(numbers.size())};
+  if (level.field.is_text()) column.dictionary = std::make_shared<Dictionary>(level.texts);
+  with_storage(type, [&]<class T>(T) {
+    for (std::size_t group = 0; group < numbers.size(); ++group) {
+      column.present.as<u8>()[group] = numbers[group] != 0;
+      column.values.as<T>()[group] = numbers[group] != 0 ? from_key_bits<T>(bits[numbers[group] - 1]) : T(0);
+    }
+  });
+  return column.with_sorted_dictionary();
+}
+
+std::vector<Column> Groups::keys() const {
+  std::vector<Column> columns(levels_.size());
+  std::vector<u32> groups(count());
+  std::iota(groups.begin(), groups.end(), 0);
+  for (std::size_t i = levels_.size(); i-- > 1;) {
+    const std::vector<u64> pairs = levels_[i].pairs.keys().read();
+    std::vector<u32> numbers;
+    numbers.reserve(groups.size());
+    for (u32& group : groups) {
+      numbers.push_back(u32(pairs[group]));
+      group = u32(pairs[group] >> 32);
+    }
+    columns[i] = decode(levels_[i], numbers);
+  }
+  if (!levels_.empty()) columns.front() = decode(levels_.front(), groups);
+  return columns;
+}
+
+Buffer<u32> only_rows_in(const Stream& stream, const Buffer<u32>& groups, const Buffer<u32>& bitmap) {
+  if (bitmap.empty()) return groups;
+  const auto body = [](Val<i64> row, In<u32> all, In<u32> chosen, Out<u32> kept) {
+    kept[row] = select(is_set(chosen, row), all[row], no_group);
+  };
+  Buffer<u32> result = stream.temporary<u32>(groups.size());
+  launch_each(stream, "drop_rows", groups.size(), body, groups, bitmap, result);
+  return result;
+}
+
+std::vector<i64> in_key_order(std::span<const Column> keys, std::span<const u64> rows) {
+  std::vector<std::pair<u64, i64>> sorted;  // Keys travel with their groups, to keep the sort in the cache.
+  for (std::size_t group = 0; group < rows.size(); ++group)
+    if (rows[group] > 0 || keys.empty()) sorted.emplace_back(0, group);
+  for (auto column = keys.rbegin(); column != keys.rend(); ++column) {
+    const std::vector<u64> values = sort_keys(*column);
+    for (auto& entry : sorted) entry.first = values[entry.second];
+    std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::stable_partition(sorted.begin(), sorted.end(), [&](const auto& entry) { return !column->is_null(entry.second); });
+  }
+  std::vector<i64> order(sorted.size());
+  std::transform(sorted.begin(), sorted.end(), order.begin(), [](const auto& entry) { return entry.second; });
+  return order;
+}
+
+}  // namespace sennit::app

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "select/segment.hpp"
+#include "sennit/kernels/key_index.hpp"
+
+namespace sennit::app {
+
+/// The key of a row that no reduction counts.
+inline constexpr u32 no_group = ~0U;
+
+/// Numbers the combinations of values in some columns, from 0 on, across all segments. A null is a value.
+/// With no columns, all rows are group 0.
+class Groups {
+public:
+  Groups(const Stream& stream, std::span<const std::size_t> columns, std::span<const Field> fields);
+
+  /// Each row's group. Numbers that no row has may lie between them.
+  Buffer<u32> assign(Segment& segment);
+  i64 count() const;
+  /// The value of each column for each group.
+  std::vector<Column> keys() const;
+
+private:
+  /// Column by column: number its values, then number the pairs of that and the group so far.
+  struct Level {
+    std::size_t column;
+    Field field;
+    KeyIndex values;
+    KeyIndex pairs;
+    Dictionary texts;  ///< of all segments, which each have their own dictionary
+    std::unordered_map<std::string, u64> text_codes;
+  };
+
+  Buffer<u64> bits_of(Level& level, Segment& segment) const;
+  static Column decode(const Level& level, std::span<const u32> numbers);
+
+  Stream stream_;
+  std::vector<Level> levels_;
+};
+
+/// `groups`, with `no_group` for the rows that are not set in `bitmap`. An empty bitmap keeps them all.
+Buffer<u32> only_rows_in(const Stream& stream, const Buffer<u32>& groups, const Buffer<u32>& bitmap);
+
+/// The groups that have rows, in the order of their keys, with nulls last. With no keys, the one group.
+std::vector<i64> in_key_order(std::span<const Column> keys, std::span<const u64> rows);
+
+}  // namespace sennit::app

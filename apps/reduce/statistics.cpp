@@ -1,0 +1,108 @@
+#include "reduce/statistics.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <stdexcept>
+
+#include "sennit/kernels/by_key.hpp"
+
+namespace sennit::app {
+namespace {
+
+/// A reduction of the library, and a function that reads its results as a column.
+template <class T, class Reduction, class Finish>
+class Adapter final : public Accumulator {
+public:
+  Adapter(const Stream& stream, Finish finish) : reduction_(stream, 1), finish_(std::move(finish)) {}
+
+  void add(const Buffer<u32>& groups, i64 group_count, const Buffer<u8>& values) override {
+    reduction_.resize(group_count);
+    reduction_.add(groups, values.as<T>());
+  }
+
+  Column results(const Buffer<u64>& counts) const override { return finish_(reduction_, counts); }
+
+private:
+  Reduction reduction_;
+  Finish finish_;
+};
+
+template <template <class> class Reduction, class T, class Finish>
+std::unique_ptr<Accumulator> adapt(const Stream& stream, Finish finish) {
+  return std::make_unique<Adapter<T, Reduction<T>, Finish>>(stream, std::move(finish));
+}
+
+/// No column type is wide enough for them, so they become text.
+Column integer_totals(const std::vector<i128>& totals, int scale) {
+  const auto texts = std::make_shared<Dictionary>();
+  std::vector<i32> codes;
+  codes.reserve(totals.size());
+  for (const i128 total : totals) codes.push_back(texts->add(format_decimal(total, scale)));
+  Column column = column_of(ColumnType::text, codes);
+  column.dictionary = texts;
+  return column;
+}
+
+/// The exact totals over `counts` * 10^scale, rounded once unless that divisor needs more than 63 bits.
+Column exact_means(const std::function<Buffer<double>(const Buffer<u64>&)>& divide, const Buffer<u64>& counts, int scale) {
+  std::vector<u64> divisors = counts.read();
+  const u64 most = *std::max_element(divisors.begin(), divisors.end());
+  const bool fits = scale <= 18 && most * power_of_ten(scale) <= INT64_MAX;
+  for (u64& divisor : divisors) divisor *= fits ? u64(power_of_ten(scale)) : 1;
+  std::vector<double> means = divide(Buffer<u64>(counts.device(), divisors)).read();
+  for (double& mean : means) mean /= fits ? 1 : double(power_of_ten(scale));
+  return column_of(ColumnType::float64, means);
+}
+
+template <class T>
+std::unique_ptr<Accumulator> make_exact_sum(const Stream& stream, bool is_mean, int scale) {
+  return adapt<ExactSumByKey, T>(stream, [=](const ExactSumByKey<T>& sums, const Buffer<u64>& counts) {
+    if (is_mean) return exact_means([&](const Buffer<u64>& divisors) { return sums.divided_by(divisors); }, counts, scale);
+    if constexpr (std::is_integral_v<T>)
+      return integer_totals(sums.results().read(), scale);
+    else
+      return column_of(ColumnType::float64, sums.as_doubles().read());
+  });
+}
+
+template <class T>
+std::unique_ptr<Accumulator> make_fast_sum(const Stream& stream, bool is_mean) {
+  return adapt<FastSumByKey, T>(stream, [=](const FastSumByKey<T>& sums, const Buffer<u64>& counts) {
+    std::vector<double> results = sums.results().read();
+    const std::vector<u64> divisors = counts.read();
+    for (std::size_t group = 0; is_mean && group < results.size(); ++group) results[group] /= double(divisors[group]);
+    return column_of(ColumnType::float64, results);
+  });
+}
+
+template <class T>
+std::unique_ptr<Accumulator> make_typed(const Stream& stream, Statistic statistic, const Field& field, bool fast) {
+  const auto extremes = [type = field.type](const ResultsByKey<T>& found, const Buffer<u64>&) {
+    return column_of(type, found.results().read());
+  };
+  if (statistic == Statistic::min) return adapt<MinByKey, T>(stream, extremes);
+  if (statistic == Statistic::max) return adapt<MaxByKey, T>(stream, extremes);
+  if constexpr (std::is_floating_point_v<T>)
+    if (fast) return make_fast_sum<T>(stream, statistic == Statistic::mean);
+  return make_exact_sum<T>(stream, statistic == Statistic::mean, field.scale);
+}
+
+}  // namespace
+
+std::string_view name_of(Statistic statistic) {
+  constexpr std::array names = {"sum", "mean", "min", "max", "count"};
+  return names[std::size_t(statistic)];
+}
+
+std::unique_ptr<Accumulator> make_accumulator(const Stream& stream, Statistic statistic, const Field& field, bool fast) {
+  const bool adds = statistic == Statistic::sum || statistic == Statistic::mean;
+  const bool can_add = field.is_number() || field.type == ColumnType::boolean || field.type == ColumnType::empty;
+  if (adds ? !can_add : field.is_text() || field.type == ColumnType::unsupported)
+    throw std::runtime_error(fmt::format("--{} needs {}, but {}", name_of(statistic), adds ? "numbers" : "numbers, dates or times", describe(field)));
+  return with_storage(field.type, [&]<class T>(T) { return make_typed<T>(stream, statistic, field, fast); });
+}
+
+}  // namespace sennit::app

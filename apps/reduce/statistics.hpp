@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "reduce/command.hpp"
+#include "select/plain_scan.hpp"
+
+namespace sennit::app {
+
+/// One statistic of one column, for each group, kept on the device from segment to segment.
+class Accumulator {
+public:
+  virtual ~Accumulator() = default;
+  /// `groups` leaves out the rows that are null.
+  virtual void add(const Buffer<u32>& groups, i64 group_count, const Buffer<u8>& values) = 0;
+  /// A row for each group, given how many values each had. For a group with none it may hold anything.
+  virtual Column results(const Buffer<u64>& counts) const = 0;
+};
+
+/// For a sum, mean, minimum or maximum. Throws if the column's type has none.
+std::unique_ptr<Accumulator> make_accumulator(const Stream& stream, Statistic statistic, const Field& field, bool fast);
+
+std::string_view name_of(Statistic statistic);
+
+/// A column without nulls.
+template <class T>
+Column column_of(ColumnType type, const std::vector<T>& values) {
+  Column column{type, Memory(values.size() * sizeof(T))};
+  std::copy(values.begin(), values.end(), column.values.as<T>().begin());
+  return column;
+}
+
+}  // namespace sennit::app

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "table/csv_options.hpp"
+
+namespace sennit::app {
+
+/// What every command on a table is told.
+struct InputOptions {
+  std::filesystem::path file;
+  std::string device = "auto";
+  CsvOptions csv;
+  std::size_t batch_rows = 0;  ///< 0 to choose
+};
+
+struct SelectOptions {
+  enum class Answer { table, count, row_numbers };
+
+  InputOptions input;
+  std::optional<std::string> where;
+  std::filesystem::path queries;  ///< an expression a line, in place of `where`; "-" is standard input
+  Answer answer = Answer::table;
+  std::filesystem::path out;         ///< for the table; empty for standard output
+  std::vector<std::string> columns;  ///< of the table; empty for all
+  bool approximate = false;
+  bool explain = false;
+  std::optional<int> bits;
+  std::optional<std::size_t> memory;  ///< device bytes for packed columns
+};
+
+struct PackFileOptions {
+  InputOptions input;
+  std::filesystem::path out;
+  std::vector<std::string> columns;
+  std::optional<int> bits;
+};
+
+/// `sennit select`. Results go to `out`, and everything else to `log`.
+void run_select(const SelectOptions& options, std::ostream& out, std::ostream& log);
+/// `sennit pack`.
+void run_pack(const PackFileOptions& options, std::ostream& log);
+
+}  // namespace sennit::app

@@ -1,0 +1,119 @@
+#include "select/dataset.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <numeric>
+#include <ostream>
+
+#include "select/condition.hpp"
+#include "table/parallel.hpp"
+
+namespace sennit::app {
+
+Dataset::Dataset(const InputOptions& options)
+    : stream_(Device::open(options.device).stream()), batch_rows_(options.batch_rows) {
+  const Memory bytes = is_directory(options.file) ? Memory() : Memory::of_file(options.file);
+  if (PackReader::recognises(bytes)) {
+    for (const Field& field : packed_.emplace(options.file, bytes).fields()) names_.push_back(field.name);
+  } else {
+    names_ = table_.emplace(options.file, bytes, options.csv).names();
+  }
+}
+
+std::vector<std::size_t> Dataset::find(std::span<const std::string> lists) const {
+  std::vector<std::size_t> columns;
+  for (std::string_view list : lists) {
+    const auto is_whole_name = [&](const std::string& name) { return equal_ignoring_case(name, list); };
+    if (std::any_of(names_.begin(), names_.end(), is_whole_name)) {
+      columns.push_back(find_column(names_, list));
+      continue;
+    }
+    for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
+      end = std::min(list.find(',', start), list.size());
+      columns.push_back(find_column(names_, trimmed(list.substr(start, end - start))));
+    }
+  }
+  return columns;
+}
+
+std::vector<std::size_t> Dataset::find_or_all(std::span<const std::string> lists, std::ostream& log) {
+  if (!lists.empty()) return find(lists);
+  std::vector<std::size_t> all(names_.size()), readable;
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<Field> types = fields(all);
+  for (const std::size_t column : all) {
+    if (types[column].type == ColumnType::unsupported)
+      log << "warning: " << describe(types[column]) << ", and is left out\n";
+    else
+      readable.push_back(column);
+  }
+  if (readable.empty()) throw std::runtime_error("the table has no columns that can be read");
+  return readable;
+}
+
+std::vector<Field> Dataset::fields(std::span<const std::size_t> columns) {
+  std::vector<Field> result = table_ ? table_->fields(columns) : std::vector<Field>();
+  if (packed_)
+    for (const std::size_t column : columns) result.push_back(packed_->fields()[column]);
+  return result;
+}
+
+void Dataset::check(const Expression& expression) {
+  const std::vector<Field> tested = fields(columns_of(expression, names_));
+  bind_literals(expression, tested, std::vector<std::shared_ptr<const Dictionary>>(tested.size()));
+}
+
+std::size_t Dataset::rows_a_segment(std::span<const Field> fields) const {
+  if (batch_rows_ != 0) return batch_rows_;
+  if (long_segments_) return max_batch_rows;
+  // A usual Parquet row group for each thread: more would only cost memory and page faults.
+  const std::size_t for_all_threads = std::size_t(omp_get_max_threads()) << 20;
+  std::size_t row_bytes = 1;
+  for (const Field& field : fields) row_bytes += width_of(field.type) + 1;
+  const std::size_t room = std::min<i64>(stream_.device().traits().memory_bytes / 4, i64(1) << 30);
+  return std::min({for_all_threads, std::max<std::size_t>(room / row_bytes / 1024, 1) * 1024, max_batch_rows});
+}
+
+void Dataset::read(std::vector<std::size_t> columns, const std::function<void(Segment&)>& use, i64 device_budget) {
+  std::sort(columns.begin(), columns.end());
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  if (packed_) return read_packed(columns, use, device_budget);
+
+  const std::vector<Field> types = fields(columns);
+  i64 first_row = 0;
+  table_->read(columns, rows_a_segment(types), [&](const Batch& batch) {
+    Segment segment(stream_, first_row, i64(batch.rows));
+    for (std::size_t i = 0; i < columns.size(); ++i) segment.add(columns[i], types[i], batch.columns[i]);
+    use(segment);
+    stream_.synchronize();  // Kernels may be reading the batch's own memory.
+    first_row += segment.rows();
+  });
+}
+
+void Dataset::read_packed(std::span<const std::size_t> columns, const std::function<void(Segment&)>& use,
+                          i64 device_budget) const {
+  i64 first_row = 0;
+  for (std::size_t index = 0; index < packed_->segments().size(); ++index) {
+    std::vector<Memory> blocks(columns.size());
+    run_in_parallel(columns.size(), [&](std::size_t i) { blocks[i] = packed_->column(index, columns[i]); });
+    Segment segment(stream_, first_row, i64(packed_->segments()[index].rows));
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const Field& field = packed_->fields()[columns[i]];
+      const PackedColumn column = load_column(stream_, blocks[i].as<const std::byte>(), device_budget);
+      if (column.rows() != segment.rows() || column.type() != value_type(field.type))
+        packed_->damaged("column " + in_quotes(field.name));
+      segment.add(columns[i], field, column, packed_->dictionary(index, columns[i]));
+    }
+    use(segment);
+    first_row += segment.rows();
+  }
+}
+
+InputOptions expecting_numbers(InputOptions options, const std::optional<Expression>& expression) {
+  for (const Term* test : expression ? expression->tests() : std::vector<const Term*>())
+    if (!test->values.empty() && test->values.front().kind == Token::Kind::number) options.csv.numbers.push_back(test->column.text);
+  return options;
+}
+
+}  // namespace sennit::app

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "select/commands.hpp"
+#include "select/pack_file.hpp"
+#include "select/segment.hpp"
+#include "table/table.hpp"
+
+namespace sennit::app {
+
+/// A command's input, packed or not, and the device that works on it.
+class Dataset {
+public:
+  explicit Dataset(const InputOptions& options);
+
+  const Stream& stream() const { return stream_; }
+  const std::vector<std::string>& names() const { return names_; }
+  /// The columns that users' arguments name. Each is a name, or else several between commas.
+  std::vector<std::size_t> find(std::span<const std::string> lists) const;
+  /// The same, or all that can be read if there are no arguments, with a warning for each that cannot.
+  std::vector<std::size_t> find_or_all(std::span<const std::string> lists, std::ostream& log);
+  /// For CSV this reads the file, so ask first for all that are needed.
+  std::vector<Field> fields(std::span<const std::size_t> columns);
+  /// Throws now what would go wrong in the first segment, if there is one.
+  void check(const Expression& expression);
+
+  /// Passes `use` the segments in order; their plain columns last until it returns. Columns may repeat.
+  /// A packed file has segments of its own, and columns above `device_budget` leave their residuals on the host.
+  void read(std::vector<std::size_t> columns, const std::function<void(Segment&)>& use, i64 device_budget = no_budget);
+  /// Makes segments as long as they may be, and the same for all columns, for a caller that keeps them.
+  void use_long_segments() { long_segments_ = true; }
+
+private:
+  std::size_t rows_a_segment(std::span<const Field> fields) const;
+  void read_packed(std::span<const std::size_t> columns, const std::function<void(Segment&)>& use, i64 device_budget) const;
+
+  std::optional<Table> table_;
+  std::optional<PackReader> packed_;
+  std::vector<std::string> names_;
+  Stream stream_;
+  std::size_t batch_rows_;
+  bool long_segments_ = false;
+};
+
+/// `options`, told to read as numbers the CSV columns that `expression` compares with numbers.
+InputOptions expecting_numbers(InputOptions options, const std::optional<Expression>& expression);
+
+}  // namespace sennit::app

@@ -1,0 +1,96 @@
+#include "select/search.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <ostream>
+#include <system_error>
+
+namespace sennit::app {
+namespace {
+
+i64 count_bits(const Buffer<u32>& bitmap) {
+  i64 count = 0;
+  for (const u32 word : bitmap.read()) count += std::popcount(word);
+  return count;
+}
+
+void print_row_numbers(std::ostream& out, const Segment& segment, const std::optional<Buffer<i64>>& rows) {
+  const std::vector<i64> numbers = rows ? rows->read() : std::vector<i64>();
+  std::string text;
+  for (i64 i = 0; i < (rows ? rows->size() : segment.rows()); ++i) {
+    const fmt::format_int digits(segment.first_row() + (rows ? numbers[i] : i));
+    text.append(digits.data(), digits.size()) += '\n';
+  }
+  out << text;
+}
+
+}  // namespace
+
+Search::Search(const SelectOptions& options, const Expression* expression, std::vector<std::size_t> tested, std::ostream& out)
+    : options_(options), expression_(expression), tested_(std::move(tested)), out_(out) {}
+
+void Search::write_to(std::unique_ptr<Writer> writer, std::vector<std::size_t> columns) {
+  writer_ = std::move(writer);
+  written_ = std::move(columns);
+}
+
+void Search::visit(Segment& segment) {
+  if (expression_ == nullptr) {
+    lower_ = upper_ += segment.rows();
+    if (lists_rows()) list(segment, std::nullopt);
+    return;
+  }
+  const Buffer<u32> bitmap = options_.explain || options_.approximate ? find_in_stages(segment) : find(segment);
+  if (lists_rows()) list(segment, row_numbers(segment.stream(), bitmap));
+  explanation_.finish(Explanation::output);
+}
+
+Buffer<u32> Search::find(Segment& segment) {
+  if (lists_rows()) return segment.matches(*expression_, tested_);
+  lower_ = upper_ += segment.is_packed(tested_.front()) ? segment.query(*expression_, tested_).count()
+                                                        : count_bits(segment.matches(*expression_, tested_));
+  return {};
+}
+
+Buffer<u32> Search::find_in_stages(Segment& segment) {
+  const Query query = segment.query(*expression_, tested_);
+  const auto scan = [&] { return options_.approximate && !lists_rows() ? Approximation{query.bounds()} : query.approximate(); };
+  if (options_.explain && segment.first_row() == 0) {  // A rehearsal keeps compilation out of the stages' times.
+    const Approximation rehearsal = scan();
+    if (!options_.approximate) query.refine(rehearsal);
+    explanation_.finish(Explanation::compile);
+  }
+  const Approximation approximation = scan();
+  const CountBounds& bounds = approximation.bounds;
+  explanation_.finish(Explanation::scan, bounds.bytes_read);
+  const Matches matches = options_.approximate ? Matches{bounds.upper, approximation.candidates} : query.refine(approximation);
+  explanation_.finish(Explanation::refine, matches.residual_bytes_read);
+
+  explanation_.add_rows(segment.rows(), bounds.lower, bounds.upper, matches.count);
+  for (const std::size_t column : tested_) explanation_.add_column(segment.field(column), segment.pack(column, {}));
+  lower_ += options_.approximate ? bounds.lower : matches.count;
+  upper_ += matches.count;
+  return matches.bitmap;
+}
+
+void Search::list(Segment& segment, const std::optional<Buffer<i64>>& rows) {
+  if (rows && rows->empty()) return;
+  if (writer_)
+    writer_->write(segment.fetch(written_, rows));
+  else
+    print_row_numbers(out_, segment, rows);
+}
+
+void Search::finish(const Device& device, std::ostream& log) {
+  if (writer_) writer_->finish();
+  if (!lists_rows())
+    out_ << (options_.approximate ? fmt::format("{} {}\n", lower_, upper_) : fmt::format("{}\n", upper_));
+  else if (options_.approximate)
+    log << fmt::format("{} candidates, of which at least {} match\n", upper_, lower_);
+  if (!out_.flush()) throw std::system_error(errno, std::generic_category(), "cannot write the result");
+  explanation_.finish(Explanation::output);
+  if (options_.explain) log << explanation_.report(device, !options_.approximate);
+}
+
+}  // namespace sennit::app

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "select/expression.hpp"
+#include "select/plain_scan.hpp"
+#include "sennit/kernels/query.hpp"
+
+namespace sennit::app {
+
+/// Consecutive rows of a table, on their way to a device. A column arrives plain or packed, and is converted
+/// to the other form only if someone asks for that. Columns are named by their places in the table.
+class Segment {
+public:
+  Segment(Stream stream, i64 first_row, i64 rows) : stream_(std::move(stream)), first_row_(first_row), rows_(rows) {}
+
+  void add(std::size_t column, const Field& field, const Column& host);
+  void add(std::size_t column, const Field& field, PackedColumn packed, std::shared_ptr<const Dictionary> dictionary);
+
+  const Stream& stream() const { return stream_; }
+  i64 first_row() const { return first_row_; }
+  i64 rows() const { return rows_; }
+  const Field& field(std::size_t column) const { return entries_.at(column).field; }
+  bool is_packed(std::size_t column) const { return entries_.at(column).packed.has_value(); }
+
+  const PlainColumn& plain(std::size_t column);
+  /// Packs the column, unless it came packed and `options` leaves the number of bits open.
+  const PackedColumn& pack(std::size_t column, const PackOptions& options);
+  /// The sorted dictionary that the plain and packed values refer to; null unless the column is text.
+  const std::shared_ptr<const Dictionary>& dictionary(std::size_t column);
+
+  /// For `columns`, which are those of `expression` and have been packed.
+  Query query(const Expression& expression, std::span<const std::size_t> columns);
+  /// The bitmap of the matching rows, from whichever form the columns are in.
+  Buffer<u32> matches(const Expression& expression, std::span<const std::size_t> columns);
+  /// The given rows of some columns, on the host; all rows if none are given.
+  Batch fetch(std::span<const std::size_t> columns, const std::optional<Buffer<i64>>& rows);
+
+private:
+  struct Entry {
+    Field field;
+    std::optional<Column> host;
+    std::optional<PlainColumn> plain;
+    std::optional<PackedColumn> packed;
+    std::shared_ptr<const Dictionary> dictionary;
+  };
+
+  Predicate bind(const Expression& expression, std::span<const std::size_t> columns);
+  Column download(const Entry& entry, const ColumnValues& values) const;
+
+  Stream stream_;
+  i64 first_row_;
+  i64 rows_;
+  std::map<std::size_t, Entry> entries_;
+};
+
+/// The library's name for the way that a column is stored.
+inline ValueType value_type(ColumnType type) {
+  return with_storage(type, []<class T>(T) { return value_type_of<T>; });
+}
+
+}  // namespace sennit::app
