@@ -13,6 +13,8 @@ add_library(sennit_core STATIC
   src/ir/verify_collectives.cpp
   src/language/arrays.cpp
   src/language/collectives.cpp
+  src/language/grid.cpp
+  src/language/half.cpp
   src/language/operations.cpp
   src/language/trace.cpp
   src/passes/define_edge_cases.cpp
@@ -39,7 +41,8 @@ add_library(sennit_core STATIC
   src/runtime/native.cpp
   src/runtime/prefix.cpp
   src/runtime/recording.cpp
-  src/runtime/stream.cpp)
+  src/runtime/stream.cpp
+  src/runtime/view.cpp)
 target_include_directories(sennit_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_features(sennit_core PUBLIC cxx_std_20)
 target_link_libraries(sennit_core PRIVATE fmt::fmt $<BUILD_INTERFACE:dlpack::dlpack> PkgConfig::xxhash Threads::Threads)

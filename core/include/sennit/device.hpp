@@ -49,6 +49,12 @@ public:
               std::type_identity_t<detail::Passed<P>>... arguments) const {
     stream().launch(kernel, count, arguments...);
   }
+  template <int Rank, class... P>
+  void launch(const GridKernel<Rank, P...>& kernel,
+              const std::type_identity_t<std::array<i64, Rank>>& extents,
+              std::type_identity_t<detail::Passed<P>>... arguments) const {
+    kernel.launch(stream(), extents, arguments...);
+  }
   /// Waits for `stream()`.
   void synchronize() const { stream().synchronize(); }
 

@@ -64,6 +64,10 @@ Val<T> clamp(Val<T> x, const Low& low, const High& high) {
   return min(max(x, Val<T>(low)), Val<T>(high));
 }
 
+/// Clamps to [0, 1]; a NaN gives 0.
+template <class T>
+requires detail::Float<detail::Component<T>> Val<T> saturate(Val<T> x) { return clamp(x, 0, 1); }
+
 /// The type's width for zero.
 template <class T>
 Val<T> trailing_zeros(Val<T> x) {

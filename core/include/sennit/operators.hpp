@@ -32,6 +32,8 @@ using Common = typename decltype(common<X...>())::type;
 
 template <class T, class... Rest>
 Val<T> by_component(Op op, Val<T> first, Rest... rest) {
+  static_assert(Numeric<T>,
+                "there is no arithmetic on this type: use a struct's members, and cast a half to float");
   Val<T> result;
   const auto parts = result.parts();
   for (std::size_t i = 0; i < parts.size(); ++i)
@@ -152,7 +154,7 @@ auto select(Val<bool> condition, const A& a, const B& b) {
 }
 
 /// Converts by component. Integers wrap; floats go to integers towards zero, saturating, with NaN as 0.
-template <class To, class From>
+template <detail::Numeric To, detail::Numeric From>
 Val<To> cast(Val<From> value) {
   static_assert(detail::Layout<To>::fields.size() == detail::Layout<From>::fields.size());
   Val<To> result;

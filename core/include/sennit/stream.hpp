@@ -9,6 +9,8 @@
 namespace sennit {
 
 class Device;
+template <int Rank, class... P>
+class GridKernel;
 class Recording;
 
 namespace backend {
@@ -47,6 +49,13 @@ public:
               std::type_identity_t<detail::Passed<P>>... arguments) const {
     const std::array<detail::Argument, sizeof...(P)> list{arguments.argument()...};
     launch_erased(kernel, count, list);
+  }
+  /// Runs a `for_each_2d` or `for_each_3d` kernel over a grid.
+  template <int Rank, class... P>
+  void launch(const GridKernel<Rank, P...>& kernel,
+              const std::type_identity_t<std::array<i64, Rank>>& extents,
+              std::type_identity_t<detail::Passed<P>>... arguments) const {
+    kernel.launch(*this, extents, arguments...);
   }
 
   /// Sizes must match. Host memory must stay alive and unchanged until the copy is done.

@@ -118,8 +118,7 @@ int Trace::begin_argument(bool is_list) {
 
 ir::Parameter Trace::next_parameter() {
   ir::Parameter parameter = next_;
-  if (next_.length > 1) parameter.label += fmt::format("[{}]", next_.offset);
-  ++next_.offset;
+  if (next_.length > 1) parameter.label += fmt::format("[{}]", next_.offset++);
   return parameter;
 }
 

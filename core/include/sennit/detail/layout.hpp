@@ -55,6 +55,12 @@ struct Layout<Vec<T, N>> : UniformLayout<T, N> {};
 template <class T>
 using Component = typename Layout<T>::Component;
 
+/// Whether arithmetic means something on each of T's scalars, as it does not for a struct or a 16-bit float.
+template <class T>
+concept Numeric = requires {
+  typename Component<T>;
+};
+
 /// A type's layout as a run-time value.
 struct Shape {
   std::span<const Field> fields;
