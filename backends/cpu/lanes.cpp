@@ -141,6 +141,7 @@ private:
           plan_.of[id] =
               is_uniform && kernel_.array_of(instruction).role != Role::per_item ? Lanes{} : varying;
           break;
+        case Op::prefetch:
         case Op::store:
         case Op::atomic: plan_.of[id] = varying; break;
         case Op::loop:
@@ -183,6 +184,7 @@ private:
       widest = std::max(
           {widest, widest_vector(instruction.body, uses), widest_vector(instruction.otherwise, uses)});
       if (of(id) != varying) continue;
+      if (instruction.op == Op::prefetch) continue;
       const bool writes = instruction.op == Op::store || (instruction.op == Op::atomic && uses[id] == 0);
       if (writes && instruction.access.width == 1 && !is_contiguous(kernel_, plan_, instruction)) continue;
       widest = std::max(widest, bytes_of(instruction.type));

@@ -92,6 +92,8 @@ void VectorPrinter::print_statement(Id id) {
     case Op::extract: return;
     case Op::store: return print_vector_store(id);
     case Op::atomic: return print_vector_atomic(id);
+    case Op::prefetch:
+      return is_contiguous(kernel_, plan_, instruction) ? print_prefetch(id) : print_in_each_lane(id);
     case Op::loop: return print_by_lane(id);
     default: return define_vector(id, vector_expression(id));
   }

@@ -275,6 +275,7 @@ void Printer::print_statement(Id id) {
       if (const std::string old = print_atomic(id); !old.empty())
         uses_[id] > 0 ? define(id, old) : line("{};", old);
       return;
+    case Op::prefetch: return print_prefetch(id);
     case Op::phase: return print_phase(id);
     case Op::loop: return print_loop(id);
     case Op::branch:

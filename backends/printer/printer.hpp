@@ -57,6 +57,7 @@ protected:
   virtual void print_statement(Id id);
   virtual void print_wide_load(Id id);
   virtual void print_wide_store(Id id);
+  virtual void print_prefetch(Id) {}
   virtual void print_barrier() {}
   /// Lowering leaves collectives only to a target with subgroups.
   virtual void print_collective(Id /*id*/) {}

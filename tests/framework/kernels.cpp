@@ -210,6 +210,21 @@ TEST_CASE("chunks work on slices of any alignment") {
   });
 }
 
+TEST_CASE("a prefetch changes nothing, wherever it points") {
+  const auto twice = for_each("prefetch_ahead", [](Val<i64> i, In<i32> x, InOut<i32> y) {
+    x.prefetch(i + 4096);
+    y.prefetch(x[i] * 1000003);
+    y[i] = 2 * x[i];
+  });
+  on_each_device([&](const Device& device) {
+    const Buffer<i32> y(device, 100);
+    device.launch(twice, 100, Buffer(device, iota<i32>(100, -50)), y);
+    std::vector<i32> expected(100);
+    for (int i = 0; i < 100; ++i) expected[i] = 2 * (i - 50);
+    CHECK(y.read() == expected);
+  });
+}
+
 TEST_CASE("parameters of mixed sizes, and lists, arrive intact") {
   const auto mix = for_each(
       "mix",

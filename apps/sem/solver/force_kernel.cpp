@@ -16,34 +16,42 @@ struct ElementArrays {
   std::vector<Val<Real>> memory_steps;
 };
 
+/// The kernel's ways to the wavefield, whose types depend on the medium.
+template <class Real>
+struct PointAccess {
+  /// The differentiated fields at a point, and then its mobility.
+  std::function<std::vector<Val<Real>>(const Val<i32>& point)> gather;
+  std::function<void(const Val<i32>& point, const std::vector<Val<Real>>& change)> scatter;
+  std::function<void(const Val<i32>& to_gather, const Val<i32>& to_scatter)> prefetch;
+};
+
 /// Traces the work on one batch of elements.
 template <class Real>
 class Batch {
 public:
   using Line = std::vector<Val<Real>>;
-  /// The differentiated fields at a point, and then its mobility.
-  using Gather = std::function<Line(const Val<i32>& point)>;
-  using Scatter = std::function<void(const Val<i32>& point, const Line& change)>;
 
-  Batch(Group group, const Physics& physics, const Tuning& tuning, ElementArrays<Real> arrays)
+  Batch(Group group, const Physics& physics, const Tuning& tuning, ElementArrays<Real> arrays,
+        PointAccess<Real> access)
       : group_(group),
         physics_(physics),
         tuning_(tuning),
         layout_(tuning.layout),
         basis_(physics.order),
         arrays_(std::move(arrays)),
+        access_(std::move(access)),
         derivatives_(group, layout_, physics.differentiated_fields()),
         coefficient_rounds_((physics.element_coefficients() + layout_.columns() - 1) / layout_.columns()),
         coefficients_(group.shared<Real>("coefficients", coefficient_rounds_ * layout_.items())),
         points_(group.per_item<i32>(basis_.size())),
         mobilities_(group.per_item<Real>(basis_.size())) {}
 
-  void run(const Val<i64>& batch, const Gather& gather, const Scatter& scatter) const {
-    group_.each([&](Val<i32> item) { load(batch, item, gather); });
+  void run(const Val<i64>& batch) const {
+    group_.each([&](Val<i32> item) { load(batch, item); });
     derivatives_.differentiate();
     group_.each([&](Val<i32> item) { apply_material(batch, item); });
     derivatives_.integrate(physics_.components());
-    group_.each([&](Val<i32> item) { assemble(item, scatter); });
+    group_.each([&](Val<i32> item) { assemble(item); });
   }
 
 private:
@@ -54,7 +62,7 @@ private:
   }
 
   /// All loads come before the first store, so that they are in flight together.
-  void load(const Val<i64>& batch, const Val<i32>& item, const Gather& gather) const {
+  void load(const Val<i64>& batch, const Val<i32>& item) const {
     const int count = physics_.element_coefficients();
     const auto coefficient_number = [&](int round) {
       return layout_.column_of(item) + round * layout_.columns();
@@ -68,7 +76,7 @@ private:
     std::vector<Line> lines(physics_.differentiated_fields());
     for (int k = 0; k < basis_.size(); ++k) {
       const Val<i32> point = arrays_.points[place(batch, item, 1, k, 0)];
-      const Line values = gather(point);
+      const Line values = access_.gather(point);
       for (std::size_t field = 0; field < lines.size(); ++field) lines[field].push_back(values[field]);
       points_[k] = point;
       mobilities_[k] = values.back();
@@ -80,6 +88,14 @@ private:
       coefficients_[coefficient_number(round) * layout_.elements + layout_.element_of(item)] =
           coefficients[round];
     }
+  }
+
+  /// Asks for what this batch will scatter to, and what the next will load.
+  void prefetch(const Val<i64>& batch, const Val<i32>& item, int k) const {
+    const Val<i64> next =
+        select((batch + 1) * (basis_.size() * tuning_.row()) < arrays_.points.size(), batch + 1, batch);
+    access_.prefetch(arrays_.points[place(next, item, 1, k, 0)], points_[k]);
+    arrays_.points.prefetch(place(batch + 2, item, 1, k, 0));
   }
 
   void apply_material(const Val<i64>& batch, const Val<i32>& item) const {
@@ -96,6 +112,7 @@ private:
     }
 
     for (int k = 0; k < basis_.size(); ++k) {
+      if (tuning_.prefetch) prefetch(batch, item, k);
       PointState<Real> point{.material = constant_material};
       for (int i = 0; i < variables; ++i)
         point.memory.push_back(arrays_.memory[place(batch, item, variables, k, i)]);
@@ -114,14 +131,14 @@ private:
     }
   }
 
-  void assemble(const Val<i32>& item, const Scatter& scatter) const {
+  void assemble(const Val<i32>& item) const {
     std::vector<Line> forces(physics_.components());
     for (int c = 0; c < physics_.components(); ++c) forces[c] = derivatives_.integrals(item, c);
     for (int k = 0; k < basis_.size(); ++k) {
       const Val<Real> mobility = mobilities_[k];
       Line change;
       for (const Line& force : forces) change.push_back(force[k] * mobility);
-      scatter(points_[k], change);
+      access_.scatter(points_[k], change);
     }
   }
 
@@ -131,6 +148,7 @@ private:
   const BatchLayout& layout_;
   GllBasis basis_;
   ElementArrays<Real> arrays_;
+  PointAccess<Real> access_;
   ElementDerivatives<Real> derivatives_;
   int coefficient_rounds_;
   Shared<Real> coefficients_;
@@ -171,17 +189,24 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
       increment.atomic(point, tuning.assembly_scope()).add(F::increment([&](int c) { return change[c]; }));
     };
 
+    const auto prefetch = [&](const Val<i32>& to_gather, const Val<i32>& to_scatter) {
+      field.prefetch(to_gather);
+      for (const InOut<Increment>& older : lagged) older.prefetch(to_gather);
+      increment.prefetch(to_scatter);
+    };
+
     const Batch<Real> batch(group, physics, tuning,
-                            {points, elements, materials, columns, memory, memory_steps});
+                            {points, elements, materials, columns, memory, memory_steps},
+                            {gather, scatter, prefetch});
     const Val<i64> chunk = first_chunk + group.id();
     const Val<i32> first_point = chunk_starts[chunk];
     const Val<i32> end_point = chunk_starts[chunk + 1];
     if (tuning.most_chunk_batches == 1) {
-      batch.run(chunk, gather, scatter);
+      batch.run(chunk);
     } else {
-      loop(0, chunk_batches, [&](Val<i32> i) { batch.run(chunk * chunk_batches + i, gather, scatter); });
+      loop(0, chunk_batches, [&](Val<i32> i) { batch.run(chunk * chunk_batches + i); });
     }
-    if (!tuning.sweep_in_chunks) return;
+
     group.each(end_point - first_point,
                [&](Val<i32> i) { F::sweep(field, lagged, first_point + i, increment[first_point + i]); });
   };

@@ -76,7 +76,7 @@ private:
       if (owner == nullptr) owner = &sharer;
       if (sharer.chunk != owner->chunk) run = std::max(run, sharer.pass == owner->pass ? deferred : rim);
     }
-    return {owner->slot, tuning_.sweep_in_chunks ? run : deferred};
+    return {owner->slot, run};
   }
 
   std::vector<Sharer> sharers_by_precedence(const Topology& topology, std::int32_t element) const {

@@ -14,7 +14,8 @@ Tuning cpu_tuning(const Traits& traits, const Physics& physics, int real_bytes) 
   return {.layout = layout,
           .most_chunk_batches = chunk_elements / layout.elements,
           .fewest_chunks = 32 * traits.compute_units,
-          .coloured = true};
+          .coloured = true,
+          .prefetch = true};
 }
 
 /// As many elements as fill four subgroups, if the shared memory can hold them.

@@ -16,8 +16,8 @@ struct Tuning {
   int fewest_chunks = 1;       ///< Chunks shrink until there are this many.
   /// Chunks that share a point run in different launches, so that their sums need no atomic instructions.
   bool coloured = false;
-  /// The last group to add to a point also moves it, while it is still in the cache.
-  bool sweep_in_chunks = true;
+  /// A batch's points are asked for while the one before it is worked on.
+  bool prefetch = false;
   int resident_groups = 0;  ///< As in `GroupSize`.
 
   int row() const { return (layout.items() + row_alignment - 1) / row_alignment * row_alignment; }

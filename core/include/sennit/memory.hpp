@@ -96,6 +96,10 @@ protected:
 
   AtomicRef<T> atomic(At at, Scope scope = Scope::device) const { return {cell(at), scope}; }
 
+  /// Says that element `at` will be needed soon: a CPU starts to fetch it, while a GPU has other items to run
+  /// and does nothing. No result changes, and `at` may be outside the array.
+  void prefetch(At at) const { detail::prefetch(cell(at)); }
+
 private:
   static std::vector<Node*> parts_of(std::vector<Val<T>>& values) {
     std::vector<Node*> nodes;
@@ -121,7 +125,8 @@ public:
 template <class T>
 class In : public detail::Array<T> {
 public:
-  using detail::Array<T>::Array, detail::Array<T>::load_or, detail::Array<T>::load_chunk;
+  using detail::Array<T>::Array, detail::Array<T>::load_or, detail::Array<T>::load_chunk,
+      detail::Array<T>::prefetch;
   Val<T> operator[](At at) const { return Ref<T>(this->cell(at)); }
 };
 
@@ -137,7 +142,7 @@ public:
 template <class T>
 class InOut : public detail::Mutable<T> {
 public:
-  using detail::Mutable<T>::Mutable;
+  using detail::Mutable<T>::Mutable, detail::Mutable<T>::prefetch;
 };
 
 /// A buffer that takes atomic updates and tells nothing back, so a device may combine them on the way.

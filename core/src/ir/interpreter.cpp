@@ -62,6 +62,7 @@ private:
           }
           break;
         case Op::exit: return Flow::exit;
+        case Op::prefetch:
         case Op::barrier: break;
         case Op::collective: collectives_.run(id, *this); break;
         case Op::set: values_[instruction.operands[0]] = operand(instruction, 1); break;

@@ -22,7 +22,7 @@ std::string_view name_of(Op op) {
     NAME(eq) NAME(ne) NAME(lt) NAME(le)
     NAME(fma) NAME(sqrt) NAME(rsqrt) NAME(floor) NAME(ceil) NAME(trunc) NAME(rint) NAME(round) NAME(copysign)
     SENNIT_UNARY_LIBRARY_FUNCTIONS(NAME) SENNIT_BINARY_LIBRARY_FUNCTIONS(NAME)
-    NAME(variable) NAME(get) NAME(set) NAME(load) NAME(extract) NAME(store) NAME(atomic)
+    NAME(variable) NAME(get) NAME(set) NAME(load) NAME(extract) NAME(store) NAME(atomic) NAME(prefetch)
     NAME(phase) NAME(loop) NAME(branch) NAME(exit) NAME(barrier) NAME(collective)
 #undef NAME
   }

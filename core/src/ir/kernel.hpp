@@ -11,18 +11,23 @@
 // The IR: scalar instructions in nested blocks. An instruction's value can be used later in its own block and
 // in the blocks inside that. verify.cpp states the rules, and interpreter.cpp the meaning.
 //
+// clang-format off
 //   op          operands                 notes
 //   constant                             `immediate` is its Bits
 //   parameter                            `immediate` is its place in Kernel::parameters
 //   size                                 of the array `access.array`, in elements
 //   extent                               the count given to the launch
 //   variable    initial value            read by get(variable), written by set(variable, value)
-//   load        index                    if `access.width` > 1, only extract(load) uses it: `immediate` is
-//   the lane store       index, values... atomic      index, operands...       the old value, if
-//   `access.width` is 1 phase       count                    its value is the index in `body` loop begin,
-//   end, step | none  its value is the index in `body`; the step is positive branch      condition runs
-//   `body` or `otherwise` exit                                 leaves the innermost loop barrier placed by a
-//   pass, for targets whose items are threads
+//   load        index                    if `access.width` > 1, only extract(load) uses it: `immediate` is the lane
+//   store       index, values...
+//   atomic      index, operands...       the old value, if `access.width` is 1
+//   prefetch    index                    a hint, and no access: the index may be anything
+//   phase       count                    its value is the index in `body`
+//   loop        begin, end, step | none  its value is the index in `body`; the step is positive
+//   branch      condition                runs `body` or `otherwise`
+//   exit                                 leaves the innermost loop
+//   barrier                              placed by a pass, for targets whose items are threads
+// clang-format on
 namespace sennit::ir {
 
 using detail::Atomic;

@@ -132,6 +132,8 @@ private:
         return require(
             !in_phase,
             "a collective is inside a phase, and needs the whole group; call it between two g.each");
+      case Op::prefetch:
+        return require(is_integer(operand_type(instruction, 0)), "an index is not an integer");
       case Op::barrier: return require(!in_phase, "a barrier is inside a phase");
       default: return;
     }

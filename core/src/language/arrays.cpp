@@ -118,6 +118,16 @@ void store(const Cell& cell, Parts parts) {
   }
 }
 
+void prefetch(const Cell& cell) {
+  Trace& trace = Trace::current();
+  const Run first = runs_of(trace, cell).front();
+  trace.builder().append({.op = Op::prefetch,
+                          .type = stored_as(first.type),
+                          .operands = {trace.value_of(cell.index)},
+                          .access = {.array = first.access.array, .stride = first.access.stride},
+                          .where = cell.where});
+}
+
 Node atomic(const Cell& cell, Atomic kind, Scope scope, Parts operands) {
   Trace& trace = Trace::current();
   ir::Builder& builder = trace.builder();

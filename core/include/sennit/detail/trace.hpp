@@ -64,6 +64,7 @@ ArrayId declare_array(Role role, const Shape& shape, std::string_view label, i64
 Node size_of(ArrayId array);
 void load(const Cell& cell, Parts parts);
 void store(const Cell& cell, Parts parts);
+void prefetch(const Cell& cell);
 /// Returns the old value, unless `operands` is a vector or `kind` is a store.
 Node atomic(const Cell& cell, Atomic kind, Scope scope, Parts operands);
 
