@@ -4,8 +4,6 @@
 #include <cub/device/device_reduce.cuh>
 #include <sennit/sennit.hpp>
 
-using namespace sennit;
-
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
@@ -16,6 +14,7 @@ __global__ void count_up(double* x) {
 }
 
 int main() try {
+  using namespace sennit;  // not at file scope, where uint3 and the like would clash with CUDA's
   constexpr int count = 1 << 16;
   const Device device = Device::open("cuda");
   cudaStream_t stream = nullptr;
@@ -39,7 +38,7 @@ int main() try {
 
   std::printf("The first %d odd numbers add up to %.0f on %s.\n", count, *total, device.model().c_str());
   return *total == double{count} * count ? 0 : 1;
-} catch (const DeviceUnavailable& error) {
+} catch (const sennit::DeviceUnavailable& error) {
   std::printf("skipped: %s\n", error.what());
   return 77;
 }

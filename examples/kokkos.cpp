@@ -4,9 +4,8 @@
 #include <sennit/kokkos.hpp>
 #include <sennit/sennit.hpp>
 
-using namespace sennit;
-
 int main(int argc, char** argv) {
+  using namespace sennit;
   const Kokkos::ScopeGuard kokkos(argc, argv);
   using Range = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
   constexpr int count = 1000;

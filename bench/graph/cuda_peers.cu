@@ -4,20 +4,23 @@
 namespace sennit::bench {
 namespace {
 
-__global__ void step_kernel(int count, float by, float* x) {
+/// Four values a thread, as ours takes, so that the grids are the same.
+__global__ void step_kernel(int count, float by, float4* x) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < count) x[i] += by;
+  if (i >= count) return;
+  const float4 old = x[i];
+  x[i] = {old.x + by, old.y + by, old.z + by, old.w + by};
 }
 
 /// The same chain as ours, built node by node.
 Timed hand_built_graph() {
   const auto x = cuda_array(std::vector<float>(chain_values));
-  int count = chain_values;
+  int count = chain_values / 4;
   float by = 1;
   float* data = x.get();
   void* arguments[] = {&count, &by, &data};
   const cudaKernelNodeParams launch{
-      reinterpret_cast<void*>(step_kernel), chain_values / 256, 256, 0, arguments, nullptr};
+      reinterpret_cast<void*>(step_kernel), chain_values / 1024, 256, 0, arguments, nullptr};
 
   cudaGraph_t graph = nullptr;
   check(cudaGraphCreate(&graph, 0));

@@ -131,9 +131,9 @@ struct Parameter<Viewed<Array, Rank, Unit>> {
 template <template <class> class Kind, class T, int Rank, Contiguous Unit>
 class Passed<Viewed<Kind<T>, Rank, Unit>> {
 public:
-  /// A `View`, or something that converts to one.
-  template <class Given>
-  requires std::is_convertible_v<const Given&, View<T, Rank>> Passed(const Given& view) : view_(view) {
+  template <AdaptsTo<Kind<T>, T> Given>
+  requires(Adapter<Given>::rank == Rank) Passed(const Given& array) : Passed(Adapter<Given>::shaped(array)) {}
+  Passed(const View<T, Rank>& view) : view_(view) {
     constexpr int unit = Viewed<Kind<T>, Rank, Unit>::unit_dimension;
     if (unit >= 0) check_contiguous(view_.extents(), view_.strides(), unit);
   }

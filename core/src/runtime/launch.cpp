@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <forward_list>
 
 #include "runtime/state.hpp"
 #include "sennit/error.hpp"
+#include "sennit/native.hpp"
 
 namespace sennit {
 namespace {
@@ -16,6 +18,14 @@ constexpr i64 small_limit = (i64{1} << 31) - (i64{1} << 24);
 constexpr i64 max_per_item_bytes = 4096;
 
 i64 small_extent(const ir::Signature& kernel) { return small_limit / std::max(kernel.group_size, 1); }
+
+/// The region itself or, if it is unbound, its memory as the device reaches it.
+const detail::Region& bound(const detail::Region& region, const Device& device,
+                            std::forward_list<detail::Region>& kept) {
+  if (region.allocation || region.bytes == 0) return region;
+  auto* const start = reinterpret_cast<void*>(region.offset);  // NOLINT(performance-no-int-to-ptr)
+  return kept.emplace_front(detail::wrap_memory(device, start, region.bytes, 1, {}));
+}
 
 void check_overlaps(const ir::Kernel& kernel, std::span<const Binding> bindings) {
   const auto is_read_only = [&](std::size_t i) {
@@ -104,6 +114,7 @@ void Stream::launch_erased(const AnyKernel& kernel, i64 count,
 
   std::array<Binding, detail::max_parameters> storage;
   const std::span bindings(storage.data(), code.parameters.size());
+  std::forward_list<detail::Region> wrapped;
   Variant variant{.small = count <= small_extent(code)};
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     const ir::Parameter& parameter = code.parameters[i];
@@ -119,7 +130,7 @@ void Stream::launch_erased(const AnyKernel& kernel, i64 count,
       bindings[i] = {nullptr, ir::wrap(parameter.type, bits)};
       continue;
     }
-    const detail::Region& region = argument.region[parameter.offset];
+    const detail::Region& region = bound(argument.region[parameter.offset], device(), wrapped);
     if (region.allocation && region.allocation->device != state_->device) {
       detail::require_on(*state_->device, region,
                          fmt::format("launch '{}', '{}'", code.name, parameter.label));

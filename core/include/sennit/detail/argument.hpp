@@ -16,7 +16,8 @@ class Allocation;
 
 namespace detail {
 
-/// A range of device memory, in bytes.
+/// A range of device memory, in bytes. One with bytes and no allocation is *unbound*: its offset is the
+/// address of a program's own memory, which the launch that it is passed to will wrap.
 struct Region {
   std::shared_ptr<backend::Allocation> allocation;
   i64 offset = 0;
@@ -32,6 +33,14 @@ struct Argument {
 
 [[noreturn]] void argument_out_of_range(Scalar type, u64 bits, bool is_signed);
 
+/// How another library's array passes as an argument. <sennit/kokkos.hpp> has one.
+template <class Given>
+struct Adapter;
+
+template <class Given, class Parameter, class T>
+concept AdaptsTo = std::is_same_v<typename Adapter<Given>::Element, T> &&
+    (std::is_same_v<Parameter, In<T>> || !Adapter<Given>::is_read_only);
+
 /// What a launch accepts for a parameter of type P.
 template <class P>
 class Passed;
@@ -41,10 +50,13 @@ requires std::is_base_of_v<Array<T>, View<T>>
 class Passed<View<T>> {
 public:
   Passed(const Buffer<T>& buffer) : region_(&buffer.region()) {}
-  Argument argument() const { return {.region = region_}; }
+  template <AdaptsTo<View<T>, T> Given>
+  Passed(const Given& array) : adapted_(Adapter<Given>::contiguous(array)) {}
+  Argument argument() const { return {.region = region_ != nullptr ? region_ : &adapted_}; }
 
 private:
-  const Region* region_;
+  const Region* region_ = nullptr;
+  Region adapted_;
 };
 
 template <class T>
