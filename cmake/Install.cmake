@@ -20,7 +20,7 @@ if(SENNIT_APPS)
   set_target_properties(sennit_command PROPERTIES EXPORT_NAME command INSTALL_RPATH "$ORIGIN/${from_command}")
   install(TARGETS sennit_command EXPORT SennitTargets RUNTIME_DEPENDENCY_SET needed)
 
-  cmake_path(GET ArrowLibraries_ARROW PARENT_PATH arrow_folder)
+  get_filename_component(arrow_folder "${ArrowLibraries_ARROW}" DIRECTORY)
   if(ArrowLibraries_ARROW AND NOT arrow_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
     string(REGEX REPLACE "[][+*?.^$()|]" "." arrow_pattern "${arrow_folder}")
     install(RUNTIME_DEPENDENCY_SET needed POST_INCLUDE_REGEXES "^${arrow_pattern}/" POST_EXCLUDE_REGEXES "."
