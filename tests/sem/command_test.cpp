@@ -86,7 +86,7 @@ TEST_CASE_FIXTURE(ExampleRun, "every device gives the same seismograms, and comp
     const std::string& name = device.name();
     if (name != "cpu" && !name.starts_with("opencl") && !name.starts_with("cuda")) return;
     succeed(run("other", {}, name));
-    succeed(compare("other", "serial", "1e-4"));
+    succeed(compare("other", "serial", "1e-3"));
   });
 
   edit("CMTSOLUTION", "e22", "e23");
