@@ -10,6 +10,14 @@ add_library(sennit_backends STATIC
   bundle/bundle_file.cpp
   bundle/posing_device.cpp
   bundle/targets.cpp
+  check/check_device.cpp
+  check/check_queue.cpp
+  check/environment.cpp
+  check/history.cpp
+  check/profile_table.cpp
+  check/profiler.cpp
+  check/races.cpp
+  check/watcher.cpp
   cpu/compiler.cpp
   cpu/cpp_printer.cpp
   cpu/cpp_source.cpp

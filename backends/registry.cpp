@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "bundle/bundle.hpp"
+#include "check/check.hpp"
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
 #include "opencl/opencl.hpp"
@@ -27,7 +28,7 @@ struct Backend {
 constexpr std::array backends{
     Backend{"cuda", backend::find_cuda_devices}, Backend{"opencl", backend::find_opencl_devices},
     Backend{"cpu", backend::find_threaded_cpu},  Backend{"serial", backend::find_serial_cpu},
-    Backend{"kokkos", backend::find_kokkos_cpu},
+    Backend{"kokkos", backend::find_kokkos_cpu}, Backend{"check", backend::find_check_devices},
 };
 
 /// Never empty: a back end without a device gives one entry that says why.

@@ -26,6 +26,7 @@ function(sennit_add_benchmark name)
 endfunction()
 
 add_subdirectory(stream)
+add_subdirectory(check)
 add_subdirectory(graph)
 add_subdirectory(sums)
 add_subdirectory(collectives)

@@ -9,10 +9,13 @@ add_library(sennit_core STATIC
   src/ir/interpreter.cpp
   src/ir/kernel.cpp
   src/ir/ranges.cpp
+  src/ir/registers.cpp
+  src/ir/reports.cpp
   src/ir/verify.cpp
   src/ir/verify_collectives.cpp
   src/language/arrays.cpp
   src/language/collectives.cpp
+  src/language/debug.cpp
   src/language/grid.cpp
   src/language/half.cpp
   src/language/operations.cpp
@@ -22,6 +25,7 @@ add_library(sennit_core STATIC
   src/passes/emit_scan.cpp
   src/passes/flatten_branches.cpp
   src/passes/group_builder.cpp
+  src/passes/log_reports.cpp
   src/passes/lower.cpp
   src/passes/lower_atomics.cpp
   src/passes/lower_collectives.cpp
@@ -35,9 +39,11 @@ add_library(sennit_core STATIC
   src/runtime/cache.cpp
   src/runtime/device.cpp
   src/runtime/dlpack.cpp
+  src/runtime/environment.cpp
   src/runtime/foreign.cpp
   src/runtime/foreign_signature.cpp
   src/runtime/launch.cpp
+  src/runtime/log.cpp
   src/runtime/native.cpp
   src/runtime/prefix.cpp
   src/runtime/recording.cpp

@@ -33,6 +33,8 @@ OpenClFeatures features_of(cl_device_id device) {
         static_cast<int>(10 * property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                          property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
   }
+  features.has_atomic_loads =
+      features.ptx_capability > 0 || property<cl_device_type>(device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
   return features;
 }
 

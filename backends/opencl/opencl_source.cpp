@@ -134,7 +134,8 @@ Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
   const ir::Kernel lowered = passes::lower(kernel, {.items_are_threads = true,
                                                     .subgroup_width = features.ptx_capability > 0 ? 32 : 1,
                                                     .native_atomics = is_native,
-                                                    .group_order = order});
+                                                    .group_order = order,
+                                                    .has_atomic_loads = features.has_atomic_loads});
   return OpenClPrinter(lowered, features).print();
 }
 

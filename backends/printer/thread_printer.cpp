@@ -92,7 +92,7 @@ void ThreadPrinter::print_wide_store(Id id) {
        make_vector(type, values(std::span(store.operands).subspan(1))));
 }
 
-/// Swaps the word around an 8- or 16-bit cell, trying again if only its neighbours changed.
+/// Swaps the word around an 8- or 16-bit cell, trying again if only its neighbours differed.
 std::string ThreadPrinter::small_compare_and_swap(const ir::Instruction& atomic, const Texts& operands) {
   const ir::Array& array = kernel_.array_of(atomic);
   const std::string name =
@@ -102,7 +102,7 @@ std::string ThreadPrinter::small_compare_and_swap(const ir::Instruction& atomic,
   require(fmt::format(R"({0}{1} {2}({3}{1}* cell, {1} expected, {1} desired) {{
   const u32 place = (u32)((size_t)cell & 3), shift = 8 * place;
   {3}u32* word = ({3}u32*)(({3}u8*)cell - place);
-  for (u32 seen = *(volatile {3}u32*)word;;) {{
+  for (u32 seen = (u32)expected << shift;;) {{
     if (({1})(seen >> shift) != expected) return ({1})(seen >> shift);
     const u32 found = {4};
     if (found == seen) return expected;

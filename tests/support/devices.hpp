@@ -21,4 +21,12 @@ void on_each_device(const Test& test) {
   }
 }
 
+/// The same without `check`, for cases too large to interpret: above a million items or so.
+template <class Test>
+void on_each_real_device(const Test& test) {
+  on_each_device([&](const Device& device) {
+    if (!device.is_simulated()) test(device);
+  });
+}
+
 }  // namespace sennit::test

@@ -55,23 +55,23 @@ public:
   }
 
   /// These follow the work in the device's own stream. `write` and `read` return when they are done.
-  void write(std::span<const T> values) const {
+  void write(std::span<const T> values, Where where = Where::here()) const {
     if (empty() && values.empty()) return;
-    device().stream().copy(values, *this);
+    device().stream().copy(values, *this, where);
     device().synchronize();
   }
-  void read(std::span<T> values) const {
+  void read(std::span<T> values, Where where = Where::here()) const {
     if (empty() && values.empty()) return;
-    device().stream().copy(*this, values);
+    device().stream().copy(*this, values, where);
     device().synchronize();
   }
-  std::vector<T> read() const {
+  std::vector<T> read(Where where = Where::here()) const {
     std::vector<T> values(size());
-    read(values);
+    read(values, where);
     return values;
   }
-  void fill(const T& value) const {
-    if (!empty()) device().stream().fill(*this, value);
+  void fill(const T& value, Where where = Where::here()) const {
+    if (!empty()) device().stream().fill(*this, value, where);
   }
 
   const detail::Region& region() const { return region_; }

@@ -21,6 +21,8 @@ struct DeviceInfo {
   std::string model;  ///< The hardware's own name.
   Traits traits;
   std::string problem;  ///< Empty if the device can be opened.
+  /// True for the `check` devices, which find bugs and say nothing about speed.
+  bool is_simulated = false;
 
   bool available() const { return problem.empty(); }
 };
@@ -28,8 +30,8 @@ struct DeviceInfo {
 /// A handle to a device. Devices stay open until the process ends, and may be used from several threads.
 class Device {
 public:
-  /// Opens "cuda", "cuda:1", "opencl", "opencl:1", "cpu" or "serial". "auto" is the device that SENNIT_DEVICE
-  /// names, or else the fastest present.
+  /// Opens "cuda", "cuda:1", "opencl", "opencl:1", "cpu", "serial" or "check". "auto" is the device that
+  /// SENNIT_DEVICE names, or else the fastest present.
   static Device open(std::string_view name = "auto");
   /// Looks for the devices of every back end.
   static std::vector<DeviceInfo> list();
@@ -39,6 +41,7 @@ public:
   const std::string& name() const;
   const std::string& model() const;
   const Traits& traits() const;
+  bool is_simulated() const;
 
   /// The stream of `launch` and of `Buffer`'s own functions.
   const Stream& stream() const;

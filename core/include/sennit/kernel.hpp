@@ -26,6 +26,8 @@ struct KernelOptions {
   bool fast_math = false;
   /// Uses only what every device has, such as compare-and-swap loops for atomics. The results are the same.
   bool portable = false;
+  /// Makes an access out of bounds throw a CheckError on every device. SENNIT_CHECK_BOUNDS=1 sets it for all.
+  bool check_bounds = false;
 };
 
 namespace detail {

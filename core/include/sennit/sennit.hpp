@@ -5,6 +5,7 @@
 #include "sennit/buffer.hpp"
 #include "sennit/bundle.hpp"
 #include "sennit/complex.hpp"
+#include "sennit/debug.hpp"
 #include "sennit/device.hpp"
 #include "sennit/dlpack.hpp"
 #include "sennit/emit.hpp"

@@ -60,19 +60,25 @@ public:
 
   /// Sizes must match. Host memory must stay alive and unchanged until the copy is done.
   template <class T>
-  void copy(std::span<const std::type_identity_t<T>> from, const Buffer<T>& to) const {
+  void copy(std::span<const std::type_identity_t<T>> from, const Buffer<T>& to,
+            Where where = Where::here()) const {
+    announce(where, sizeof(T));
     upload(std::as_bytes(from), to.region(), sizeof(T));
   }
   template <class T>
-  void copy(const Buffer<T>& from, std::span<std::type_identity_t<T>> to) const {
+  void copy(const Buffer<T>& from, std::span<std::type_identity_t<T>> to, Where where = Where::here()) const {
+    announce(where, sizeof(T));
     download(from.region(), std::as_writable_bytes(to), sizeof(T));
   }
   template <class T>
-  void copy(const Buffer<T>& from, const Buffer<T>& to) const {
+  void copy(const Buffer<T>& from, const Buffer<T>& to, Where where = Where::here()) const {
+    announce(where, sizeof(T));
     copy_regions(from.region(), to.region(), sizeof(T));
   }
   template <class T>
-  void fill(const Buffer<T>& buffer, const std::type_identity_t<T>& value) const {
+  void fill(const Buffer<T>& buffer, const std::type_identity_t<T>& value,
+            Where where = Where::here()) const {
+    announce(where, sizeof(T));
     fill_region(buffer.region(), std::as_bytes(std::span(&value, 1)));
   }
 
@@ -97,6 +103,7 @@ public:
 
 private:
   void launch_erased(const AnyKernel& kernel, i64 count, std::span<const detail::Argument> arguments) const;
+  void announce(Where where, i64 element_bytes) const;
   void upload(std::span<const std::byte> from, const detail::Region& to, i64 element_bytes) const;
   void download(const detail::Region& from, std::span<std::byte> to, i64 element_bytes) const;
   void copy_regions(const detail::Region& from, const detail::Region& to, i64 element_bytes) const;

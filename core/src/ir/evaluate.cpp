@@ -117,6 +117,50 @@ Bits evaluate(Op op, Scalar from, Scalar to, Bits a, Bits b, Bits c) {
   return wrap(to, evaluate_integer(op, from, a, b));
 }
 
+namespace {
+
+/// With the operation and the types known, the compiler boils `evaluate` down to an instruction or two.
+template <Op Operation, Scalar From, Scalar To = is_comparison(Operation) ? Scalar::boolean : From>
+[[gnu::flatten]] void evaluate_many(const Bits* a, const Bits* b, const Bits* c, Bits* results, int count) {
+  for (int i = 0; i < count; ++i) results[i] = evaluate(Operation, From, To, a[i], b[i], c[i]);
+}
+
+/// Empty unless `op` is one of `Operations`.
+template <Scalar From, Op... Operations>
+Evaluator special_evaluator(Op op) {
+  const std::array functions{&evaluate_many<Operations, From>...};
+  const std::array ops{Operations...};
+  const auto found = std::find(ops.begin(), ops.end(), op);
+  return found != ops.end() ? functions[found - ops.begin()] : nullptr;
+}
+
+template <Scalar From>
+Evaluator common_evaluator(Op op, Scalar to) {
+  using enum Op;
+  if (op == select) return evaluate_many<select, Scalar::u64>;
+  if constexpr (is_float(From)) {
+    return special_evaluator<From, add, sub, mul, fma, lt>(op);
+  } else {
+    if (op == cast && to == Scalar::i64) return evaluate_many<cast, From, Scalar::i64>;
+    return special_evaluator<From, add, sub, mul, bit_and, bit_or, shl, shr, eq, lt, le>(op);
+  }
+}
+
+}  // namespace
+
+Evaluator evaluator_for(Op op, Scalar from, Scalar to) {
+  Evaluator common;
+  if (from == Scalar::i32) common = common_evaluator<Scalar::i32>(op, to);
+  if (from == Scalar::u32) common = common_evaluator<Scalar::u32>(op, to);
+  if (from == Scalar::i64) common = common_evaluator<Scalar::i64>(op, to);
+  if (from == Scalar::f32) common = common_evaluator<Scalar::f32>(op, to);
+  if (from == Scalar::f64) common = common_evaluator<Scalar::f64>(op, to);
+  if (common) return common;
+  return [=](const Bits* a, const Bits* b, const Bits* c, Bits* results, int count) {
+    for (int i = 0; i < count; ++i) results[i] = evaluate(op, from, to, a[i], b[i], c[i]);
+  };
+}
+
 Bits evaluate(Atomic kind, Scalar type, Bits old, Bits a, Bits b) {
   switch (kind) {
     case Atomic::load: return old;

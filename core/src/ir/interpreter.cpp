@@ -1,183 +1,330 @@
 #include "ir/interpreter.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <random>
+#include <utility>
 
 #include "ir/collective.hpp"
 #include "ir/evaluate.hpp"
-#include "sennit/error.hpp"
+#include "ir/observer.hpp"
+#include "ir/registers.hpp"
 
 namespace sennit::ir {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-Bits read(const std::byte* address, Scalar type) {
-  u64 bits = 0;
-  std::memcpy(&bits, address, bytes_of(type));
-  return wrap(type, bits);
-}
+constexpr Mask first_lanes(i64 count) { return count >= max_lanes ? ~Mask{0} : (Mask{1} << count) - 1; }
 
-void write(std::byte* address, Scalar type, Bits bits) { std::memcpy(address, &bits, bytes_of(type)); }
+template <class Word>
+Word read(const std::byte* address) {
+  Word word;
+  std::memcpy(&word, address, sizeof word);
+  return word;
+}
 
 class Interpreter final : GroupMachine {
 public:
-  Interpreter(const Kernel& kernel, i64 extent, std::span<const HostArgument> arguments)
+  Interpreter(const Kernel& kernel, i64 extent, std::span<const HostArgument> arguments,
+              const Schedule& schedule, Observer& observer)
       : kernel_(kernel),
         extent_(extent),
-        arguments_(arguments),
-        values_(kernel.code.size()),
+        lanes_(schedule.lanes),
+        shuffles_(schedule.seed != 0),
+        random_(schedule.seed),
+        observer_(observer),
+        registers_(assign_registers(kernel)),
+        values_(std::size_t{registers_.count} * lanes_),
+        evaluators_(kernel.code.size()),
         arrays_(kernel.arrays.size()),
-        storage_(kernel.arrays.size()),
-        lanes_(kernel.code.size()) {
-    for (std::size_t i = 0; i < kernel.arrays.size(); ++i) {
-      const Array& array = kernel.arrays[i];
-      if (array.is_buffer()) continue;
-      storage_[i].resize(array.bytes() * (array.role == Role::per_item ? kernel.group_size : 1));
-      arrays_[i] = {storage_[i].data(), static_cast<u64>(array.count)};
-    }
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (kernel.parameters[i].is_buffer()) arrays_[kernel.parameters[i].array] = arguments[i];
-    }
+        storage_(kernel.arrays.size()) {
+    bind_arrays(arguments);
+    walk(kernel, kernel.body, [&](Id id) { prepare(id, arguments); });
   }
 
-  void run_group(i64 group) {
-    group_ = group;
-    run(kernel_.body);
+  void run_groups() {
+    if (kernel_.is_for_each()) return run_group(-1);
+    const i64 groups = kernel_.groups(extent_);
+    if (!has_prefix(kernel_)) return in_any_order(groups, [&](i64 group) { run_group(group); });
+    for (i64 group = 0; group < groups; ++group) run_group(group);
   }
 
 private:
-  enum class Flow { onward, exit };
-
-  Flow run(const Block& block) {
-    for (const Id id : block) {
-      const Instruction& instruction = kernel_[id];
-      switch (instruction.op) {
-        case Op::phase: run_phase(id); break;
-        case Op::loop: run_loop(id); break;
-        case Op::branch:
-          if (run(operand(instruction, 0) != 0 ? instruction.body : instruction.otherwise) == Flow::exit) {
-            return Flow::exit;
-          }
-          break;
-        case Op::exit: return Flow::exit;
-        case Op::prefetch:
-        case Op::barrier: break;
-        case Op::collective: collectives_.run(id, *this); break;
-        case Op::set: values_[instruction.operands[0]] = operand(instruction, 1); break;
-        case Op::load:
-        case Op::store:
-        case Op::atomic: access(id); break;
-        default: values_[id] = compute(instruction);
-      }
+  void bind_arrays(std::span<const HostArgument> arguments) {
+    for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) {
+      const Array& array = kernel_.arrays[i];
+      if (array.is_buffer()) continue;
+      storage_[i].resize(kernel_.group_bytes(array));
+      arrays_[i] = {storage_[i].data(), static_cast<u64>(array.count)};
     }
-    return Flow::onward;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (kernel_.parameters[i].is_buffer()) arrays_[kernel_.parameters[i].array] = arguments[i];
+    }
   }
 
-  Bits& value(Id variable) override { return values_[variable]; }
-  void run_operator(const Block& body) override { run(body); }
-  std::byte* item_cell(const Instruction&, int array, i64 item, i64 offset, int, bool) override {
-    return arrays_[array].data + item * kernel_.arrays[array].bytes() + offset;
-  }
-
-  Bits operand(const Instruction& instruction, std::size_t i) const {
-    return i < instruction.operands.size() ? values_[instruction.operands[i]] : 0;
-  }
-
-  Wide integer(const Instruction& instruction, std::size_t i) const {
-    return integer_value(kernel_[instruction.operands[i]].type, operand(instruction, i));
-  }
-
-  Bits compute(const Instruction& instruction) const {
+  void prepare(Id id, std::span<const HostArgument> arguments) {
+    const Instruction& instruction = kernel_[id];
     switch (instruction.op) {
-      case Op::constant: return instruction.immediate;
-      case Op::parameter: return arguments_[instruction.immediate].value;
-      case Op::size: return arrays_[instruction.access.array].value;
-      case Op::extent: return extent_;
-      case Op::group_id: return group_;
-      case Op::variable:
-      case Op::get: return operand(instruction, 0);
-      case Op::extract: return lanes_[instruction.operands[0]][instruction.immediate];
+      case Op::constant: return broadcast(lanes_of(id), instruction.immediate);
+      case Op::parameter: return broadcast(lanes_of(id), arguments[instruction.immediate].value);
+      case Op::size: return broadcast(lanes_of(id), arrays_[instruction.access.array].value);
+      case Op::extent: return broadcast(lanes_of(id), extent_);
+      case Op::group_id: group_id_ = lanes_of(id); return;
       default:
-        return evaluate(instruction.op, kernel_[instruction.operands.back()].type, instruction.type,
-                        operand(instruction, 0), operand(instruction, 1), operand(instruction, 2));
+        if (!is_pure(instruction.op)) return;
+        evaluators_[id] =
+            evaluator_for(instruction.op, kernel_[instruction.operands.back()].type, instruction.type);
     }
   }
 
-  void run_phase(Id id) {
-    const auto count = static_cast<i64>(integer(kernel_[id], 0));
-    for (i64 index = 0; index < count; ++index) {
-      values_[id] = index;
-      item_ = kernel_.is_for_each() ? index : index % kernel_.group_size;
-      run(kernel_[id].body);
-    }
+  /// A value in each lane. `part` picks a scalar of a wide load.
+  Bits* lanes_of(Id id, int part = 0) { return &values_[std::size_t{registers_.of[id] + part} * lanes_]; }
+  /// Past the last operand, the last.
+  Bits* operand(const Instruction& instruction, std::size_t i) {
+    return lanes_of(instruction.operands[std::min(i, instruction.operands.size() - 1)]);
   }
+  void broadcast(Bits* to, Bits bits) const { std::fill_n(to, lanes_, bits); }
+  /// The lanes whose effects count.
+  Mask acting(Mask active) const { return batch_.in_phase() ? active : 1; }
 
-  void run_loop(Id id) {
-    const Instruction& loop = kernel_[id];
-    if (loop.operands.empty()) {
-      while (run(loop.body) == Flow::onward) {
-      }
+  template <class Visit>
+  void in_any_order(i64 count, const Visit& visit) {
+    if (!shuffles_) {
+      for (i64 i = 0; i < count; ++i) visit(i);
       return;
     }
-    for (Wide index = integer(loop, 0); index < integer(loop, 1); index += integer(loop, 2)) {
-      values_[id] = static_cast<Bits>(index);
-      if (run(loop.body) == Flow::exit) return;
+    std::vector<i64> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin(), order.end(), random_);
+    for (const i64 i : order) visit(i);
+  }
+
+  void run_group(i64 group) {
+    batch_ = {.first = {.group = group}};
+    if (group_id_ != nullptr) broadcast(group_id_, group);
+    observer_.begin_group();
+    run(kernel_.body, first_lanes(lanes_));
+  }
+
+  /// Returns the lanes that reach the end of the block; the others have left their loop.
+  Mask run(const Block& block, Mask active) {
+    for (const Id id : block) {
+      if (active == 0) break;
+      const Instruction& instruction = kernel_[id];
+      if (is_leaf(instruction.op) || instruction.op == Op::extract) continue;
+      observer_.execute(id, active);
+      switch (instruction.op) {
+        case Op::variable:
+        case Op::get: std::copy_n(operand(instruction, 0), lanes_, lanes_of(id)); break;
+        case Op::set: assign(operand(instruction, 0), operand(instruction, 1), active); break;
+        case Op::load:
+        case Op::store:
+        case Op::atomic: access(id, acting(active)); break;
+        case Op::report: report(id, acting(active)); break;
+        case Op::phase: run_phase(id); break;
+        case Op::loop: instruction.operands.empty() ? run_endless(id, active) : run_loop(id, active); break;
+        case Op::branch: active = run_branch(id, active); break;
+        case Op::collective: run_collective(id); break;
+        case Op::exit: return 0;
+        case Op::prefetch:
+        case Op::barrier: break;
+        default: compute(id, instruction, active);
+      }
+    }
+    return active;
+  }
+
+  /// Pure operations cannot fail, so idle lanes among the active ones may compute too.
+  void compute(Id id, const Instruction& instruction, Mask active) {
+    const int low = std::countr_zero(active);
+    evaluators_[id](operand(instruction, 0) + low, operand(instruction, 1) + low,
+                    operand(instruction, 2) + low, lanes_of(id) + low, std::bit_width(active) - low);
+  }
+
+  static void assign(Bits* to, const Bits* from, Mask active) {
+    for_each_lane(active, [&](int lane) { to[lane] = from[lane]; });
+  }
+
+  template <class Test>
+  Mask choose(Id id, Mask active, const Test& test) {
+    Mask taken = 0;
+    for_each_lane(active, [&](int lane) { taken |= Mask{test(lane)} << lane; });
+    observer_.branch(id, active, taken);
+    return taken;
+  }
+
+  Mask run_branch(Id id, Mask active) {
+    const Instruction& branch = kernel_[id];
+    const Bits* condition = operand(branch, 0);
+    const Mask taken = choose(id, active, [&](int lane) { return condition[lane] != 0; });
+    const Mask onward = run(branch.body, taken);
+    return onward | run(branch.otherwise, active & ~taken);
+  }
+
+  void run_loop(Id id, Mask active) {
+    const Instruction& loop = kernel_[id];
+    Bits* index = lanes_of(id);
+    const Bits* end = operand(loop, 1);
+    const Bits* step = operand(loop, 2);
+    assign(index, operand(loop, 0), active);
+    active = choose(id, active, [&](int lane) {
+      return integer_value(loop.type, index[lane]) < integer_value(loop.type, end[lane]);
+    });
+    while ((active = run(loop.body, active)) != 0) {
+      active = choose(id, active, [&](int lane) {
+        const Bits left = end[lane] - index[lane];  // compared before the step, which could wrap
+        index[lane] += step[lane];
+        return left > step[lane];
+      });
     }
   }
 
-  std::byte* address_of(const Instruction& instruction) const {
+  /// A round that changes nothing will be repeated for ever. Long loops are tested for one now and then.
+  void run_endless(Id id, Mask active) {
+    constexpr u64 first_tested_round = 1024;
+    for (u64 round = 1; active != 0; ++round) {
+      const bool is_tested = round >= first_tested_round && std::has_single_bit(round);
+      const std::vector<Bits> values_before = is_tested ? values_ : std::vector<Bits>();
+      const u64 changes_before = memory_changes_;
+      const Mask active_before = std::exchange(active, run(kernel_[id].body, active));
+      if (!is_tested || active != active_before || memory_changes_ != changes_before) continue;
+      if (values_ != values_before) continue;
+      throw_finding(
+          {.kind = Finding::Kind::hang, .use = use_of(kernel_, id, batch_.item(std::countr_zero(active)))},
+          "hang: a loop repeats without changing anything",
+          "If it waits for another item or group: no device promises to run that one meanwhile. Wait for an "
+          "item by starting a new g.each, and for a group by starting a new launch.");
+    }
+  }
+
+  /// In each round, every item gets one index.
+  void run_phase(Id id) {
+    const auto count = static_cast<i64>(operand(kernel_[id], 0)[0]);
+    const i64 round_size = kernel_.is_for_each() ? count : kernel_.group_size;
+    ++batch_.phase;
+    for (i64 start = 0; start < count; start += round_size) {
+      const i64 items = std::min(round_size, count - start);
+      in_any_order((items + lanes_ - 1) / lanes_, [&](i64 batch) {
+        const i64 item = batch * lanes_;
+        batch_.first.index = start + item;
+        std::iota(lanes_of(id), lanes_of(id) + lanes_, start + item);
+        run(kernel_[id].body, first_lanes(std::min<i64>(lanes_, items - item)));
+      });
+    }
+    ++batch_.phase;
+    batch_.first.index = -1;
+  }
+
+  /// A collective works in lane 0.
+  void run_collective(Id id) {
+    collective_ = id;
+    collectives_.run(id, *this);
+    for (const Id variable : kernel_[id].operands) broadcast(lanes_of(variable), value(variable));
+  }
+  Bits& value(Id variable) override { return *lanes_of(variable); }
+  void run_operator(const Block& body) override { run(body, 1); }
+  std::byte* item_cell(const Instruction&, int array, i64 item, i64 offset, int bytes, bool writes) override {
+    offset += item * kernel_.arrays[array].bytes();
+    observer_.collective_access(collective_, {batch_.first.group, item}, array, offset, bytes, writes);
+    return arrays_[array].data + offset;
+  }
+
+  void report(Id id, Mask active) {
+    for_each_lane(active, [&](int lane) {
+      std::vector<Bits> values;
+      for (const Id reported : kernel_[id].operands) values.push_back(lanes_of(reported)[lane]);
+      deliver(kernel_, id, batch_.item(lane), values);
+    });
+  }
+
+  /// Fills `offsets_`.
+  void locate(Id id, Mask active) {
+    const Instruction& instruction = kernel_[id];
     const Access& access = instruction.access;
     const Array& array = kernel_.array_of(instruction);
-    const HostArgument& memory = arrays_[access.array];
-    const Wide first = integer(instruction, 0) * access.stride + access.offset;
-    const Wide last = first + access.width * bytes_of(instruction.type) - 1;
-    if (first < 0 || last >= Wide{memory.value} * array.element_bytes) {
-      throw Error(fmt::format("kernel '{}', at {}: element {} is outside '{}', which has {}", kernel_.name,
-                              to_string(instruction.where), (first < 0 ? first : last) / array.element_bytes,
-                              array.label, memory.value));
-    }
-    return memory.data + (array.role == Role::per_item ? item_ * array.bytes() : 0) + static_cast<i64>(first);
+    const auto size = static_cast<i64>(arrays_[access.array].value);
+    const i64 spare = size * array.element_bytes - access.offset - bytes_accessed(instruction);
+    const u64 indices = spare < 0 ? 0 : spare / access.stride + 1;
+    const i64 item_bytes = array.role == Role::per_item ? array.bytes() : 0;
+    const i64 first_item = item_bytes != 0 ? batch_.first.index % kernel_.group_size : 0;
+    const Bits* index = operand(instruction, 0);
+    for_each_lane(active, [&](int lane) {
+      if (index[lane] >= indices) {  // as a negative one is, too
+        throw_out_of_bounds(kernel_, id, batch_.item(lane), index[lane], size,
+                            observer_.buffer_label(access.array));
+      }
+      offsets_[lane] = (first_item + lane) * item_bytes + index[lane] * access.stride + access.offset;
+    });
   }
 
-  void access(Id id) {
+  void access(Id id, Mask active) {
+    locate(id, active);
+    observer_.access(id, batch_, active, offsets_.data());
+    const Instruction& instruction = kernel_[id];
+    for (int part = 0; part < instruction.access.width; ++part) {
+      switch (bytes_of(instruction.type)) {
+        case 1: transfer<u8>(id, part, active); break;
+        case 2: transfer<u16>(id, part, active); break;
+        case 4: transfer<u32>(id, part, active); break;
+        default: transfer<u64>(id, part, active);
+      }
+      if (!batch_.in_phase()) broadcast(lanes_of(id, part), *lanes_of(id, part));
+    }
+  }
+
+  /// Loads, stores or updates one scalar of an access.
+  template <class Word>
+  void transfer(Id id, int part, Mask active) {
     const Instruction& instruction = kernel_[id];
     const Scalar type = instruction.type;
-    std::byte* address = address_of(instruction);
-    lanes_[id].resize(instruction.access.width);
-    for (int lane = 0; lane < instruction.access.width; ++lane, address += bytes_of(type)) {
-      const Bits given = operand(instruction, 1 + lane);
-      if (instruction.op == Op::store) {
-        write(address, type, given);
-        continue;
-      }
-      const Bits old = values_[id] = lanes_[id][lane] = read(address, type);
-      if (instruction.op == Op::atomic) {
-        write(address, type, evaluate(instruction.atomic, type, old, given, operand(instruction, 2)));
-      }
-    }
+    std::byte* start = arrays_[instruction.access.array].data + part * sizeof(Word);
+    Bits* old = lanes_of(id, part);
+    const auto fetch = [&](int lane) { old[lane] = wrap(type, read<Word>(start + offsets_[lane])); };
+    if (instruction.op == Op::load) return for_each_lane(active, fetch);
+
+    const Bits* given = operand(instruction, 1 + part);
+    const Bits* second = operand(instruction, 2);
+    in_any_order(std::bit_width(active), [&](i64 lane) {
+      if ((active >> lane & 1) == 0) return;
+      fetch(lane);
+      const Bits bits = instruction.op == Op::store
+                            ? given[lane]
+                            : evaluate(instruction.atomic, type, old[lane], given[lane], second[lane]);
+      memory_changes_ += bits != old[lane];
+      std::memcpy(start + offsets_[lane], &bits, sizeof(Word));
+    });
   }
 
   const Kernel& kernel_;
-  i64 extent_;
-  std::span<const HostArgument> arguments_;
-  // No value outlives its phase, so all items can use one set of them.
+  const i64 extent_;
+  const int lanes_;
+  const bool shuffles_;
+  std::mt19937_64 random_;
+  Observer& observer_;
+
+  // No value outlives its phase, so all batches can use one set of registers.
+  const Registers registers_;
   std::vector<Bits> values_;
+  std::vector<Evaluator> evaluators_;
+  Bits* group_id_ = nullptr;
+
   std::vector<HostArgument> arrays_;
   std::vector<std::vector<std::byte>> storage_;
-  std::vector<std::vector<Bits>> lanes_;
+  std::array<i64, max_lanes> offsets_{};
+  u64 memory_changes_ = 0;
+  Batch batch_;
   Collectives collectives_{kernel_};
-  i64 group_ = 0;
-  i64 item_ = 0;
+  Id collective_ = 0;
 };
 
 }  // namespace
 
-void interpret(const Kernel& kernel, i64 extent, std::span<const HostArgument> arguments) {
-  Interpreter interpreter(kernel, extent, arguments);
-  const i64 groups = kernel.is_for_each() ? 1 : kernel.groups(extent);
-  for (i64 group = 0; group < groups; ++group) interpreter.run_group(group);
+void interpret(const Kernel& kernel, i64 extent, std::span<const HostArgument> arguments,
+               const Schedule& schedule, Observer* observer) {
+  Observer nobody;
+  Interpreter(kernel, extent, arguments, schedule, observer != nullptr ? *observer : nobody).run_groups();
 }
 
 }  // namespace sennit::ir

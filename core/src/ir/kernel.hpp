@@ -18,15 +18,18 @@
 //   size                                 of the array `access.array`, in elements
 //   extent                               the count given to the launch
 //   variable    initial value            read by get(variable), written by set(variable, value)
-//   load        index                    if `access.width` > 1, only extract(load) uses it: `immediate` is the lane
+//   load        index                    if `access.width` > 1, only extract(load) uses it
+//   extract     load                     `immediate` is the lane
 //   store       index, values...
 //   atomic      index, operands...       the old value, if `access.width` is 1
+//   report      values...                prints or fails; `immediate` is its place in Kernel::messages
 //   prefetch    index                    a hint, and no access: the index may be anything
 //   phase       count                    its value is the index in `body`
 //   loop        begin, end, step | none  its value is the index in `body`; the step is positive
 //   branch      condition                runs `body` or `otherwise`
 //   exit                                 leaves the innermost loop
 //   barrier                              placed by a pass, for targets whose items are threads
+//   collective  variables...             see collective.hpp
 // clang-format on
 namespace sennit::ir {
 
@@ -97,6 +100,16 @@ struct Parameter {
   bool is_buffer() const { return array >= 0; }
 };
 
+/// What a `report` says.
+struct Message {
+  /// With fmt's replacement fields.
+  std::string format;
+  /// For each field's value, how many operands it takes.
+  std::vector<int> widths;
+  /// Whether it ends the launch, or is only printed.
+  bool is_failure = false;
+};
+
 inline constexpr i64 max_groups = (i64{1} << 31) - 1;
 inline constexpr i64 max_items = i64{1} << 38;
 inline constexpr i64 max_buffer_bytes = i64{1} << 56;
@@ -128,6 +141,10 @@ struct Signature {
   i64 max_extent = max_groups;
   bool fast_math = false;
   bool portable = false;
+  bool check_bounds = false;
+  /// Whether `log_reports` has added its parameter.
+  bool has_log = false;
+  std::vector<Message> messages;
   std::vector<Parameter> parameters;
   std::vector<Array> arrays;
   PrefixPlan prefix;
@@ -135,6 +152,10 @@ struct Signature {
   bool is_for_each() const { return group_size == 0; }
   i64 groups(i64 extent) const { return (extent + tile - 1) / tile; }
   i64 shared_bytes() const;
+  /// What one group has of a shared or per-item array.
+  i64 group_bytes(const Array& array) const {
+    return array.bytes() * (array.role == Role::per_item ? group_size : 1);
+  }
 };
 
 struct Kernel : Signature {
@@ -156,6 +177,7 @@ constexpr bool is_approximate(Op op) { return op == Op::rsqrt || (op > Op::copys
 /// For a function that C has, C's name for it.
 std::string_view name_of(Op op);
 
+inline int bytes_accessed(const Instruction& access) { return access.access.width * bytes_of(access.type); }
 /// What the address of an access is known to be a multiple of.
 int alignment_of(const Array& array, const Access& access);
 

@@ -24,9 +24,11 @@ void check_operator(const Kernel& kernel, const Instruction& collective) {
     const Op op = kernel[id].op;
     if (op == Op::variable) own_variables.insert(id);
     const bool sets_outside = op == Op::set && !own_variables.contains(kernel[id].operands[0]);
-    if (sets_outside || op == Op::store || op == Op::atomic || op == Op::phase || op == Op::collective) {
+    if (sets_outside || op == Op::store || op == Op::atomic || op == Op::report || op == Op::phase ||
+        op == Op::collective) {
       refuse(kernel, collective.where,
-             "a collective's operator writes memory, assigns a Var from outside, or opens a phase or a "
+             "a collective's operator writes memory, prints, asserts, assigns a Var from outside, or opens a "
+             "phase or a "
              "collective; it may only compute its result");
     }
   });

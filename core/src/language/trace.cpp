@@ -7,6 +7,7 @@
 
 #include "ir/verify.hpp"
 #include "passes/passes.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/state.hpp"
 #include "sennit/error.hpp"
 
@@ -27,7 +28,8 @@ ir::Signature signature_of(const Definition& definition) {
           .resident_groups = size.resident_groups,
           .max_extent = definition.size != nullptr ? ir::max_groups : ir::max_items,
           .fast_math = definition.options.fast_math,
-          .portable = definition.options.portable};
+          .portable = definition.options.portable,
+          .check_bounds = definition.options.check_bounds || is_switched_on("SENNIT_CHECK_BOUNDS")};
 }
 
 }  // namespace

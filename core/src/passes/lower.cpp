@@ -31,11 +31,11 @@ Kernel tile_for(const Kernel& kernel, const Target& target) {
 }  // namespace
 
 Kernel lower(Kernel kernel, const Target& target) {
+  if (kernel.check_bounds || !kernel.messages.empty()) kernel = log_reports(kernel);
   if (kernel.is_for_each()) kernel = tile_for(kernel, target);
   kernel = lower_collectives(kernel, target);
   if (target.items_are_threads) kernel = elect_one_item(kernel);
-  kernel = lower_atomics(kernel, kernel.portable ? [](const Array&, const Instruction&) { return false; }
-                                                 : target.native_atomics);
+  kernel = lower_atomics(kernel, target);
   kernel = split_accesses(kernel, target.items_are_threads);
   kernel = narrow_integers(kernel);
   kernel = define_edge_cases(kernel);

@@ -12,19 +12,32 @@ bool ignores_type(const Instruction& atomic) {
   return atomic.atomic != Atomic::add || is_integer(atomic.type);
 }
 
-bool is_primitive(Atomic kind) {
-  return kind == Atomic::load || kind == Atomic::store || kind == Atomic::compare_exchange;
+bool is_native(const Builder& out, const Instruction& atomic, const Target& target) {
+  const Atomic kind = atomic.atomic;
+  if (kind == Atomic::load || kind == Atomic::store || kind == Atomic::compare_exchange) return true;
+  return !out.kernel().portable && target.native_atomics(out.kernel().array_of(atomic), atomic);
+}
+
+/// Turns a load or store into the swap that does the same, if the target needs that.
+Instruction spelled_for(Builder& out, Instruction atomic, const Target& target) {
+  if (target.has_atomic_loads) return atomic;
+  if (atomic.atomic == Atomic::store) atomic.atomic = Atomic::exchange;
+  if (atomic.atomic == Atomic::load) {
+    atomic.atomic = Atomic::compare_exchange;
+    atomic.operands.resize(3, out.constant(atomic.type, 0));
+  }
+  return atomic;
 }
 
 /// Compares bits, not values, so that a NaN in the cell cannot make it spin.
-Id compare_and_swap_loop(Builder& out, const Instruction& atomic) {
+Id compare_and_swap_loop(Builder& out, const Instruction& atomic, const Target& target) {
   const Scalar bits = unsigned_like(atomic.type);
   const auto primitive = [&](Atomic kind, std::vector<Id> operands) {
     Instruction instruction = atomic;
     instruction.type = bits;
     instruction.atomic = kind;
     instruction.operands = std::move(operands);
-    return out.append(std::move(instruction));
+    return out.append(spelled_for(out, std::move(instruction), target));
   };
   const auto exit_if_equal = [&](Id a, Id b) {
     out.branch(out.apply(Op::eq, {a, b}), [&] { out.append({Op::exit}); });
@@ -46,18 +59,19 @@ Id compare_and_swap_loop(Builder& out, const Instruction& atomic) {
   return out.get(seen);
 }
 
-Id lower_atomic(Builder& out, Instruction atomic, const NativeAtomics& is_native) {
+Id lower_atomic(Builder& out, Instruction atomic, const Target& target) {
+  atomic = spelled_for(out, std::move(atomic), target);
   const Scalar type = atomic.type;
   if (ignores_type(atomic)) {
     atomic.type = unsigned_like(type);
     for (std::size_t i = 1; i < atomic.operands.size(); ++i)
       atomic.operands[i] = out.bit_cast(atomic.type, atomic.operands[i]);
   }
-  if (is_primitive(atomic.atomic) || is_native(out.kernel().array_of(atomic), atomic)) {
+  if (is_native(out, atomic, target)) {
     const Id old = out.append(atomic);
     return atomic.access.width == 1 && atomic.atomic != Atomic::store ? out.bit_cast(type, old) : old;
   }
-  if (atomic.access.width == 1) return out.bit_cast(type, compare_and_swap_loop(out, atomic));
+  if (atomic.access.width == 1) return out.bit_cast(type, compare_and_swap_loop(out, atomic, target));
 
   Id last = 0;
   for (int lane = 0; lane < atomic.access.width; ++lane) {
@@ -65,17 +79,17 @@ Id lower_atomic(Builder& out, Instruction atomic, const NativeAtomics& is_native
     component.operands = {atomic.operands[0], atomic.operands[1 + lane]};
     component.access.offset += lane * bytes_of(type);
     component.access.width = 1;
-    last = lower_atomic(out, component, is_native);
+    last = lower_atomic(out, component, target);
   }
   return last;
 }
 
 }  // namespace
 
-Kernel lower_atomics(const Kernel& kernel, const NativeAtomics& is_native) {
+Kernel lower_atomics(const Kernel& kernel, const Target& target) {
   return rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     if (kernel[old].op != Op::atomic) return std::nullopt;
-    return lower_atomic(out, out.translated(old), is_native);
+    return lower_atomic(out, out.translated(old), target);
   });
 }
 

@@ -7,8 +7,8 @@
 // Each pass turns a kernel into another that computes the same, and has a source file of its name.
 namespace sennit::passes {
 
-/// Whether a target has one instruction for an atomic operation. Every target has `load`, `store` and
-/// `compare_exchange` on unsigned integers.
+/// Whether a target has one instruction for an atomic operation. Every target has `compare_exchange` on
+/// unsigned integers.
 using NativeAtomics = std::function<bool(const ir::Array&, const ir::Instruction&)>;
 
 /// What a target promises about a group that waits for an earlier one.
@@ -26,6 +26,8 @@ struct Target {
   int subgroup_width = 1;
   NativeAtomics native_atomics;
   GroupOrder group_order = GroupOrder::none;
+  /// Whether a volatile load or store is atomic. If not, a swap stands in for it.
+  bool has_atomic_loads = true;
 };
 
 /// Runs the passes that `target` needs, in order, and verifies the result.
@@ -33,6 +35,10 @@ ir::Kernel lower(ir::Kernel kernel, const Target& target);
 
 /// Drops what no store or atomic depends on. Tracing relies on it: `y[i] = 0` first records a load of `y[i]`.
 ir::Kernel remove_dead_code(ir::Kernel kernel);
+
+/// Makes reports write to a log, a new last parameter. If the kernel asserts or checks bounds, so do accesses
+/// out of bounds, which are skipped: the device must survive for the log to be read.
+ir::Kernel log_reports(const ir::Kernel& kernel);
 
 /// Turns a `for_each` kernel into a group kernel in which each group covers `tile` indices.
 ir::Kernel tile_items(const ir::Kernel& kernel, int group_size, int tile);
@@ -59,7 +65,7 @@ ir::Kernel split_accesses(const ir::Kernel& kernel, bool aligned);
 
 /// Makes atomics that ignore the type act on unsigned bits, and turns those that are not native into
 /// compare-and-swap loops.
-ir::Kernel lower_atomics(const ir::Kernel& kernel, const NativeAtomics& is_native);
+ir::Kernel lower_atomics(const ir::Kernel& kernel, const Target& target);
 
 /// Where every thread runs the code between phases, gives its stores and atomics to one, which shares the
 /// result.

@@ -59,6 +59,12 @@ public:
   detail::DeviceState* device = nullptr;
 };
 
+/// The program's call of a copy or fill.
+struct Call {
+  Where where;
+  i64 element_bytes = 1;
+};
+
 /// A recording in the form that a device replays fastest.
 class Graph {
 public:
@@ -78,6 +84,13 @@ public:
   virtual std::shared_ptr<Marker> record() = 0;
   virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
   virtual void synchronize() = 0;
+
+  /// For a device that checks programs: whose the next copies and fills are, and that a temporary is
+  /// undefined.
+  virtual void announce(const Call& /*call*/) {}
+  virtual void discard(const Region& /*region*/) {}
+  /// Lets `work` wait for the queue and look at its results: now or, in a recording, at each replay.
+  virtual void consult_host(const std::function<void(Queue&)>& work) { work(*this); }
 
   /// False, with nothing done, if this queue needs the recording's commands one by one.
   virtual bool launch_graph(const Graph& /*graph*/) { return false; }
@@ -139,6 +152,8 @@ public:
   virtual NativeDevice native() const { return {}; }
   /// A program's own memory: `bytes` from an address or, in OpenCL, all of a memory object.
   virtual Region wrap(void* memory, i64 bytes);
+  /// The program has taken the address of this memory, and may write it unseen.
+  virtual void expose(const Region& /*region*/) {}
   /// Host memory that the device can copy while the host and its kernels go on. Null if there is not enough.
   virtual std::shared_ptr<std::byte> allocate_pinned(i64 bytes);
   /// These two are called only for the API that `native` names, and never for the host.

@@ -52,6 +52,8 @@ const std::string& Device::model() const { return state_->info.model; }
 
 const Traits& Device::traits() const { return state_->info.traits; }
 
+bool Device::is_simulated() const { return state_->info.is_simulated; }
+
 const Stream& Device::stream() const { return *state_->stream; }
 
 Stream detail::make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue) {

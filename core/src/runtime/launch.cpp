@@ -3,6 +3,7 @@
 #include <cstring>
 #include <forward_list>
 
+#include "runtime/log.hpp"
 #include "runtime/state.hpp"
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
@@ -56,6 +57,13 @@ void check_types(const ir::Kernel& kernel, const DeviceInfo& device) {
     refuse_if([](const auto& i) { return i.op == ir::Op::atomic && ir::bytes_of(i.type) == 8; },
               "64-bit atomics");
   }
+}
+
+void enqueue(const Stream& stream, const std::shared_ptr<const backend::Program>& program, i64 count,
+             std::span<const Binding> bindings) {
+  if (program->signature.prefix.record_words > 0)
+    return detail::launch_with_prefix(stream, program, count, bindings);
+  stream.state().queue->launch(program, count, bindings);
 }
 
 }  // namespace
@@ -143,9 +151,10 @@ void Stream::launch_erased(const AnyKernel& kernel, i64 count,
   check_overlaps(code, bindings);
   if (count == 0) return;
   const auto& program = detail::program_for(kernel.state(), *state_->device, variant);
-  if (program->signature.prefix.record_words > 0)
-    return detail::launch_with_prefix(*this, program, count, bindings);
-  state_->queue->launch(program, count, bindings);
+  if (!program->signature.has_log) return enqueue(*this, program, count, bindings);
+  const detail::LaunchLog log(*this, kernel, bindings);
+  enqueue(*this, program, count, log.bindings(bindings));
+  state_->queue->consult_host([log](backend::Queue& queue) { log.deliver(queue); });
 }
 
 }  // namespace sennit

@@ -51,6 +51,7 @@ detail::Region detail::wrap_opencl_memory(const Device& device, _cl_mem* memory)
 void* detail::native_pointer(const Region& region) {
   if (!region.allocation) return nullptr;
   require_addresses(device_of(region), "native_pointer", "use opencl_memory");
+  region.allocation->device->driver->expose(region);
   return region.allocation->start + region.offset;
 }
 

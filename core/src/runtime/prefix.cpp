@@ -1,3 +1,4 @@
+#include "runtime/log.hpp"
 #include "runtime/state.hpp"
 #include "sennit/buffer.hpp"
 
@@ -17,6 +18,8 @@ void launch_with_prefix(const Stream& stream, const std::shared_ptr<const backen
   }
   bindings.push_back({});
   for (const Stage stage : {Stage::find_totals, Stage::scan_totals, Stage::finish}) {
+    // Each stage repeats the code before the prefix, and only the last one's lines should appear.
+    if (program->signature.has_log) LaunchLog::forget_lines(queue, *given.back().region);
     bindings.back().value = static_cast<u64>(stage);
     queue.launch(program, stage == Stage::scan_totals ? 1 : groups, bindings);
   }

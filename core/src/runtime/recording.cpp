@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <utility>
 
 #include "runtime/state.hpp"
@@ -38,6 +39,8 @@ public:
     return std::move(commands_);
   }
 
+  bool needs_host() const { return needs_host_; }
+
   void launch(const std::shared_ptr<const backend::Program>& program, i64 extent,
               std::span<const Binding> bindings) override {
     add([=, held = std::make_shared<HeldBindings>(bindings)](Queue& queue) {
@@ -55,6 +58,16 @@ public:
   }
   void set_bytes(const Region& region, std::byte value) override {
     add([=](Queue& queue) { queue.set_bytes(region, value); });
+  }
+  void announce(const backend::Call& call) override {
+    add([=](Queue& queue) { queue.announce(call); });
+  }
+  void discard(const Region& region) override {
+    add([=](Queue& queue) { queue.discard(region); });
+  }
+  void consult_host(const Command& work) override {
+    add([=](Queue& queue) { queue.consult_host(work); });
+    needs_host_ = true;
   }
   void enqueue_native(const std::function<void(void*)>& work) override {
     add([=](Queue& queue) { queue.enqueue_native(work); });
@@ -80,6 +93,7 @@ private:
   std::mutex mutex_;
   std::vector<Command> commands_;
   bool is_finished_ = false;
+  std::atomic<bool> needs_host_ = false;
 };
 
 }  // namespace
@@ -102,8 +116,9 @@ Stream Recording::begin(const Device& device) {
 void Recording::finish(const Stream& stream) {
   auto state = std::make_shared<detail::RecordingState>();
   state->device = stream.state().device;
-  state->commands = static_cast<RecordingQueue&>(*stream.state().queue).finish();
-  if (!state->commands.empty())
+  auto& recorder = static_cast<RecordingQueue&>(*stream.state().queue);
+  state->commands = recorder.finish();
+  if (!state->commands.empty() && !recorder.needs_host())
     state->graph = state->device->driver->capture([&](Queue& queue) { state->play(queue); });
   state_ = std::move(state);
 }

@@ -42,6 +42,10 @@ double Event::seconds_since(const Event& start) const {
 
 Device Stream::device() const { return Device(*state_->device); }
 
+void Stream::announce(Where where, i64 element_bytes) const {
+  state_->queue->announce({where, element_bytes});
+}
+
 void Stream::upload(std::span<const std::byte> from, const Region& to, i64 element_bytes) const {
   if (check_copy(*state_, to, std::ssize(from), element_bytes)) state_->queue->upload(from.data(), to);
 }
@@ -87,7 +91,9 @@ Region Stream::borrow(i64 count, i64 element_bytes) const {
     std::erase_if(pool, is_free);  // all too small: keeping them would let the pool grow without bound
     best = &pool.emplace_back(detail::allocate(device(), count, element_bytes, "temporary"));
   }
-  return {best->allocation, 0, count * element_bytes};
+  Region region{best->allocation, 0, count * element_bytes};
+  state_->queue->discard(region);
+  return region;
 }
 
 Event Stream::record() const {

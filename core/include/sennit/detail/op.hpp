@@ -27,7 +27,7 @@ enum class Op : u8 {
   SENNIT_BINARY_LIBRARY_FUNCTIONS(SENNIT_ENUMERATOR)
 #undef SENNIT_ENUMERATOR
   // Variables and memory
-  variable, get, set, load, extract, store, atomic, prefetch,
+  variable, get, set, load, extract, store, atomic, prefetch, report,
   // Control
   phase, loop, branch, exit, barrier, collective,
 };
