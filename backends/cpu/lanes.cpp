@@ -103,7 +103,7 @@ private:
 
   Lanes pure_result(Id id) const {
     const Instruction& instruction = kernel_[id];
-    if (all_at_most(instruction, Lanes::uniform)) return {};
+    if (all_at_most(instruction, Lanes::uniform) || instruction.op == Op::any_in_lockstep) return {};
     if (instruction.type != Scalar::boolean) {
       const bool can_be_linear = is_integer(instruction.type) && bytes_of(instruction.type) >= 4;
       return can_be_linear && all_at_most(instruction, Lanes::linear) ? linear_result(id) : varying;

@@ -76,6 +76,8 @@ std::string VectorPrinter::from_lanes(Scalar type, const std::function<std::stri
 void VectorPrinter::print_statement(Id id) {
   if (plan_.width == 1 || !lane_.empty()) return Printer::print_statement(id);
   const ir::Instruction& instruction = kernel_[id];
+  if (instruction.op == Op::any_in_lockstep && kind_of(instruction.operands[0]) == Lanes::varying)
+    return define(id, any_lane(value(instruction.operands[0])));
   const bool follows_operand = instruction.op == Op::set || instruction.op == Op::branch;
   const Lanes::Kind kind = kind_of(follows_operand ? instruction.operands[0] : id);
   if (kind == Lanes::uniform || kind == Lanes::linear) return Printer::print_statement(id);

@@ -171,6 +171,7 @@ std::string Printer::operation(Op op, Scalar type, const Texts& operands, bool e
   const std::string& a = operands.front();
   const std::string& b = operands.back();
   if (op == Op::select) return fmt::format("{} ? {} : {}", a, operands[1], b);
+  if (op == Op::any_in_lockstep) return a;
   if (op == Op::bit_not) return (type == Scalar::boolean ? "!" : "~") + a;
   if ((op == Op::min || op == Op::max) && is_integer(type))
     return fmt::format("{0} {2} {1} ? {0} : {1}", a, b, op == Op::min ? '<' : '>');

@@ -271,3 +271,27 @@ TEST_CASE("names and labels stay text in generated source") {
     CHECK(out.read()[0] == 42);
   });
 }
+
+TEST_CASE("a loop that goes on while any item in lockstep is busy finishes every item") {
+  const auto digits = for_each("digits", [](Val<i64> i, In<u32> numbers, Out<u32> counts) {
+    Var<u32> left = numbers[i];
+    Var<u32> count;
+    loop([&] {
+      break_if(!any_in_lockstep(left != 0));
+      count += cast<u32>(left != 0);
+      left >>= 1;
+    });
+    counts[i] = count;
+  });
+  std::vector<u32> numbers;
+  std::vector<u32> expected;
+  for (u32 i = 0; i < 101; ++i) {
+    numbers.push_back(i * 2654435761U >> (i % 32));
+    expected.push_back(std::bit_width(numbers.back()));
+  }
+  on_each_device([&](const Device& device) {
+    const Buffer<u32> counts(device, std::ssize(numbers));
+    device.launch(digits, counts.size(), Buffer(device, numbers), counts);
+    CHECK(counts.read() == expected);
+  });
+}

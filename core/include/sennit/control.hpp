@@ -58,4 +58,11 @@ inline void break_if(Val<bool> condition, Where where = Where::here()) {
       condition, [&] { detail::exit_loop(where); }, where);
 }
 
+/// True if `condition` is; it may also be true because that of an item in lockstep with this one is. It
+/// guards work that is harmless where it is not needed: `break_if(!any_in_lockstep(unfinished))` keeps a
+/// CPU's loop in vector registers, where `break_if(!unfinished)` would run it lane by lane.
+inline Val<bool> any_in_lockstep(Val<bool> condition) {
+  return detail::by_component(detail::Op::any_in_lockstep, condition);
+}
+
 }  // namespace sennit

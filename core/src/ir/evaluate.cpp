@@ -69,6 +69,7 @@ u64 evaluate_integer(Op op, Scalar type, Bits a, Bits b) {
     case Op::max: return x < y ? b : a;
     case Op::mul_high:
       return static_cast<u64>(static_cast<__uint128_t>(x) * static_cast<__uint128_t>(y) >> width);
+    case Op::any_in_lockstep: return a;
     case Op::bit_not: return ~a;
     case Op::bit_and: return a & b;
     case Op::bit_or: return a | b;

@@ -19,7 +19,7 @@ std::string_view name_of(Op op) {
     NAME(constant) NAME(parameter) NAME(size) NAME(extent) NAME(group_id) NAME(cast) NAME(bit_cast) NAME(select)
     NAME(neg) NAME(abs) NAME(add) NAME(sub) NAME(mul) NAME(div) NAME(rem) NAME(min) NAME(max) NAME(mul_high)
     NAME(bit_not) NAME(bit_and) NAME(bit_or) NAME(bit_xor) NAME(shl) NAME(shr) NAME(popcount) NAME(leading_zeros)
-    NAME(eq) NAME(ne) NAME(lt) NAME(le)
+    NAME(eq) NAME(ne) NAME(lt) NAME(le) NAME(any_in_lockstep)
     NAME(fma) NAME(sqrt) NAME(rsqrt) NAME(floor) NAME(ceil) NAME(trunc) NAME(rint) NAME(round) NAME(copysign)
     SENNIT_UNARY_LIBRARY_FUNCTIONS(NAME) SENNIT_BINARY_LIBRARY_FUNCTIONS(NAME)
     NAME(variable) NAME(get) NAME(set) NAME(load) NAME(extract) NAME(store) NAME(atomic) NAME(prefetch)

@@ -169,6 +169,7 @@ bool accepts(Op op, Scalar type, std::size_t count) {
     case Op::shr: return count == 2 && is_integer(type);
     case Op::popcount:
     case Op::leading_zeros: return count == 1 && is_integer(type);
+    case Op::any_in_lockstep: return count == 1 && !number;
     case Op::bit_not: return count == 1 && !is_float(type);
     case Op::bit_and:
     case Op::bit_or:

@@ -21,6 +21,7 @@ enum class Op : u8 {
   neg, abs, add, sub, mul, div, rem, min, max, mul_high,
   bit_not, bit_and, bit_or, bit_xor, shl, shr, popcount, leading_zeros,
   eq, ne, lt, le,
+  any_in_lockstep,  // its operand, which a target may also make true for the item's neighbours
   fma, sqrt, rsqrt, floor, ceil, trunc, rint, round, copysign,
 #define SENNIT_ENUMERATOR(name) name,
   SENNIT_UNARY_LIBRARY_FUNCTIONS(SENNIT_ENUMERATOR)
