@@ -1,6 +1,7 @@
 // The collectives against plain host loops: as the interpreter defines them, as each kind of target lowers
 // them, and on the devices.
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 #include <random>
@@ -29,8 +30,8 @@ struct Shape {
 
 const std::vector<Shape> all_shapes{{1, 1},  {1, 5},   {7, 3},  {32, 1},  {33, 2},
                                     {64, 1}, {125, 3}, {8, 40}, {256, 5}, {1024, 2}};
-/// Devices compile each kernel, so they get fewer.
-bool suits_devices(Shape shape) { return shape.items == 125; }
+/// Compiling for a CPU is slow, so those devices get only one.
+bool suits_cpus(Shape shape) { return shape.items == 125; }
 
 Words random_words(i64 count) {
   std::mt19937_64 random(count);
@@ -64,7 +65,7 @@ std::vector<passes::Target> targets() {
 }
 
 void check_everywhere(const Subject& subject, i64 groups, const Words& input, const Words& expected,
-                      bool on_devices) {
+                      bool on_cpus) {
   const ir::Kernel& code = subject.state().code;
   INFO("with ", code.group_size, " items");
   CHECK(interpret(code, groups, input, expected.size()) == expected);
@@ -72,8 +73,9 @@ void check_everywhere(const Subject& subject, i64 groups, const Words& input, co
     INFO("lowered for threads: ", target.items_are_threads, ", subgroups of ", target.subgroup_width);
     CHECK(interpret(passes::lower(code, target), groups, input, expected.size()) == expected);
   }
-  if (!on_devices) return;
   test::on_each_device([&](const Device& device) {
+    const Traits& traits = device.traits();
+    if ((traits.kind == Traits::Kind::cpu && !on_cpus) || code.group_size > traits.max_group_size) return;
     const Buffer<u64> output(device, std::ssize(expected));
     for (int repeat = 0; repeat < 2; ++repeat) {  // the second launch finds the first one's scratch memory
       output.fill(0);
@@ -141,7 +143,7 @@ TEST_CASE("reduce and scan keep the order of an operator that does not commute")
         before = compose(before, first[i]);
       }
     }
-    check_everywhere(subject, 2, input, expected, suits_devices(shape));
+    check_everywhere(subject, 2, input, expected, suits_cpus(shape));
   }
 }
 
@@ -171,7 +173,7 @@ TEST_CASE("reduce and scan of floats have the same bits everywhere") {
       CHECK(std::abs(std::bit_cast<double>(defined[3 * i + 1]) - exact) < 0x1p63 * 1e-4);
     }
     CHECK(std::abs(std::bit_cast<double>(defined[0]) - exact) < 0x1p63 * 1e-4);
-    check_everywhere(subject, 1, input, defined, suits_devices(shape));
+    check_everywhere(subject, 1, input, defined, suits_cpus(shape));
   }
 }
 
@@ -207,7 +209,7 @@ TEST_CASE("shuffle and ballot mean the same at every width") {
         expected.insert(expected.end(), {input[source < shape.items ? i - t + source : i], mask});
       }
     }
-    check_everywhere(subject, 1, input, expected, suits_devices(shape));
+    check_everywhere(subject, 1, input, expected, suits_cpus(shape));
   }
 }
 
@@ -228,8 +230,37 @@ TEST_CASE("compact and prefix select in order") {
     const Words input = random_words(3 * shape.count());
     Words expected;
     std::copy_if(input.begin(), input.end(), std::back_inserter(expected), [](u64 x) { return x % 3 == 0; });
-    check_everywhere(subject, 3, input, expected, suits_devices(shape));
+    check_everywhere(subject, 3, input, expected, suits_cpus(shape));
   }
+}
+
+TEST_CASE("collectives can be in loops and branches, on small and complex values") {
+  constexpr int items = 125;
+  constexpr int rounds = 6;
+  const Subject subject = kernel("rounds", GroupSize{items}, [](Group g, In<u64> in, Out<u64> out) {
+    const auto bytes = g.per_item<i8>();
+    const auto points = g.per_item<std::complex<float>>();
+    loop(0, cast<i32>(in.size()) / items, [&](Val<i32> round) {
+      g.each([&](Val<i32> t) {
+        bytes[0] = cast<i8>(in[round * items + t]);
+        points[0] = Val<std::complex<float>>(cast<float>(bytes[0]), cast<float>(t));
+      });
+      Var<i64> result = cast<i64>(g.reduce(bytes, Minimum{}));
+      when(round % 2 == 0, [&] {
+        const Val<std::complex<float>> total = g.reduce(points);
+        result += cast<i64>(total.real() * 256 + total.imag());
+      });
+      out[round] = cast<u64>(result);
+    });
+  });
+  const Words input = random_words(items * rounds);
+  Words expected;
+  for (int round = 0; round < rounds; ++round) {
+    const std::vector<i8> bytes(input.begin() + round * items, input.begin() + (round + 1) * items);
+    const i64 both = 256 * std::accumulate(bytes.begin(), bytes.end(), 0) + items * (items - 1) / 2;
+    expected.push_back(*std::min_element(bytes.begin(), bytes.end()) + (round % 2 == 0 ? both : 0));
+  }
+  check_everywhere(subject, 1, input, expected, true);
 }
 
 namespace {

@@ -16,6 +16,26 @@ using namespace sennit;
 
 namespace {
 
+/// x -> factor * x + offset. It has several words, so that a group can meet another's half-written total.
+struct Map {
+  u32 steps;
+  u64 factor;
+  u64 offset;
+  friend bool operator==(const Map&, const Map&) = default;
+};
+
+}  // namespace
+
+SENNIT_STRUCT(Map, steps, factor, offset);
+
+namespace {
+
+template <class AnyMap>
+AnyMap follow(AnyMap first, AnyMap second) {
+  return {first.steps + second.steps, second.factor * first.factor,
+          second.factor * first.offset + second.offset};
+}
+
 /// Empty, tiny, around a tile's end, and several tiles.
 constexpr std::array sizes{0, 1, 2, 1000, 16383, 16384, 16385, 70001};
 constexpr float nan_value = std::numeric_limits<float>::quiet_NaN();
@@ -49,7 +69,7 @@ TEST_CASE("sums are right at every size, and integers are widened") {
 
 TEST_CASE("a sum of 64-bit integers throws rather than wraps") {
   constexpr i64 most = std::numeric_limits<i64>::max();
-  const Device device = test::devices().front();
+  const Device device = Device::open("serial");
   CHECK(sum(device.stream(), Buffer(device, std::vector<i64>{most, most, -most, -5})) == most - 5);
   test::check_error(
       [&] {
@@ -170,6 +190,38 @@ TEST_CASE("a scan keeps the order of its operator, and widens") {
                     {"Tiling", "at most 65536"});
 }
 
+TEST_CASE("many groups that race for their prefix still get it in order") {
+  std::mt19937_64 random(1);
+  std::vector<Map> maps(200000);
+  for (Map& map : maps) map = {1, random() | 1, random()};
+  std::vector<Map> expected(maps.size());
+  std::inclusive_scan(maps.begin(), maps.end(), expected.begin(), follow<Map>);
+  const Scan<Map> scan(Tiling{.items = 40, .rows = 1, .run = 1}, ScanKind::inclusive, {0, 1, 0},
+                       follow<Val<Map>>);
+  test::on_each_real_device([&](const Device& device) {
+    const Buffer from(device, maps);
+    const Buffer<Map> to(device, from.size());
+    for (int repeat = 0; repeat < 5; ++repeat) {
+      scan(device.stream(), from, to);
+      CHECK(to.read() == expected);
+    }
+  });
+}
+
+TEST_CASE("a recording of a scan can be replayed") {
+  test::on_each_device([](const Device& device) {
+    const Buffer values(device, std::vector<i32>(40000, 1));
+    const Buffer<i64> total(device, 1);
+    const Scan<i32> scan(device.traits(), ScanKind::exclusive, 0, Maximum{});
+    const Recording step(device, [&](const Stream& stream) {
+      scan(stream, values, values);
+      sum(stream, values, total);
+    });
+    for (int i = 0; i < 3; ++i) device.stream().replay(step);
+    CHECK(total.read()[0] == 40000 - 3);  // each replay shifts one more zero in
+  });
+}
+
 TEST_CASE("selections keep their order at every size and share") {
   test::on_each_device([](const Device& device) {
     const Stream& stream = device.stream();
@@ -198,7 +250,7 @@ TEST_CASE("selections keep their order at every size and share") {
 }
 
 TEST_CASE("flags select values of any type, and rows") {
-  const Device device = test::devices().front();
+  const Device device = Device::open("serial");
   const Buffer flags(device, std::vector<u8>{0, 2, 0, 1});
   const Buffer points(device, std::vector<float3>{{1, 1, 1}, {2, 3, 4}, {5, 5, 5}, {6, 7, 8}});
   CHECK(flagged_values(device.stream(), points, flags).read() == std::vector<float3>{{2, 3, 4}, {6, 7, 8}});
@@ -209,10 +261,9 @@ TEST_CASE("flags select values of any type, and rows") {
 
 TEST_CASE("2^31 + 5 values") {
   constexpr i64 size = (i64{1} << 31) + 5;
-  test::on_each_device([](const Device& device) {
+  test::on_each_real_device([](const Device& device) {
     const Traits& traits = device.traits();
-    const bool is_quick =
-        traits.kind == Traits::Kind::gpu ? device.name() != "check" : traits.compute_units >= 8;
+    const bool is_quick = traits.compute_units >= 8;
     if (!is_quick || traits.memory_bytes < 8 * size) {
       MESSAGE("skipped on ", device.name(), ", which is too small or too slow");
       return;

@@ -44,7 +44,8 @@ public:
 
   /// For one input, which is only converted to `Result`.
   Reduction(const Traits& traits, const Result& identity, const Operator& op)
-      : Reduction(traits, identity, op, [](Val<Inputs>... value) { return cast<Result>(value...); }) {}
+      : Reduction(traits, identity, op,
+                  [](Val<Inputs>... value) { return detail::tiles::converted<Result>(value...); }) {}
 
   void operator()(const Stream& stream, const Buffer<Inputs>&... inputs, const Buffer<Result>& result) const {
     const i64 count = std::max({inputs.size()...});

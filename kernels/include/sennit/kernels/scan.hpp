@@ -80,7 +80,7 @@ private:
       const auto values = run.load(from);
       Val<T> total;
       for (int i = 0; i < run.length; ++i) {
-        const Val<T> value = cast<T>(values[i]);
+        const Val<T> value = detail::tiles::converted<T>(values[i]);
         held[run.row * run.length + i] = value;
         total = i == 0 ? value : recipe.op(total, value);
       }

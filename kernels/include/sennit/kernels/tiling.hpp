@@ -73,6 +73,16 @@ void each_in_share(Group g, const Tiling& tiling, Val<i64> count,
                    const std::function<void(const std::vector<Run>&)>& whole,
                    const std::function<void(Val<i64>)>& single);
 
+/// Like `cast`, but a struct may be converted to its own type.
+template <class To, class From>
+Val<To> converted(const Val<From>& value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else {
+    return cast<To>(value);
+  }
+}
+
 /// Throws unless `actual` is `expected`.
 void require_size(std::string_view operation, std::string_view buffer, i64 actual, i64 expected);
 
