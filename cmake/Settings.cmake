@@ -7,6 +7,9 @@ if(PROJECT_IS_TOP_LEVEL)
   # The hot loops are generated at run time, so -O3 here would only lengthen the build.
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  # With CMAKE_UNITY_BUILD, as scripts/build sets it, each target is one unit. That takes a third of the time to
+  # compile and to lint, and asks only that names private to a file be unique within its target.
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,6 +24,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC's plain -Wshadow flags constructor arguments, and GCC 12 misreports std::string's operator+.
   list(TRANSFORM sennit_flags REPLACE "-Wshadow" "-Wshadow=local")
   list(APPEND sennit_flags -Wno-restrict)
+  if(CMAKE_UNITY_BUILD)
+    list(APPEND sennit_flags -Wno-subobject-linkage) # it takes an included source for a header
+  endif()
 endif()
 if(SENNIT_WERROR)
   list(APPEND sennit_flags -Werror)
