@@ -33,6 +33,7 @@ add_library(sennit_core STATIC
   src/passes/narrow_integers.cpp
   src/passes/place_barriers.cpp
   src/passes/remove_dead_code.cpp
+  src/passes/serialise_items.cpp
   src/passes/split_accesses.cpp
   src/passes/tile_items.cpp
   src/runtime/buffer.cpp
@@ -48,6 +49,7 @@ add_library(sennit_core STATIC
   src/runtime/prefix.cpp
   src/runtime/recording.cpp
   src/runtime/stream.cpp
+  src/runtime/tuning.cpp
   src/runtime/view.cpp)
 target_include_directories(sennit_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_features(sennit_core PUBLIC cxx_std_20)

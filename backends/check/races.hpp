@@ -40,7 +40,7 @@ private:
     std::vector<const Record*> rivals;
   };
 
-  Record& record_for(const ir::Instruction& access);
+  Record& record_for(const ir::Instruction& instruction);
   bool in_different_groups(const Witness& a, const Witness& b) const;
   bool are_unordered(const Witness& a, const Witness& b, bool is_buffer) const;
   void remember(Record& record, i64 offset, const Witness& witness, bool is_buffer);

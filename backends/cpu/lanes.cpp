@@ -6,7 +6,9 @@
 namespace sennit::backend {
 namespace {
 
-using namespace ir;
+using ir::Block, ir::Id, ir::Instruction, ir::Op, ir::Range, ir::Role, ir::Scalar, ir::Wide;
+using ir::bytes_of, ir::highest, ir::integer_value, ir::is_access, ir::is_comparison, ir::is_integer,
+    ir::is_pure, ir::lowest;
 
 constexpr Lanes varying{Lanes::varying};
 
@@ -20,7 +22,7 @@ Lanes linear(Wide stride, bool aligned = false) {
 /// Classifies the values of a phase for a given number of lanes.
 class Analysis {
 public:
-  Analysis(const Kernel& kernel, const std::vector<Range>& ranges, Id phase, int width)
+  Analysis(const ir::Kernel& kernel, const std::vector<Range>& ranges, Id phase, int width)
       : kernel_(kernel), ranges_(ranges), plan_{.width = width}, depth_of_(kernel.code.size()) {
     plan_.of.resize(kernel.code.size());
     plan_.of[phase] = linear(1, true);
@@ -194,7 +196,7 @@ private:
     return widest;
   }
 
-  const Kernel& kernel_;
+  const ir::Kernel& kernel_;
   const std::vector<Range>& ranges_;
   LanePlan plan_;
   std::vector<int> depth_of_;
@@ -203,7 +205,7 @@ private:
 
 }  // namespace
 
-LanePlan plan_lanes(const Kernel& kernel, const std::vector<Range>& ranges, Id phase, int vector_bytes) {
+LanePlan plan_lanes(const ir::Kernel& kernel, const std::vector<Range>& ranges, Id phase, int vector_bytes) {
   Wide most = std::clamp<Wide>(ranges[kernel[phase].operands[0]].high, 1, kernel.group_size + 1);
   const auto is_per_item = [&](const Instruction& i) {
     return is_access(i.op) && kernel.array_of(i).role == Role::per_item;
@@ -233,7 +235,7 @@ bool is_steady(Scalar type, const Range& range, const Lanes& lanes) {
   return range.high - range.low + std::abs(lanes.stride) <= highest(type) - lowest(type);
 }
 
-bool is_contiguous(const Kernel& kernel, const LanePlan& plan, const Instruction& access) {
+bool is_contiguous(const ir::Kernel& kernel, const LanePlan& plan, const Instruction& access) {
   const Lanes& index = plan.of[access.operands[0]];
   if (kernel.array_of(access).role == Role::per_item) return index.kind == Lanes::uniform;
   return index.kind == Lanes::linear && index.stride * access.access.stride == bytes_of(access.type);

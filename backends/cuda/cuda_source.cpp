@@ -56,6 +56,8 @@ typedef float f32; typedef double f64;
     close();
   }
 
+  bool makes_ptx() const override { return true; }
+
   void print_barrier() override { line("__syncthreads();"); }
 
   std::string_view helper_prefix() const override { return "static __device__ inline "; }

@@ -86,6 +86,7 @@ std::string query_text(Query query, Subject... subject) {
 template <class T, class Query, class... Subject>
 T query_value(Query query, Subject... subject) {
   T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a handle
   check(query(subject..., sizeof(T), &value, nullptr),
         "asking the driver");  // NOLINT(bugprone-sizeof-expression)
   return value;

@@ -27,7 +27,8 @@ OpenClFeatures features_of(cl_device_id device) {
   const auto has = [&](std::string_view name) { return extensions.find(name) != std::string::npos; };
   OpenClFeatures features{
       .has_double = has("cl_khr_fp64"),
-      .has_64_bit_atomics = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics")};
+      .has_64_bit_atomics = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
+      .is_cpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) == 0};
   if (has("cl_nv_device_attribute_query")) {
     features.ptx_capability =
         static_cast<int>(10 * property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
@@ -40,14 +41,13 @@ OpenClFeatures features_of(cl_device_id device) {
 
 Traits traits_of(cl_device_id device) {
   const OpenClFeatures features = features_of(device);
-  const bool is_cpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) == 0;
   const auto vector_bytes =
       static_cast<int>(4 * property<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
   const bool is_nvidia = features.ptx_capability > 0;
-  return {.kind = is_cpu ? Traits::Kind::cpu : Traits::Kind::gpu,
+  return {.kind = features.is_cpu ? Traits::Kind::cpu : Traits::Kind::gpu,
           .compute_units = static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
           .subgroup_width = is_nvidia ? 32 : 1,
-          .vector_bytes = is_cpu ? std::max(vector_bytes, 16) : 16,
+          .vector_bytes = features.is_cpu ? std::max(vector_bytes, 16) : 16,
           .max_group_size = static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
           // NVIDIA's compiler takes a few bytes of local memory for itself.
           .shared_bytes = property<i64>(device, CL_DEVICE_LOCAL_MEM_SIZE) - (is_nvidia ? 16 : 0),

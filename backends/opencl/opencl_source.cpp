@@ -1,5 +1,7 @@
 #include "opencl/opencl_source.hpp"
 
+#include <algorithm>
+
 #include "passes/passes.hpp"
 #include "printer/thread_printer.hpp"
 
@@ -50,6 +52,8 @@ typedef float f32;
     print_body();
     close();
   }
+
+  bool makes_ptx() const override { return features_.ptx_capability > 0; }
 
   void print_barrier() override { line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"); }
 
@@ -122,6 +126,13 @@ typedef float f32;
   OpenClFeatures features_;
 };
 
+bool has_nested_barrier(const ir::Kernel& kernel) {
+  const auto is_barrier = [](const ir::Instruction& inner) { return inner.op == ir::Op::barrier; };
+  return std::any_of(kernel.body.begin(), kernel.body.end(), [&](ir::Id id) {
+    return any_of(kernel, kernel[id].body, is_barrier) || any_of(kernel, kernel[id].otherwise, is_barrier);
+  });
+}
+
 }  // namespace
 
 Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
@@ -131,11 +142,18 @@ Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
   };
   // OpenCL promises no progress between groups, but NVIDIA's hardware starts them as it does for CUDA.
   const auto order = features.ptx_capability > 0 ? passes::GroupOrder::ascending : passes::GroupOrder::none;
-  const ir::Kernel lowered = passes::lower(kernel, {.items_are_threads = true,
-                                                    .subgroup_width = features.ptx_capability > 0 ? 32 : 1,
-                                                    .native_atomics = is_native,
-                                                    .group_order = order,
-                                                    .has_atomic_loads = features.has_atomic_loads});
+  passes::Target target{.items_are_threads = true,
+                        .subgroup_width = features.ptx_capability > 0 ? 32 : 1,
+                        .native_atomics = is_native,
+                        .group_order = order,
+                        .has_atomic_loads = features.has_atomic_loads};
+  ir::Kernel lowered = passes::lower(kernel, target);
+  if (features.is_cpu && has_nested_barrier(lowered)) {
+    // PoCL miscompiles barriers inside loops and branches. It would make loops of the items anyway.
+    target.items_are_threads = false;
+    lowered =
+        passes::split_accesses(passes::serialise_items(passes::lower(kernel, target)), /*aligned=*/true);
+  }
   return OpenClPrinter(lowered, features).print();
 }
 

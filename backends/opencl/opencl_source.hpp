@@ -12,6 +12,8 @@ struct OpenClFeatures {
   int ptx_capability = 0;
   /// OpenCL 1.2 does not promise that a volatile load or store is atomic; processors and NVIDIA's GPUs do.
   bool has_atomic_loads = false;
+  /// Whether the driver runs a group as loops between barriers.
+  bool is_cpu = false;
 };
 
 /// OpenCL C 1.2. The function's parameters are the extent, then for each buffer its allocation, its offset

@@ -185,7 +185,7 @@ std::string Printer::operation(Op op, Scalar type, const Texts& operands, bool e
       can_overflow && is_integer(type) && type != word ? fmt::format("({})", name_of(word)) : "";
   const std::string text =
       op == Op::neg ? "-" + widen + a : fmt::format("{0}{1} {2} {0}{3}", widen, a, symbol_of(op), b);
-  return widen.empty() ? text : fmt::format("({})({})", name_of(type), text);
+  return widen.empty() ? text : wrapped(type, text);
 }
 
 std::string Printer::expression(Id id) {

@@ -62,6 +62,10 @@ protected:
   /// Lowering leaves collectives only to a target with subgroups.
   virtual void print_collective(Id /*id*/) {}
   virtual void print_unroll(i64 /*count*/) { line("#pragma unroll"); }
+  /// Brings the result of unsigned arithmetic back to a type that wraps.
+  virtual std::string wrapped(Scalar type, const std::string& text) {
+    return fmt::format("({})({})", name_of(type), text);
+  }
   /// How an operand is written.
   virtual std::string value(Id id);
   /// The address space of an array, with a space after it.

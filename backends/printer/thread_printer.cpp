@@ -23,6 +23,14 @@ bool ThreadPrinter::may_restrict(const ir::Array& array) const {
   return array.role == ir::Role::in || !any_of(kernel_, kernel_.body, meets_others);
 }
 
+std::string ThreadPrinter::wrapped(Scalar type, const std::string& text) {
+  if (!makes_ptx() || bytes_of(type) != 2) return Printer::wrapped(type, text);
+  // NVIDIA's assembler widens the 16-bit negation of -32768 to +32768. Hiding the 32-bit result from the
+  // compiler keeps it from using that instruction.
+  require(fmt::format(R"({}u32 opaque(u32 x) {{ asm("" : "+r"(x)); return x; }})", helper_prefix()));
+  return Printer::wrapped(type, fmt::format("opaque({})", text));
+}
+
 void ThreadPrinter::print_body() {
   for (int i = 0; i < std::ssize(kernel_.arrays); ++i) {
     const ir::Array& array = kernel_.arrays[i];

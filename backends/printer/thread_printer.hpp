@@ -20,6 +20,10 @@ protected:
   /// What goes before the definition of a helper function.
   virtual std::string_view helper_prefix() const = 0;
 
+  /// Whether the source goes to NVIDIA's assembler.
+  virtual bool makes_ptx() const { return false; }
+
+  std::string wrapped(Scalar type, const std::string& text) override;
   void print_phase(Id id) override;
   void print_collective(Id id) override;
   void print_wide_load(Id id) override;

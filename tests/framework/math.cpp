@@ -168,6 +168,7 @@ void expect_edge_cases(Expectations& v) {
   v.expect(cast<i32>(v(INT32_MAX) + 1 < v(INT32_MAX)), 1);
   v.expect(v(u8{200}) * v(u8{2}), 144);
   v.expect(abs(v(INT64_MIN)), INT64_MIN);
+  v.expect(cast<i32>(-cast<i16>(v(32768))), -32768);
   v.expect(v(7) / v(0), 0);
   v.expect(v(7) % v(0), 7);
   v.expect(v(-7) / v(2), -3);

@@ -25,6 +25,7 @@ void Generator::trace(Group group, const Arrays& inputs, const Arrays& outputs) 
   outputs_ = outputs;
   values_.push_back({Scalar::i64, group.id().node()});
   declare_locals();
+  if (one_in(3)) add_prefix();
   for (int i = 0; i < 3; ++i) {
     block(4);
     add_phase();
@@ -135,7 +136,5 @@ void Generator::add_phase() {
     in_loop_ = was_in_loop;
   });
 }
-
-void Generator::add_collective() { add_value(); }
 
 }  // namespace sennit::test

@@ -98,7 +98,12 @@ private:
   void add_branch();
   void add_loop();
   void add_phase();
+
+  // collectives.cpp
+  void add_prefix();
   void add_collective();
+  template <class T>
+  void add_collective_on(Local& local);
 
   // accesses.cpp
   void declare_locals();

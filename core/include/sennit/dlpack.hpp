@@ -22,7 +22,7 @@ struct Tensor {
 
 namespace detail {
 
-Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensor* tensor, const ElementType& type);
+Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensor* managed, const ElementType& type);
 DLManagedTensor* to_dlpack(Tensor<std::byte> tensor, const ElementType& type);
 
 }  // namespace detail

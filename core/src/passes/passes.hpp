@@ -7,6 +7,8 @@
 // Each pass turns a kernel into another that computes the same, and has a source file of its name.
 namespace sennit::passes {
 
+using ir::Kernel;  // here it never means the public handle
+
 /// Whether a target has one instruction for an atomic operation. Every target has `compare_exchange` on
 /// unsigned integers.
 using NativeAtomics = std::function<bool(const ir::Array&, const ir::Instruction&)>;
@@ -31,51 +33,54 @@ struct Target {
 };
 
 /// Runs the passes that `target` needs, in order, and verifies the result.
-ir::Kernel lower(ir::Kernel kernel, const Target& target);
+Kernel lower(Kernel kernel, const Target& target);
 
 /// Drops what no store or atomic depends on. Tracing relies on it: `y[i] = 0` first records a load of `y[i]`.
-ir::Kernel remove_dead_code(ir::Kernel kernel);
+Kernel remove_dead_code(Kernel kernel);
 
 /// Makes reports write to a log, a new last parameter. If the kernel asserts or checks bounds, so do accesses
 /// out of bounds, which are skipped: the device must survive for the log to be read.
-ir::Kernel log_reports(const ir::Kernel& kernel);
+Kernel log_reports(const Kernel& kernel);
 
 /// Turns a `for_each` kernel into a group kernel in which each group covers `tile` indices.
-ir::Kernel tile_items(const ir::Kernel& kernel, int group_size, int tile);
+Kernel tile_items(const Kernel& kernel, int group_size, int tile);
 
 /// Turns collectives into phases and shared memory. What stays are the ballots, and shuffles of u32 words,
 /// that fit a subgroup.
-ir::Kernel lower_collectives(const ir::Kernel& kernel, Target target);
+Kernel lower_collectives(const Kernel& kernel, Target target);
 
 /// Turns the prefix into a look-back where groups may wait for each other, and else into stages of one launch
 /// each. It adds the parameters that `ir::PrefixPlan` describes.
-ir::Kernel lower_prefix(const ir::Kernel& kernel, const Target& target);
+Kernel lower_prefix(const Kernel& kernel, const Target& target);
 
 /// Computes in 32 bits what provably fits there: half the registers on a GPU, twice the lanes on a CPU.
 /// The compiler below cannot, since it does not know the sizes of the launch.
-ir::Kernel narrow_integers(const ir::Kernel& kernel);
+Kernel narrow_integers(const Kernel& kernel);
 
 /// Guards what C leaves undefined and the IR does not (division by zero, wide shifts, float to integer),
 /// unless ranges rule it out, and spells out operations that not every target has.
-ir::Kernel define_edge_cases(const ir::Kernel& kernel);
+Kernel define_edge_cases(const Kernel& kernel);
 
 /// Cuts loads and stores into pieces of 1, 2 or 4 scalars. With `aligned`, each piece is also at most 16
 /// bytes and aligned to its size, and small read-only scalars travel as whole words.
-ir::Kernel split_accesses(const ir::Kernel& kernel, bool aligned);
+Kernel split_accesses(const Kernel& kernel, bool aligned);
 
 /// Makes atomics that ignore the type act on unsigned bits, and turns those that are not native into
 /// compare-and-swap loops.
-ir::Kernel lower_atomics(const ir::Kernel& kernel, const Target& target);
+Kernel lower_atomics(const Kernel& kernel, const Target& target);
 
 /// Where every thread runs the code between phases, gives its stores and atomics to one, which shares the
 /// result.
-ir::Kernel elect_one_item(const ir::Kernel& kernel);
+Kernel elect_one_item(const Kernel& kernel);
 
 /// Puts a barrier wherever memory links one phase to a later one, and nowhere else.
-ir::Kernel place_barriers(const ir::Kernel& kernel);
+Kernel place_barriers(const Kernel& kernel);
+
+/// Makes a group one item, with its phases as loops and its per-item arrays in shared memory.
+Kernel serialise_items(const Kernel& kernel);
 
 /// Replaces short branches that only assign variables by selects, which keep all of a vector's lanes
 /// together.
-ir::Kernel flatten_branches(const ir::Kernel& kernel);
+Kernel flatten_branches(const Kernel& kernel);
 
 }  // namespace sennit::passes

@@ -28,17 +28,6 @@ std::string checksum(const std::string& name, std::string_view binary) {
                   folder.string(), why));
 }
 
-fs::path chosen_folder() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return fs::path(value != nullptr ? value : "");
-  };
-  if (auto own = variable("SENNIT_CACHE_DIR"); !own.empty()) return absolute(own);
-  if (const auto caches = variable("XDG_CACHE_HOME"); !caches.empty()) return caches / "sennit";
-  if (const auto home = variable("HOME"); !home.empty()) return home / ".cache/sennit";
-  return fs::temp_directory_path() / fmt::format("sennit-{}", geteuid());
-}
-
 }  // namespace
 
 std::string digest(std::string_view bytes) {
@@ -52,8 +41,19 @@ std::string read_file(const fs::path& path) {
   return std::move(bytes).str();
 }
 
+fs::path cache_location() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return fs::path(value != nullptr ? value : "");
+  };
+  if (auto own = variable("SENNIT_CACHE_DIR"); !own.empty()) return absolute(own);
+  if (const auto caches = variable("XDG_CACHE_HOME"); !caches.empty()) return caches / "sennit";
+  if (const auto home = variable("HOME"); !home.empty()) return home / ".cache/sennit";
+  return fs::temp_directory_path() / fmt::format("sennit-{}", geteuid());
+}
+
 fs::path cache_folder() {
-  fs::path folder = chosen_folder();
+  fs::path folder = cache_location();
   std::error_code shows_below;
   fs::create_directories(folder.parent_path(), shows_below);
   struct stat status {};

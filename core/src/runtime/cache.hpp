@@ -19,8 +19,10 @@ inline constexpr std::size_t digest_size = 32;
 /// Empty if the file cannot be read.
 std::string read_file(const std::filesystem::path& path);
 
-/// SENNIT_CACHE_DIR, or else "sennit" in the user's cache folder. It is made if missing. Its contents are run
-/// as code, so it is refused if anyone else could write there.
+/// SENNIT_CACHE_DIR, or else "sennit" in the user's cache folder.
+std::filesystem::path cache_location();
+/// The same, made if missing. Its contents are run as code, so it is refused if anyone else could write
+/// there.
 std::filesystem::path cache_folder();
 
 /// A name in the cache folder that no other thread or process is using. The file is removed on destruction.

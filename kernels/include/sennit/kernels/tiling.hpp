@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sennit/buffer.hpp"
+#include "sennit/tuning.hpp"
 
 namespace sennit {
 
@@ -21,10 +22,17 @@ struct Tiling {
   /// A reduction shares its tiles among at most this many groups.
   int max_groups = 1024;
 
-  /// The tuned choices for values of this many bytes.
+  /// The tuned choices for values of this many bytes: those of `sennit tune`, if it was run.
   static Tiling for_reduce(const Traits& traits, int value_bytes);
   static Tiling for_scan(const Traits& traits, int value_bytes);
   static Tiling for_select(const Traits& traits, int value_bytes);
+
+  /// What `autotune` may change, and the name under which "reduce", "scan" or "select" look for its result.
+  Tuning as_tuning() const { return {{"items", items}, {"rows", rows}, {"run", run}}; }
+  Tiling with(const Tuning& tuning) const {
+    return {tuning.at("items"), tuning.at("rows"), tuning.at("run"), resident_groups, max_groups};
+  }
+  static std::string tuning_name(std::string_view operation, int value_bytes);
 
   int tile() const { return items * rows * run; }
   i64 tiles(i64 count) const { return (count + tile() - 1) / tile(); }

@@ -1,0 +1,37 @@
+#include "ir/builder.hpp"
+#include "passes/passes.hpp"
+
+namespace sennit::passes {
+
+using namespace ir;
+
+Kernel serialise_items(const Kernel& kernel) {
+  Id item = 0;
+  Kernel serial = rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
+    const Instruction& source = kernel[old];
+    if (source.op == Op::phase) {
+      const std::vector bounds{out.number(source.type, 0), out.mapped(source.operands[0]),
+                               out.number(source.type, 1)};
+      const Id index = out.open({Op::loop, source.type, bounds});
+      out.map(old, index);
+      item = out.apply(Op::rem, index, kernel.group_size);
+      out.copy(source.body);
+      out.close();
+      return index;
+    }
+    if (!is_access(source.op) || kernel.array_of(source).role != Role::per_item) return std::nullopt;
+    Instruction access = out.translated(old);
+    const Id first = out.apply(Op::mul, item, kernel.array_of(source).bytes() / source.access.stride);
+    access.operands[0] = out.apply(Op::add, {first, out.cast(Scalar::i32, access.operands[0])});
+    return out.append(std::move(access));
+  });
+  for (Array& array : serial.arrays) {
+    if (array.role != Role::per_item) continue;
+    array.role = Role::shared;
+    array.count *= kernel.group_size;
+  }
+  serial.group_size = 1;
+  return remove_dead_code(std::move(serial));
+}
+
+}  // namespace sennit::passes
