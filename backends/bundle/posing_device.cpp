@@ -5,6 +5,7 @@
 #include "cpu/host_queue.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/cuda_source.hpp"
+#include "runtime/environment.hpp"
 
 namespace sennit::backend {
 namespace {
@@ -50,8 +51,7 @@ private:
 }  // namespace
 
 std::optional<Candidate> find_posing_device() {
-  const char* chosen = std::getenv("SENNIT_POSE");
-  const std::string name = chosen != nullptr ? chosen : "";
+  const std::string name = detail::setting("SENNIT_POSE");
   if (name.empty()) return std::nullopt;
   const BundleTarget target = parse_target(name);
   if (chosen_bundle().empty())

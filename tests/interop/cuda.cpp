@@ -10,8 +10,8 @@ namespace {
 using test::check_error;
 using Language = ForeignCode::Language;
 
-const ForeignCode code{Language::cuda,
-                       R"(
+const ForeignCode cuda_code{Language::cuda,
+                            R"(
 struct Record { char tag; double weight; short count; };
 extern "C" __global__ void mixed(char a, double b, short c, float4 d, unsigned char e, Record f, float3 g, double* out) {
   const double all[] = {double(a), b, double(c), d.x, d.w, double(e), double(f.tag), f.weight, double(f.count), g.z};
@@ -27,7 +27,7 @@ template <class T> __global__ void flip(T* __restrict__ x) {
   x[place] = row[20000 + WIDTH - 1 - t];
 }
 })",
-                       {"-DWIDTH=4"}};
+                            {"-DWIDTH=4"}};
 
 constexpr const char* ptx = R"(.version 7.0
 .target sm_75
@@ -43,21 +43,21 @@ constexpr const char* ptx = R"(.version 7.0
 })";
 
 TEST_CASE("NVRTC tells a hand-written kernel's symbol and parameter types, with no GPU") {
-  const backend::ForeignCubin flip = backend::compile_foreign(code, "rows::flip<int>", 90);
+  const backend::ForeignCubin flip = backend::compile_foreign(cuda_code, "rows::flip<int>", 90);
   CHECK(flip.entry == "_ZN4rows4flipIiEEvPT_");
   CHECK(flip.mangled_signature == "_Z16sennit_signatureIPFvPiEE");
   CHECK(flip.image.starts_with("\177ELF"));
-  check_error([&] { backend::compile_foreign(code, "missing", 90); }, {"'missing'", "undefined"});
+  check_error([&] { backend::compile_foreign(cuda_code, "missing", 90); }, {"'missing'", "undefined"});
 }
 
 TEST_CASE("CUDA C++ kernels take mixed values, templates and dynamic shared memory") {
   test::on_backend("cuda", [](const Device& device) {
-    test::check_mixed_arguments(device, code);
-    test::check_wrong_signatures(device, code, "parameter 6 has 24 bytes");
-    ForeignKernel<>(device, code, "idle").launch(device.stream(), {});
+    test::check_mixed_arguments(device, cuda_code);
+    test::check_wrong_signatures(device, cuda_code, "parameter 6 has 24 bytes");
+    ForeignKernel<>(device, cuda_code, "idle").launch(device.stream(), {});
 
     const Buffer x(device, std::vector{-1, 0, 1, 2, 3, 4, 5, 6, 7});
-    const ForeignKernel<Buffer<i32>> flip(device, code, "rows::flip<int>");
+    const ForeignKernel<Buffer<i32>> flip(device, cuda_code, "rows::flip<int>");
     const Grid grid{.groups = {1, 2}, .items = 4, .shared_bytes = 80016};
     device.stream().replay(
         Recording(device, [&](const Stream& stream) { flip.launch(stream, grid, x.slice(1, 8)); }));
@@ -85,7 +85,7 @@ TEST_CASE("PTX and cubins load from files, and are checked by size") {
     int loaded = 0;
     for (const int capability : {75, 80, 90, 100, 120}) {
       try {
-        const std::string image = backend::compile_foreign(code, "mixed", capability).image;
+        const std::string image = backend::compile_foreign(cuda_code, "mixed", capability).image;
         test::check_mixed_arguments(device, ForeignCode::read(folder.write("mixed.cubin", image)));
         check_error(
             [&] {

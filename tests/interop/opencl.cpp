@@ -10,8 +10,8 @@ namespace {
 
 using test::check_error;
 
-const ForeignCode code{ForeignCode::Language::opencl,
-                       R"(
+const ForeignCode opencl_code{ForeignCode::Language::opencl,
+                              R"(
 typedef struct { char tag; double weight; short count; } Record;
 kernel void mixed(char a, double b, short c, float4 d, uchar e, Record f, float3 g, global double* out) {
   const double all[] = {a, b, c, d.x, d.w, e, f.tag, f.weight, f.count, g.z};
@@ -23,16 +23,16 @@ kernel void flip_rows(global int* x, local int* row) {
   barrier(CLK_LOCAL_MEM_FENCE);
   x[place] = row[WIDTH - 1 - t];
 })",
-                       {"-DWIDTH=4"}};
+                              {"-DWIDTH=4"}};
 
 TEST_CASE("OpenCL C kernels take mixed values, local memory and slices") {
   test::on_backend("opencl", [](const Device& device) {
-    test::check_mixed_arguments(device, code);
+    test::check_mixed_arguments(device, opencl_code);
 
     std::vector<i32> values(1024 + 8);
     std::iota(values.begin(), values.end(), -1024);
     const Buffer x(device, values);
-    const ForeignKernel<Buffer<i32>, LocalMemory> flip(device, code, "flip_rows");
+    const ForeignKernel<Buffer<i32>, LocalMemory> flip(device, opencl_code, "flip_rows");
     const Grid grid{.groups = {1, 2}, .items = 4};
     device.stream().replay(
         Recording(device, [&](const Stream& stream) { flip.launch(stream, grid, x.slice(1024, 8), {16}); }));
@@ -48,16 +48,16 @@ TEST_CASE("OpenCL C kernels take mixed values, local memory and slices") {
 
 TEST_CASE("OpenCL C kernels are checked against their own signatures") {
   test::on_backend("opencl", [](const Device& device) {
-    test::check_wrong_signatures(device, code, "another size");
-    check_error([&] { ForeignKernel<Buffer<i32>, Buffer<i32>>(device, code, "flip_rows"); },
+    test::check_wrong_signatures(device, opencl_code, "another size");
+    check_error([&] { ForeignKernel<Buffer<i32>, Buffer<i32>>(device, opencl_code, "flip_rows"); },
                 {"parameter 2 is local int*"});
-    check_error([&] { ForeignKernel<>(device, code, "flip"); }, {"no kernel 'flip'", "flip_rows"});
+    check_error([&] { ForeignKernel<>(device, opencl_code, "flip"); }, {"no kernel 'flip'", "flip_rows"});
     check_error(
         [&] {
-          ForeignKernel<>(device, {code.language, "kernel void k() { oops; }"}, "k");
+          ForeignKernel<>(device, {opencl_code.language, "kernel void k() { oops; }"}, "k");
         },
         {"'k'", "oops"});
-    check_error([&] { ForeignKernel<>(Device::open("serial"), code, "mixed"); }, {"OpenCL", "serial"});
+    check_error([&] { ForeignKernel<>(Device::open("serial"), opencl_code, "mixed"); }, {"OpenCL", "serial"});
   });
 }
 

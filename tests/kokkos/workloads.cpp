@@ -5,6 +5,7 @@
 #include <random>
 
 #include "sem/solver/benchmark.hpp"
+#include "sennit/kernels/query.hpp"
 #include "sennit/kernels/reduce.hpp"
 #include "sennit/kernels/select.hpp"
 #include "sennit/sennit.hpp"
@@ -44,6 +45,13 @@ Answer host_selection() {
   return values;
 }
 
+Answer plane_count(const Device& device) {
+  const PackedColumn column = pack(device.stream(), Buffer(device, numbers()), {.bits = 4});
+  return {static_cast<double>(Query(device.stream(), {column}, ColumnAt{0} > 900.0).count())};
+}
+
+Answer host_count() { return {static_cast<double>(host_selection().size())}; }
+
 Answer waves(const Device& device) {
   const sem::Case simulation = sem::benchmark_case({.cells = 2, .stations = 2});
   sem::Solver solver(device, simulation);
@@ -80,6 +88,7 @@ Answer host_helpers() { return {65535, 0, 32, 0, 999, 0, 0x80000000, 0, 32, 0, 2
 std::vector<Workload> workloads() {
   return {{"reductions", reductions, host_reductions},
           {"selection", selection, host_selection},
+          {"bit planes", plane_count, host_count},
           {"waves", waves, serial_waves, 1e-5},
           {"helpers", helpers, host_helpers}};
 }
