@@ -237,7 +237,7 @@ TEST_CASE("compact and prefix select in order") {
 TEST_CASE("collectives can be in loops and branches, on small and complex values") {
   constexpr int items = 125;
   constexpr int rounds = 6;
-  const Subject subject = kernel("rounds", GroupSize{items}, [](Group g, In<u64> in, Out<u64> out) {
+  const Subject subject = kernel("rounds", GroupSize{items}, [=](Group g, In<u64> in, Out<u64> out) {
     const auto bytes = g.per_item<i8>();
     const auto points = g.per_item<std::complex<float>>();
     loop(0, cast<i32>(in.size()) / items, [&](Val<i32> round) {
