@@ -1,6 +1,18 @@
-add_subdirectory(text)
-add_subdirectory(mesh)
-add_subdirectory(case)
-add_subdirectory(output)
+find_package(LibLZMA REQUIRED)
+find_package(PROJ REQUIRED CONFIG)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Everything that reads or writes the files of a case; none of it needs a device.
+add_library(sennit_sem_case STATIC
+  text/parameters.cpp text/text_file.cpp
+  mesh/external_mesh.cpp mesh/gmsh_mesh.cpp mesh/import.cpp mesh/layered_mesh.cpp mesh/layered_model.cpp
+  mesh/material_table.cpp mesh/mesh.cpp mesh/mesh_files.cpp mesh/projection.cpp mesh/tomography.cpp
+  case/case.cpp case/geography.cpp case/load_case.cpp case/par_file.cpp case/par_keys.cpp case/sources.cpp
+  case/stations.cpp
+  output/checkpoint.cpp output/comparison.cpp output/plots.cpp output/progress.cpp output/sac.cpp
+  output/snapshots.cpp output/trace.cpp output/vtk.cpp)
+target_link_libraries(sennit_sem_case PUBLIC sennit_app_common PRIVATE LibLZMA::LibLZMA PROJ::proj PkgConfig::xxhash)
+
 add_subdirectory(solver)
 add_subdirectory(commands)

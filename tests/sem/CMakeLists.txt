@@ -1,7 +1,4 @@
-sennit_add_test(sem_files SOURCES case_test.cpp mesh_test.cpp output_test.cpp LIBRARIES sennit_sem_output)
-sennit_add_test(sem_command SOURCES command_test.cpp LIBRARIES sennit_sem_output)
-add_dependencies(test_sem_command sennit_command)
-target_compile_definitions(test_sem_command PRIVATE SENNIT_PROGRAM="$<TARGET_FILE:sennit_command>")
-foreach(suite test_sem_files test_sem_command)
-  target_compile_definitions(${suite} PRIVATE SENNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-endforeach()
+sennit_add_test(sem SOURCES case_test.cpp command_test.cpp mesh_test.cpp output_test.cpp LIBRARIES sennit_sem_case)
+add_dependencies(test_sem sennit_command)
+target_compile_definitions(test_sem PRIVATE
+  SENNIT_PROGRAM="$<TARGET_FILE:sennit_command>" SENNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

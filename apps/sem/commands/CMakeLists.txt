@@ -11,4 +11,4 @@ file(CONFIGURE OUTPUT example_files.inc CONTENT "@entries@" @ONLY)
 add_library(sennit_sem_commands STATIC
   compare.cpp info.cpp init.cpp prepared_case.cpp report.cpp results.cpp run.cpp stop_signal.cpp)
 target_include_directories(sennit_sem_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(sennit_sem_commands PUBLIC sennit_app_common PRIVATE sennit_sem_output sennit_sem_solver)
+target_link_libraries(sennit_sem_commands PUBLIC sennit_app_common PRIVATE sennit_sem_solver)

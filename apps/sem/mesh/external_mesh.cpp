@@ -12,11 +12,11 @@ namespace {
 namespace fs = std::filesystem;
 
 /// For each node of a 27-node element in the file, its place in tensor order.
-constexpr std::array<int, 27> quadratic_order{0,  2,  8,  6,  18, 20, 26, 24,  // corners
-                                              1,  5,  7,  3,  9,  11, 17, 15,
-                                              19, 23, 25, 21,          // edges: bottom, vertical, top
-                                              4,  10, 14, 16, 12, 22,  // faces: bottom, the four sides, top
-                                              13};
+constexpr std::array<int, 27> specfem_node_order{
+    0, 2,  8,  6,  18, 20, 26, 24,                  // corners
+    1, 5,  7,  3,  9,  11, 17, 15, 19, 23, 25, 21,  // edges: bottom, vertical, top
+    4, 10, 14, 16, 12, 22,                          // faces: bottom, the four sides, top
+    13};
 
 /// Reads `count` rows that each start with a different number from 1 to `count`, in any order, and calls
 /// `read` with that number less one and the rest of the row.
@@ -67,7 +67,7 @@ void read_elements(const fs::path& path, Mesh& mesh) {
         row.fail(fmt::format("an element needs 8 or 27 nodes, but has {}", nodes));
       mesh.nodes_per_edge = nodes == 8 ? 2 : 3;
       mesh.connectivity.resize(count * nodes);
-      order = nodes == 8 ? std::span<const int>(corner_cycle) : quadratic_order;
+      order = nodes == 8 ? std::span<const int>(corner_cycle) : specfem_node_order;
     }
     for (const int place : order) mesh.connectivity[element * order.size() + place] = read_node(row, mesh);
     row.finish("as many nodes as the first element has");

@@ -13,7 +13,7 @@ namespace sennit::sem {
 namespace {
 
 /// For each node of Gmsh's 27-node hexahedron, its place in tensor order.
-constexpr std::array<int, 27> quadratic_order{0, 2,  8,  6,  18, 20, 26, 24,                  // corners
+constexpr std::array<int, 27> gmsh_node_order{0, 2,  8,  6,  18, 20, 26, 24,                  // corners
                                               1, 3,  9,  5,  11, 7,  17, 15, 19, 21, 23, 25,  // edges
                                               4, 10, 12, 14, 16, 22,                          // faces
                                               13};
@@ -26,7 +26,7 @@ enum ElementType : std::uint8_t {
   line_3 = 8,
   quadrangle_9 = 10,
   hexahedron_27 = 12,
-  point = 15,
+  point_1 = 15,
 };
 
 /// A dimension and a tag, which together name an entity or a physical group.
@@ -184,13 +184,13 @@ private:
     if (type == hexahedron_8) {
       add_hexahedron(corner_cycle, groups, row);
     } else if (type == hexahedron_27) {
-      add_hexahedron(quadratic_order, groups, row);
+      add_hexahedron(gmsh_node_order, groups, row);
     } else if (type == quadrangle_4 || type == quadrangle_9) {
       const FaceKey corners{read_node(row), read_node(row), read_node(row), read_node(row)};
       for (const std::int64_t group : groups)
         if (const Boundary boundary = boundary_named(names_[{2, group}]))
           named_faces_.emplace_back(corners, boundary);
-    } else if (type != point && type != line_2 && type != line_3) {
+    } else if (type != point_1 && type != line_2 && type != line_3) {
       row.fail(fmt::format(
           "Gmsh element type {} is not supported; the mesh must be all hexahedra of 8 or 27 nodes", type));
     }

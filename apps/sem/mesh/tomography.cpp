@@ -13,10 +13,10 @@
 namespace sennit::sem {
 namespace {
 
-enum Column : std::uint8_t { vp, vs, density, qp, qs, column_count };
+enum Column : std::uint8_t { vp_column, vs_column, density_column, qp_column, qs_column, column_count };
 
 /// The header gives limits for the columns before this one.
-constexpr int limited_columns = qp;
+constexpr int limited_columns = qp_column;
 constexpr std::array<const char*, column_count> column_names{"vp", "vs", "the density", "Qp", "Qs"};
 
 struct Sample {
@@ -24,7 +24,7 @@ struct Sample {
   std::array<float, column_count> values{};  ///< A Q of zero means no attenuation.
 };
 
-struct Grid {
+struct ModelGrid {
   std::array<GridAxis, 3> axes{};
   std::array<double, limited_columns> least{};
   std::array<double, limited_columns> most{};
@@ -33,7 +33,7 @@ struct Grid {
 };
 
 /// Trilinear, except that each of the four vertical edges of a cell goes by the heights in its own rows.
-std::array<double, column_count> interpolate(const Grid& grid, const Point& point) {
+std::array<double, column_count> interpolate(const ModelGrid& grid, const Point& point) {
   const GridAxis::Place x = grid.axes[0].locate(point[0]);
   const GridAxis::Place y = grid.axes[1].locate(point[1]);
   const GridAxis::Place z = grid.axes[2].locate(point[2]);
@@ -56,22 +56,23 @@ std::array<double, column_count> interpolate(const Grid& grid, const Point& poin
   return values;
 }
 
-Properties properties_at(const Grid& grid, const Point& point) {
+Properties properties_at(const ModelGrid& grid, const Point& point) {
   const auto values = interpolate(grid, point);
-  Properties properties{.density = values[density], .vp = values[vp], .vs = values[vs]};
+  Properties properties{.density = values[density_column], .vp = values[vp_column], .vs = values[vs_column]};
   if (!grid.has_q) return properties;
 
   // 1/Qp = (1 - s)/Qkappa + s/Qmu, where s is the share of shear in the P modulus.
   constexpr double largest_q = 9000;
   auto or_elastic = [&](double q) { return q > 1e-5 ? q : largest_q; };
-  const double shear_share = 4.0 / 3 * (values[vs] * values[vs]) / (values[vp] * values[vp]);
-  const double bulk_loss = 1 / or_elastic(values[qp]) - shear_share / or_elastic(values[qs]);
-  properties.q_mu = std::clamp(or_elastic(values[qs]), 1.0, largest_q);
+  const double shear_share =
+      4.0 / 3 * (values[vs_column] * values[vs_column]) / (values[vp_column] * values[vp_column]);
+  const double bulk_loss = 1 / or_elastic(values[qp_column]) - shear_share / or_elastic(values[qs_column]);
+  properties.q_mu = std::clamp(or_elastic(values[qs_column]), 1.0, largest_q);
   properties.q_kappa = bulk_loss > 0 ? std::clamp((1 - shear_share) / bulk_loss, 1.0, largest_q) : largest_q;
   return properties;
 }
 
-void read_header(TextFile& file, Grid& grid) {
+void read_header(TextFile& file, ModelGrid& grid) {
   Line line = file.expect("the corners of the grid");
   for (GridAxis& axis : grid.axes) axis.origin = line.real("the origin of the grid");
   line = file.expect("the spacing of the grid");
@@ -108,15 +109,16 @@ bool has_q_columns(const Line& row) {
   return columns == 8;
 }
 
-void check_sample(const Grid& grid, const Sample& sample, Medium medium, const Line& row) {
+void check_sample(const ModelGrid& grid, const Sample& sample, Medium medium, const Line& row) {
   auto limited = [&](Column c) { return std::clamp<double>(sample.values[c], grid.least[c], grid.most[c]); };
-  if (limited(vp) <= 0 || limited(density) <= 0) row.fail("vp and the density must be positive");
-  if (medium == Medium::fluid && limited(vs) != 0)
-    row.fail(
-        fmt::format("vs is {} in an acoustic material; make it 0, or the material elastic", limited(vs)));
+  if (limited(vp_column) <= 0 || limited(density_column) <= 0)
+    row.fail("vp and the density must be positive");
+  if (medium == Medium::fluid && limited(vs_column) != 0)
+    row.fail(fmt::format("vs is {} in an acoustic material; make it 0, or the material elastic",
+                         limited(vs_column)));
 }
 
-void read_samples(TextFile& file, Grid& grid, Medium medium, const Warn& warn) {
+void read_samples(TextFile& file, ModelGrid& grid, Medium medium, const Warn& warn) {
   const std::string rows =
       fmt::format("the last of the {} rows that the header promises", grid.samples.size());
   const GridAxis& east = grid.axes[0];
@@ -149,7 +151,7 @@ Material read_tomography(const std::filesystem::path& path, Medium medium, const
   // SPECFEM3D switches to another meaning of the columns when a comment holds these words.
   if (file.text().find("lon / lat / depth") != std::string_view::npos)
     file.fail("the 'lon / lat / depth' coordinate format is not supported; give x, y and z in metres");
-  auto grid = std::make_shared<Grid>();
+  auto grid = std::make_shared<ModelGrid>();
   read_header(file, *grid);
   read_samples(file, *grid, medium, warn);
   return {.medium = medium,

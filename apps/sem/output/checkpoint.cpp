@@ -11,7 +11,7 @@ namespace sennit::sem {
 namespace {
 
 /// Documented in docs/sem-output.md. Raise the version when this or the solver's state changes.
-struct Header {
+struct CheckpointHeader {
   std::array<char, 8> magic{'S', 'E', 'N', 'N', 'I', 'T', 'C', 'K'};
   std::uint64_t version = 1;
   std::uint64_t fingerprint = 0;
@@ -80,9 +80,9 @@ std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_prec
 
 void write_checkpoint(const std::filesystem::path& path, std::uint64_t fingerprint,
                       std::span<const std::byte> state) {
-  const Header header{.fingerprint = fingerprint,
-                      .state_size = state.size(),
-                      .state_hash = XXH3_64bits(state.data(), state.size())};
+  const CheckpointHeader header{.fingerprint = fingerprint,
+                                .state_size = state.size(),
+                                .state_hash = XXH3_64bits(state.data(), state.size())};
   const std::array<std::string_view, 2> pieces{{{reinterpret_cast<const char*>(&header), sizeof header},
                                                 {reinterpret_cast<const char*>(state.data()), state.size()}}};
   app::write_file(path, pieces, app::Durability::on_disk);
@@ -94,13 +94,13 @@ std::vector<std::byte> read_checkpoint(const std::filesystem::path& path, std::u
                                          path.string(), problem));
   };
   std::ifstream file(path, std::ios::binary);
-  Header header;
+  CheckpointHeader header;
   if (!file) refuse("it cannot be opened");
-  if (!file.read(reinterpret_cast<char*>(&header), sizeof header) || header.magic != Header().magic)
+  if (!file.read(reinterpret_cast<char*>(&header), sizeof header) || header.magic != CheckpointHeader().magic)
     refuse("it is not a checkpoint");
-  if (header.version != Header().version)
+  if (header.version != CheckpointHeader().version)
     refuse(fmt::format("it has version {}, and this program reads version {}", header.version,
-                       Header().version));
+                       CheckpointHeader().version));
   if (header.fingerprint != fingerprint)
     refuse(
         "the mesh, materials, sources, stations, settings, order or precision have changed since it was "

@@ -8,6 +8,7 @@
 #include "sem/output/trace.hpp"
 
 namespace sennit::sem {
+namespace sac {
 namespace {
 
 // The positions of SAC's header fields, under SAC's names, within the three parts of the header.
@@ -125,13 +126,14 @@ void describe_station(Header& header, const Seismogram& seismogram, const Case& 
 }
 
 }  // namespace
+}  // namespace sac
 
 std::string format_sac(const Seismogram& seismogram, const Case& simulation, double distance) {
-  Header header;
-  describe_samples(header, seismogram);
-  describe_origin(header, simulation.origin_time.value_or(0));
-  describe_station(header, seismogram, simulation);
-  header.set(dist, distance / 1000);
+  sac::Header header;
+  sac::describe_samples(header, seismogram);
+  sac::describe_origin(header, simulation.origin_time.value_or(0));
+  sac::describe_station(header, seismogram, simulation);
+  header.set(sac::dist, distance / 1000);
 
   const std::vector<float> samples(seismogram.samples.begin(), seismogram.samples.end());
   return std::string(reinterpret_cast<const char*>(&header), sizeof header)

@@ -8,11 +8,11 @@ namespace sennit::sem {
 namespace {
 
 /// For each point of VTK's triquadratic hexahedron, its place in tensor order.
-constexpr std::array<int, 27> quadratic_order{0,  2,  8,  6,  18, 20, 26, 24,  // corners
-                                              1,  5,  7,  3,  19, 23, 25, 21,
-                                              9,  11, 17, 15,          // edges: bottom, top, vertical
-                                              12, 14, 10, 16, 4,  22,  // faces
-                                              13};
+constexpr std::array<int, 27> vtk_node_order{0,  2,  8,  6,  18, 20, 26, 24,  // corners
+                                             1,  5,  7,  3,  19, 23, 25, 21,
+                                             9,  11, 17, 15,          // edges: bottom, top, vertical
+                                             12, 14, 10, 16, 4,  22,  // faces
+                                             13};
 
 void add_point(VtkGrid& grid, const Point& point) {
   grid.points.insert(grid.points.end(), point.begin(), point.end());
@@ -59,7 +59,7 @@ void write_mesh_vtu(const std::filesystem::path& path, const Mesh& mesh) {
   for (const Point& node : mesh.nodes) add_point(grid, node);
   MaterialFields materials;
   for (std::size_t element = 0; element < mesh.element_count(); ++element) {
-    for (const int place : is_linear ? std::span<const int>(corner_cycle) : quadratic_order)
+    for (const int place : is_linear ? std::span<const int>(corner_cycle) : vtk_node_order)
       grid.connectivity.push_back(mesh.nodes_of(element)[place]);
     materials.add(mesh.material_of(element).at(centre_of(mesh, element)));
   }
