@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace sennit::backend {
 namespace {
 
@@ -83,9 +85,13 @@ public:
     std::array<std::byte, 16> pattern{};
     pattern.fill(value);
     const i64 divisors = region.offset | region.bytes | std::ssize(pattern);
-    check(api_.clEnqueueFillBuffer(queue_.get(), memory_of(region), pattern.data(), divisors & -divisors,
-                                   region.offset, region.bytes, 0, nullptr, nullptr),
-          "filling a buffer");
+    constexpr i64 longest = 1 << 30;  // NVIDIA's driver hangs on a fill of 2 GiB or more
+    for (i64 done = 0; done < region.bytes; done += longest) {
+      check(api_.clEnqueueFillBuffer(queue_.get(), memory_of(region), pattern.data(), divisors & -divisors,
+                                     region.offset + done, std::min(region.bytes - done, longest), 0, nullptr,
+                                     nullptr),
+            "filling a buffer");
+    }
   }
   std::shared_ptr<Marker> record() override {
     cl_event event = nullptr;
