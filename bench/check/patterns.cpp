@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "sennit/kernels/reduce.hpp"
 #include "sennit/sennit.hpp"
 
 namespace sennit::bench {
@@ -111,6 +112,27 @@ Launch histogram(const Device& device, i64 side) {
   return [=] { device.launch(count, x.size(), x, bins); };
 }
 
+/// Each item loops for as long as its number takes to reach 1.
+Launch collatz(const Device& device, i64 side) {
+  const auto count = for_each("collatz", [](Val<i64> i, In<u32> x, Out<u32> steps) {
+    Var<u32> number = x[i];
+    Var<u32> taken;
+    loop([&] {
+      break_if(number <= 1u);
+      number = select(number % 2u == 0u, number / 2u, 3u * number + 1u);
+      taken += 1u;
+    });
+    steps[i] = taken;
+  });
+  const Buffer x = random_below(device, side * side, 16);
+  const Buffer<u32> steps(device, x.size());
+  return [=] { device.launch(count, x.size(), x, steps); };
+}
+
+Launch library_sum(const Device& device, i64 side) {
+  return [device, x = zeros<float>(device, side * side)] { sum(device.stream(), x); };
+}
+
 }  // namespace
 
 std::vector<Pattern> patterns() {
@@ -124,7 +146,9 @@ std::vector<Pattern> patterns() {
           gather<float3>("gather_float3"),
           look_up<float>("look_up_float"),
           look_up<double>("look_up_double"),
-          {"histogram", histogram}};
+          {"histogram", histogram},
+          {"collatz", collatz},
+          {"library_sum", library_sum}};
 }
 
 }  // namespace sennit::bench

@@ -1,6 +1,7 @@
 // How fast `check` is, beside Oclgrind on the same kernels. docs/performance.md has the command.
 
 #include <cstdlib>
+#include <ctime>
 
 #include "check/patterns.hpp"
 #include "sennit/error.hpp"
@@ -8,8 +9,6 @@
 
 namespace sennit::bench {
 namespace {
-
-constexpr i64 side = 1024;
 
 Device oclgrind() {
   for (const DeviceInfo& info : Device::list()) {
@@ -19,24 +18,30 @@ Device oclgrind() {
   throw Error("set OCL_ICD_VENDORS to Oclgrind's liboclgrind-rt-icd.so, and OCLGRIND_DATA_RACES=1");
 }
 
-Timed prepare(const Pattern& pattern, const Device& device) {
+Timed prepare(const Pattern& pattern, const Device& device, i64 side) {
   pattern.prepare(device, 32)();  // compiles
   return [device, launch = pattern.prepare(device, side)] {
-    return time_on_host([&] {
-      launch();
-      device.synchronize();
-    });
+    const std::clock_t start = std::clock();  // processor time: only Oclgrind has threads
+    launch();
+    device.synchronize();
+    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   };
+}
+
+void add_pattern(const Pattern& pattern, i64 side, const std::string& author, Device (*open)()) {
+  add({.work = pattern.name + "/" + std::to_string(side),
+       .device = "check",
+       .author = author,
+       .amount = static_cast<double>(side * side),
+       .unit = "items",
+       .prepare = [=] { return prepare(pattern, open(), side); }});
 }
 
 [[maybe_unused]] const bool added = [] {
   for (const Pattern& pattern : patterns()) {
-    Case timed{.work = pattern.name, .device = "check", .amount = side * side, .unit = "items"};
-    timed.prepare = [=] { return prepare(pattern, Device::open("check")); };
-    add(timed);
-    timed.author = "oclgrind";
-    timed.prepare = [=] { return prepare(pattern, oclgrind()); };
-    add(timed);
+    for (const i64 side : {128, 1024})
+      add_pattern(pattern, side, "sennit", [] { return Device::open("check"); });
+    add_pattern(pattern, 128, "oclgrind", oclgrind);
   }
   return true;
 }();
