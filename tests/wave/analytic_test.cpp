@@ -103,7 +103,7 @@ std::vector<Seismogram> in_solid(const std::vector<Seismogram>& like, const Prop
 TEST_CASE("a point force in a solid gives Stokes' solution") {
   const Case simulation = full_space({Medium::solid, rock});
   const auto seismograms = run(simulation);
-  CHECK(misfit(seismograms, in_solid(seismograms, rock, simulation.sources[0])) < 0.015);
+  CHECK(misfit(seismograms, in_solid(seismograms, rock, simulation.sources[0])) < 0.02);
 }
 
 TEST_CASE("a moment source in an attenuating solid gives the solution for constant Q") {

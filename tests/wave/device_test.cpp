@@ -30,6 +30,18 @@ TEST_CASE("every device gives the same seismograms, and continues from another's
   });
 }
 
+TEST_CASE("a reproducible run has the same bits on every device and with any tuning") {
+  Case simulation = sea_floor_case();
+  scramble(simulation.mesh);
+  const auto seismograms = run(simulation, {.reproducible = true});
+  CHECK(misfit(seismograms, run(simulation)) < rounding);
+  test::on_each_device([&](const Device& device) {
+    CHECK(misfit(run(simulation, {.reproducible = true}, device), seismograms) == 0);
+  });
+  const Tuning other{.layout = {.elements = 2, .elements_adjacent = false}, .most_chunk_batches = 2};
+  CHECK(misfit(run(simulation, {.tuning = &other, .reproducible = true}), seismograms) == 0);
+}
+
 TEST_CASE("a state of another case is refused") {
   const Case simulation = sea_floor_case();
   Solver solver(host_device(), simulation);

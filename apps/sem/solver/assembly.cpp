@@ -1,6 +1,7 @@
 #include "sem/solver/assembly.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "sem/solver/parallel.hpp"
@@ -72,7 +73,8 @@ private:
   std::array<std::vector<double>, 3> slopes_;
 };
 
-/// The force on each point of the source's element, for a time function of 1.
+}  // namespace
+
 std::vector<Point> source_forces(const Grid& grid, const Source& source, const Placement& placement) {
   const Mesh& mesh = grid.simulation.mesh;
   const Shape shape(mesh, placement.element);
@@ -98,18 +100,18 @@ std::vector<Point> source_forces(const Grid& grid, const Source& source, const P
   return forces;
 }
 
-}  // namespace
-
 std::vector<double> mobilities(const Grid& grid) {
   const double dt = grid.simulation.settings.dt;
   std::vector<double> values = masses(grid);
-  for (double& value : values) value = dt * dt / value;
-  if (grid.physics().medium == Medium::solid) return values;
-  for (const Face face : grid.own(grid.simulation.free_faces())) {
-    for (const FacePoint& point : face_points(grid.simulation.mesh, face, grid.basis)) {
-      values[grid.points_of(face.element)[point.point]] = 0;
+  if (grid.physics().medium == Medium::fluid) {
+    for (const Face face : grid.own(grid.simulation.free_faces())) {
+      for (const FacePoint& point : face_points(grid.simulation.mesh, face, grid.basis)) {
+        values[grid.points_of(face.element)[point.point]] = std::numeric_limits<double>::infinity();
+      }
     }
   }
+  sum_over_halo(grid.halo, values, 0, 1);
+  for (double& value : values) value = dt * dt / value;
   return values;
 }
 
@@ -124,6 +126,10 @@ std::vector<double> damping_table(const Grid& grid, std::span<const double> mobi
       auto& sum = impedances[grid.points_of(face.element)[point.point] - first];
       for (int i = 0; i < 3; ++i) sum[i] = sum[i] + rows[i];
     }
+  }
+
+  if (!impedances.empty()) {
+    sum_over_halo(grid.halo, {reinterpret_cast<double*>(impedances.data()), 9 * impedances.size()}, first, 9);
   }
 
   const int components = grid.physics().components();
@@ -174,7 +180,7 @@ std::vector<Contact> find_contacts(const Grid& fluid, const Grid& solid, const T
   return contacts;
 }
 
-SourceMatrix source_matrix(const Grid& grid, const Survey& survey, std::span<const double> mobility,
+SourceMatrix source_matrix(const Grid& grid, const Sources& sources, std::span<const double> mobility,
                            int longest_row) {
   struct Entry {
     std::int32_t point;
@@ -182,13 +188,16 @@ SourceMatrix source_matrix(const Grid& grid, const Survey& survey, std::span<con
     Point weight;
   };
   std::vector<Entry> entries;
-  for (std::int32_t source = 0; source < std::ssize(survey.sources); ++source) {
-    const Placement& placement = survey.sources[source];
-    if (!grid.holds(placement.element)) continue;
-    const std::vector<Point> forces = source_forces(grid, grid.simulation.sources[source], placement);
-    const auto points = grid.points_of(placement.element);
+  for (std::int32_t source = 0; source < static_cast<std::int32_t>(sources.count); ++source) {
+    if (!grid.holds(sources.element(source))) continue;
+    const std::vector<Point> forces = sources.forces(grid, source);
+    const auto points = grid.points_of(sources.element(source));
+    // A force on one of the points leaves only rounding errors on the others.
+    double negligible = 0;
+    for (const Point& force : forces) negligible = std::max(negligible, 1e-11 * length(force));
     for (std::size_t i = 0; i < points.size(); ++i) {
-      if (forces[i] != Point{}) entries.push_back({points[i], source, mobility[points[i]] * forces[i]});
+      if (length(forces[i]) > negligible)
+        entries.push_back({points[i], source, mobility[points[i]] * forces[i]});
     }
   }
   std::stable_sort(entries.begin(), entries.end(),

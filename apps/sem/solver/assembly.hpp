@@ -27,16 +27,29 @@ struct Contact {
 /// Each point of the interface, once.
 std::vector<Contact> find_contacts(const Grid& fluid, const Grid& solid, const Topology& topology);
 
+/// Sources of any kind: each is a set of forces on the points of one element, times an amplitude in each
+/// step.
+struct Sources {
+  std::size_t count = 0;
+  std::function<std::int32_t(std::size_t source)> element;
+  /// Is called only with the grid that holds the element. A fluid uses the first component.
+  std::function<std::vector<Point>(const Grid& grid, std::size_t source)> forces;
+  std::function<double(std::size_t source, std::int64_t step)> amplitude;
+};
+
+/// The force on each point of the source's element, for a time function of 1.
+std::vector<Point> source_forces(const Grid& grid, const Source& source, const Placement& placement);
+
 /// What the sources add to the increments: a sparse matrix with a row for each point that they touch.
 struct SourceMatrix {
   std::vector<std::int32_t> row_points;
   std::vector<std::int32_t> row_starts;  ///< The first entry of each row, and last the number of entries.
-  std::vector<std::int32_t> sources;     ///< For each entry, an index into `Case::sources`.
+  std::vector<std::int32_t> sources;     ///< For each entry, the number of its source.
   std::vector<Point> weights;            ///< For each entry; a fluid uses the first component.
 };
 
 /// A point with more than `longest_row` entries gets several rows.
-SourceMatrix source_matrix(const Grid& grid, const Survey& survey, std::span<const double> mobility,
+SourceMatrix source_matrix(const Grid& grid, const Sources& sources, std::span<const double> mobility,
                            int longest_row);
 
 /// What one point of an element contributes to a field, and to its scaled gradient, at a place in it.

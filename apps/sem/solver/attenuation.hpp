@@ -25,6 +25,12 @@ struct MemoryStep {
   double decay = 0;
   double old_strain = 0;
   double new_strain = 0;
+
+  /// In the order in which kernels take them.
+  template <class Real>
+  void append_to(std::vector<Real>& values) const {
+    for (const double value : {decay, old_strain, new_strain}) values.push_back(static_cast<Real>(value));
+  }
 };
 
 /// Standard linear solids that hold Q nearly constant over a band.

@@ -6,7 +6,7 @@ namespace sennit::sem {
 namespace {
 
 template <class T>
-std::vector<T> column(std::span<const Contact> contacts, T Contact::*member) {
+std::vector<T> contact_column(std::span<const Contact> contacts, T Contact::*member) {
   std::vector<T> values;
   values.reserve(contacts.size());
   for (const Contact& contact : contacts) values.push_back(contact.*member);
@@ -17,27 +17,28 @@ template <class Real>
 class DeviceCoupling final : public Coupling {
 public:
   DeviceCoupling(const Domain& fluid, const Domain& solid, std::span<const Contact> contacts, double dt)
-      : device_(fluid.field().device()),
-        potential_(fluid.field().as<Vec<Real, 2>>()),
-        fluid_increment_(fluid.increment().as<Real>()),
-        displacement_(solid.field().as<Quad>()),
-        solid_increment_(solid.increment().as<Quad>()),
-        fluid_points_(device_, column(contacts, &Contact::fluid_point), "fluid contact points"),
-        solid_points_(device_, column(contacts, &Contact::solid_point), "solid contact points"),
-        areas_(upload<Quad, Real>(device_, flatten(column(contacts, &Contact::area), 4), "contact areas")),
+      : device_(fluid.arrays().field.device()),
+        potential_(fluid.arrays().field.as<Vec<Real, 2>>()),
+        fluid_increment_(fluid.arrays().increment.as<Real>()),
+        displacement_(solid.arrays().field.as<Quad>()),
+        solid_increment_(solid.arrays().increment.as<Quad>()),
+        fluid_points_(device_, contact_column(contacts, &Contact::fluid_point), "fluid contact points"),
+        solid_points_(device_, contact_column(contacts, &Contact::solid_point), "solid contact points"),
+        areas_(upload<Quad, Real>(device_, flatten(contact_column(contacts, &Contact::area), 4),
+                                  "contact areas")),
         previous_(device_, std::ssize(contacts), "contact increments"),
         inverse_dt_squared_(static_cast<Real>(1 / (dt * dt))) {}
 
   std::vector<AnyKernel> kernels() const override { return {push_fluid_, push_solid_}; }
 
-  void queue_push_on_fluid() override {
-    device_.launch(push_fluid_, areas_.size(), fluid_points_, solid_points_, areas_, displacement_,
-                   potential_, fluid_increment_, previous_);
+  void queue_push_on_fluid(const Stream& stream) override {
+    stream.launch(push_fluid_, areas_.size(), fluid_points_, solid_points_, areas_, displacement_, potential_,
+                  fluid_increment_, previous_);
   }
 
-  void queue_push_on_solid() override {
-    device_.launch(push_solid_, areas_.size(), fluid_points_, solid_points_, areas_, displacement_,
-                   fluid_increment_, previous_, inverse_dt_squared_, solid_increment_);
+  void queue_push_on_solid(const Stream& stream) override {
+    stream.launch(push_solid_, areas_.size(), fluid_points_, solid_points_, areas_, displacement_,
+                  fluid_increment_, previous_, inverse_dt_squared_, solid_increment_);
   }
 
 private:

@@ -12,8 +12,6 @@
 namespace sennit::sem {
 namespace {
 
-constexpr int reals_per_station = sizeof(Readings) / sizeof(double);
-
 int padded_station_points(int points) { return (points + station_items - 1) / station_items * station_items; }
 
 Recorded recorded_arrays(const Grid& grid) {
@@ -30,12 +28,12 @@ struct StationTables {
   std::vector<double> weights;
 };
 
-StationTables station_tables(const Grid& grid, const Survey& survey, std::span<const std::size_t> stations) {
+StationTables station_tables(const Grid& grid, std::span<const Placement> stations) {
   const std::size_t padded = padded_station_points(grid.numbering.per_element);
   StationTables tables{std::vector<i32>(stations.size() * padded),
                        std::vector<double>(stations.size() * padded * 4)};
   parallel_for(stations.size(), [&](std::size_t station) {
-    const Placement& placement = survey.stations[stations[station]];
+    const Placement& placement = stations[station];
     const auto points = grid.points_of(placement.element);
     const std::vector<Weight> weights = station_weights(grid, placement);
     std::fill_n(&tables.points[station * padded], padded, points.front());
@@ -49,26 +47,44 @@ StationTables station_tables(const Grid& grid, const Survey& survey, std::span<c
   return tables;
 }
 
+/// `field` and `increment` hold the boundary points.
+template <class Real>
+void remove_borrowed_points(const Grid& grid, const std::vector<Real>& field,
+                            const std::vector<Real>& increment, Products& sums) {
+  const int components = grid.physics().components();
+  const std::size_t count = grid.numbering.count - grid.numbering.first_boundary;
+  for (const std::int32_t point : grid.halo.borrowed_points()) {
+    const Real* u = &field[field.size() / count * (point - grid.numbering.first_boundary)];
+    const Real* w = &increment[increment.size() / count * (point - grid.numbering.first_boundary)];
+    const double weight = u[components] > 0 ? 1.0 / u[components] : 0;
+    for (int c = 0; c < components; ++c) {
+      sums = {sums.uu - weight * u[c] * u[c], sums.uw - weight * u[c] * w[c], sums.ww - weight * w[c] * w[c]};
+    }
+  }
+}
+
 template <class F>
 class DeviceDomain final : public Domain {
 public:
-  DeviceDomain(const Device& device, const Grid& grid, const Survey& survey,
-               std::span<const std::size_t> stations, int block_steps)
+  DeviceDomain(const Device& device, const Grid& grid, const Sources& sources,
+               std::span<const Placement> stations, int block_steps)
       : device_(device),
         grid_(grid),
-        source_count_(std::ssize(survey.sources)),
+        source_count_(static_cast<i64>(sources.count)),
         station_count_(std::ssize(stations)),
+        recorded_(recorded_arrays(grid)),
         force_(force_kernel<F>(grid.physics(), grid.tuning)),
         finish_(finish_kernel<F>(grid.physics().shear_memory)),
-        add_sources_(source_kernel<F>(grid.tuning.assembly_scope())),
-        record_(station_kernel<F>(padded_station_points(grid.numbering.per_element), recorded_arrays(grid))) {
-    set_up_points(survey);
+        add_sources_(source_kernel<F>(grid.tuning.coloured)),
+        record_(station_kernel<F>(padded_station_points(grid.numbering.per_element), recorded_)),
+        halo_sum_(grid.halo, F::increment_width) {
+    set_up_points(sources);
     set_up_elements();
-    const StationTables tables = station_tables(grid, survey, stations);
+    const StationTables tables = station_tables(grid, stations);
     station_points_ = copy(tables.points, "station points");
     station_weights_ = round<Quad>(tables.weights, "station weights");
     amplitudes_ = zeros<Real>(block_steps * source_count_, "source amplitudes");
-    readings_ = zeros<Real>(block_steps * station_count_ * reals_per_station, "station readings");
+    readings_ = zeros<Real>(block_steps * station_count_ * recorded_.reals(), "station readings");
     product_shares_ =
         zeros<Real>(3 * ((field_.size() + product_points - 1) / product_points), "field products");
   }
@@ -88,37 +104,52 @@ public:
         .write(std::vector<Real>(amplitudes.begin(), amplitudes.end()));
   }
 
-  void queue_step(int step_in_block) override {
+  void queue_step(const Stream& stream, int step_in_block) override {
     const Numbering& numbering = grid_.numbering;
     if (!source_points_.empty()) {
-      device_.launch(add_sources_, source_points_.size(), source_points_, source_starts_, source_numbers_,
-                     source_weights_, amplitudes_.slice(step_in_block * source_count_, source_count_),
-                     increment_);
+      stream.launch(add_sources_, source_points_.size(), source_points_, source_starts_, source_numbers_,
+                    source_weights_, amplitudes_.slice(step_in_block * source_count_, source_count_),
+                    increment_);
     }
-    queue_forces(chunk_starts_);
-    device_.launch(finish_, numbering.count - numbering.first_deferred(), numbering.first_deferred(),
-                   numbering.first_boundary, damping_, boundary_increment_, field_, increment_, lagged_[0]);
+    queue_forces(stream, chunk_starts_);
+    stream.launch(finish_, numbering.count - numbering.first_deferred(), numbering.first_deferred(),
+                  numbering.first_boundary, damping_, boundary_increment_, field_, increment_, lagged_[0]);
     std::swap(lagged_[0], lagged_[1]);
-    queue_readings(step_in_block);
+    queue_readings(stream, step_in_block);
   }
 
-  std::vector<Readings> end_block(int steps) override {
-    std::vector<Readings> readings(steps * station_count_);
-    if (readings.empty()) return readings;
-    const std::vector<Real> values = readings_.slice(0, std::ssize(readings) * reals_per_station).read();
-    for (std::size_t i = 0; i < readings.size(); ++i) {
-      std::copy_n(&values[i * reals_per_station], 4, readings[i].field.begin());
-      std::copy_n(&values[i * reals_per_station + 4], 4, readings[i].increment.begin());
+  void end_block(int steps) override {
+    fetched_.resize(steps * station_count_ * recorded_.reals());
+    if (!fetched_.empty()) readings_.slice(0, std::ssize(fetched_)).read(fetched_);
+  }
+
+  std::span<const Readings> readings() override {
+    const std::size_t reals = recorded_.reals();
+    unpacked_.resize(fetched_.size() / reals);
+    for (std::size_t i = 0; i < unpacked_.size(); ++i) {
+      if (recorded_.field) std::copy_n(&fetched_[i * reals], 4, unpacked_[i].field.begin());
+      if (recorded_.increment) std::copy_n(&fetched_[(i + 1) * reals - 4], 4, unpacked_[i].increment.begin());
     }
-    return readings;
+    return unpacked_;
   }
 
-  void apply_stiffness() override { queue_forces(no_sweeps_); }
+  void apply_stiffness() override { queue_forces(device_.stream(), no_sweeps_); }
 
   void mix(const Mixture& mixture) override {
     const Quad factors{static_cast<Real>(mixture.u_from_u), static_cast<Real>(mixture.u_from_w),
                        static_cast<Real>(mixture.u_from_noise), static_cast<Real>(mixture.w_from_u)};
     device_.launch(mix_, field_.size(), factors, field_, increment_);
+    copy_boundary_increment();
+  }
+
+  void fill_with_noise() override {
+    mix({.u_from_noise = 1});
+    if (halo_points_.empty()) return;
+    mix({.w_from_u = 1});
+    boundary_increment_.fill({});
+    start_exchange();
+    finish_exchange();
+    mix({.u_from_w = 1});
   }
 
   Products products() const override {
@@ -128,11 +159,28 @@ public:
     for (std::size_t i = 0; i < shares.size(); i += 3) {
       sums = {sums.uu + shares[i], sums.uw + shares[i + 1], sums.ww + shares[i + 2]};
     }
+    if (!halo_points_.empty()) {
+      const i64 first = grid_.numbering.first_boundary;
+      const auto boundary = [&](const auto& array) {
+        return reals(array.slice(first, array.size() - first));
+      };
+      remove_borrowed_points(grid_, boundary(field_).read(), boundary(increment_).read(), sums);
+    }
     return sums;
   }
 
-  Buffer<std::byte> field() const override { return field_.template as<std::byte>(); }
-  Buffer<std::byte> increment() const override { return increment_.template as<std::byte>(); }
+  DomainArrays arrays() const override {
+    return {bytes(field_),    bytes(increment_), bytes(memory_), points_,
+            bytes(elements_), bytes(materials_), bytes(columns_)};
+  }
+
+  std::vector<Buffer<std::byte>> state() const override {
+    std::vector all{bytes(field_), bytes(increment_), bytes(boundary_increment_), bytes(memory_)};
+    for (const auto& list : lagged_) {
+      for (const Buffer<Increment>& lagged : list) all.push_back(bytes(lagged));
+    }
+    return all;
+  }
 
   std::vector<Point> read_field() const override {
     return read_points(reals(field_), F::value_width, F::components);
@@ -141,15 +189,15 @@ public:
     return read_points(reals(increment_), F::increment_width, F::components);
   }
 
-  std::vector<Readings> start_from(std::span<const Point> field, std::span<const Point> increment) override {
+  void start_from(std::span<const Point> field, std::span<const Point> increment) override {
     write_points(reals(field_), field, F::components);
     write_points(reals(increment_), increment, F::components);
     for (const auto& list : lagged_) {
       for (const Buffer<Increment>& lagged : list) write_points(reals(lagged), field, F::components);
     }
     copy_boundary_increment();
-    queue_readings(0);
-    return end_block(1);
+    queue_readings(device_.stream(), 0);
+    end_block(1);
   }
 
   void save(std::vector<std::byte>& state) const override {
@@ -172,6 +220,10 @@ private:
   template <class T>
   static Buffer<Real> reals(const Buffer<T>& buffer) {
     return buffer.template as<Real>();
+  }
+  template <class T>
+  static Buffer<std::byte> bytes(const Buffer<T>& buffer) {
+    return buffer.template as<std::byte>();
   }
   template <class T>
   Buffer<T> counted(Buffer<T> buffer) {
@@ -206,18 +258,20 @@ private:
     }
   }
 
-  void set_up_points(const Survey& survey) {
+  void set_up_points(const Sources& sources) {
     const Numbering& numbering = grid_.numbering;
     field_ = zeros<Value>(numbering.count, "wavefield");
     increment_ = zeros<Increment>(numbering.count, "wavefield increment");
     boundary_increment_ = zeros<Increment>(numbering.count - numbering.first_boundary, "boundary increment");
+    halo_points_ = copy(grid_.halo.points, "halo points");
+    halo_values_ = zeros<Increment>(halo_points_.size(), "halo forces");
     const std::vector<double> mobility = mobilities(grid_);
     write_mobilities(mobility);
     damping_ = round<Value>(damping_table(grid_, mobility), "boundary damping");
 
     // Where sums are atomic anyway, a point under many sources is shared out among items.
     const int longest_row = grid_.tuning.coloured ? std::numeric_limits<int>::max() : 8;
-    const SourceMatrix matrix = source_matrix(grid_, survey, mobility, longest_row);
+    const SourceMatrix matrix = source_matrix(grid_, sources, mobility, longest_row);
     source_points_ = copy(matrix.row_points, "source points");
     source_starts_ = copy(matrix.row_starts, "source rows");
     source_numbers_ = copy(matrix.sources, "source numbers");
@@ -235,27 +289,45 @@ private:
     memory_ = zeros<Real>(static_cast<i64>(grid_.array_size(grid_.physics().memory_variables())),
                           "memory variables");
     for (auto& list : lagged_) list = {zeros<Increment>(field_.size(), "lagged wavefield")};
-    for (const MemoryStep& step : grid_.constitution.memory_steps()) {
-      for (const double value : {step.decay, step.old_strain, step.new_strain}) {
-        memory_steps_.push_back(static_cast<Real>(value));
+    for (const MemoryStep& step : grid_.constitution.memory_steps()) step.append_to(memory_steps_);
+  }
+
+  /// The elements that touch another rank come first, so that the exchange overlaps the rest.
+  void queue_forces(const Stream& stream, const Buffer<i32>& chunk_starts) {
+    const Schedule& schedule = grid_.schedule;
+    const auto queue_passes = [&](std::size_t first, std::size_t end) {
+      for (std::size_t pass = first; pass < end; ++pass) {
+        const i64 chunk = schedule.pass_starts[pass];
+        stream.launch(force_, schedule.pass_starts[pass + 1] - chunk, chunk, schedule.chunk_batches,
+                      chunk_starts, points_, elements_, materials_, columns_, field_, increment_, lagged_[0],
+                      memory_, memory_steps_);
       }
-    }
+    };
+    queue_passes(0, schedule.halo_passes);
+    if (!halo_points_.empty()) start_exchange();
+    queue_passes(schedule.halo_passes, schedule.pass_starts.size() - 1);
+    if (!halo_points_.empty()) finish_exchange();
   }
 
-  void queue_forces(const Buffer<i32>& chunk_starts) {
-    const std::vector<i64>& passes = grid_.schedule.pass_starts;
-    for (std::size_t pass = 0; pass + 1 < passes.size(); ++pass) {
-      device_.launch(force_, passes[pass + 1] - passes[pass], passes[pass], grid_.schedule.chunk_batches,
-                     chunk_starts, points_, elements_, materials_, columns_, field_, increment_, lagged_[0],
-                     memory_, memory_steps_);
-    }
+  void start_exchange() {
+    device_.launch(halo_changes_, halo_points_.size(), halo_points_, grid_.numbering.first_boundary,
+                   boundary_increment_, increment_, halo_values_);
+    reals(halo_values_).read(halo_sum_.values());
+    halo_sum_.start();
   }
 
-  void queue_readings(int step_in_block) {
-    const i64 size = station_count_ * reals_per_station;
+  void finish_exchange() {
+    halo_sum_.finish();
+    reals(halo_values_).write(halo_sum_.values());
+    device_.launch(halo_totals_, halo_points_.size(), halo_points_, grid_.numbering.first_boundary,
+                   boundary_increment_, halo_values_, increment_);
+  }
+
+  void queue_readings(const Stream& stream, int step_in_block) {
+    const i64 size = station_count_ * recorded_.reals();
     if (size == 0) return;
-    device_.launch(record_, station_count_, station_points_, station_weights_, field_, increment_,
-                   readings_.slice(step_in_block * size, size));
+    stream.launch(record_, station_count_, station_points_, station_weights_, field_, increment_,
+                  readings_.slice(step_in_block * size, size));
   }
 
   void copy_boundary_increment() {
@@ -279,12 +351,16 @@ private:
   const Grid& grid_;
   i64 source_count_;
   i64 station_count_;
+  Recorded recorded_;
   std::size_t device_bytes_ = 0;
 
   ForceKernel<F> force_;
   decltype(finish_kernel<F>({})) finish_;
   decltype(source_kernel<F>({})) add_sources_;
   decltype(station_kernel<F>({}, {})) record_;
+  HaloSum<Real> halo_sum_;
+  decltype(halo_changes_kernel<F>()) halo_changes_ = halo_changes_kernel<F>();
+  decltype(halo_totals_kernel<F>()) halo_totals_ = halo_totals_kernel<F>();
   decltype(products_kernel<F>()) products_ = products_kernel<F>();
   decltype(mix_kernel<F>()) mix_ = mix_kernel<F>();
 
@@ -305,6 +381,8 @@ private:
   Buffer<Quad> columns_;
   Buffer<Value> damping_;
   Buffer<Real> product_shares_;
+  Buffer<i32> halo_points_;
+  Buffer<Increment> halo_values_;
 
   Buffer<i32> source_points_;
   Buffer<i32> source_starts_;
@@ -314,23 +392,25 @@ private:
   Buffer<i32> station_points_;
   Buffer<Quad> station_weights_;
   Buffer<Real> readings_;
+  std::vector<Real> fetched_;
+  std::vector<Readings> unpacked_;
 };
 
 template <class Real>
-std::unique_ptr<Domain> make_domain_of(const Device& device, const Grid& grid, const Survey& survey,
-                                       std::span<const std::size_t> stations, int block_steps) {
+std::unique_ptr<Domain> make_domain_of(const Device& device, const Grid& grid, const Sources& sources,
+                                       std::span<const Placement> stations, int block_steps) {
   if (grid.physics().medium == Medium::solid) {
-    return std::make_unique<DeviceDomain<SolidFields<Real>>>(device, grid, survey, stations, block_steps);
+    return std::make_unique<DeviceDomain<SolidFields<Real>>>(device, grid, sources, stations, block_steps);
   }
-  return std::make_unique<DeviceDomain<FluidFields<Real>>>(device, grid, survey, stations, block_steps);
+  return std::make_unique<DeviceDomain<FluidFields<Real>>>(device, grid, sources, stations, block_steps);
 }
 
 }  // namespace
 
-std::unique_ptr<Domain> make_domain(const Device& device, const Grid& grid, const Survey& survey,
-                                    std::span<const std::size_t> stations, const DomainOptions& options) {
+std::unique_ptr<Domain> make_domain(const Device& device, const Grid& grid, const Sources& sources,
+                                    std::span<const Placement> stations, const DomainOptions& options) {
   const auto make = options.double_precision ? make_domain_of<double> : make_domain_of<float>;
-  return make(device, grid, survey, stations, options.block_steps);
+  return make(device, grid, sources, stations, options.block_steps);
 }
 
 std::vector<AnyKernel> wave_kernels(const Traits& traits) {
@@ -343,10 +423,14 @@ std::vector<AnyKernel> wave_kernels(const Traits& traits) {
           force_kernel<Solid>(attenuating, tuning_for(traits, attenuating, false)),
           force_kernel<FluidFields<float>>(acoustic, tuning_for(traits, acoustic, false)),
           finish_kernel<Solid>(false),
-          source_kernel<Solid>(tuning.assembly_scope()),
+          source_kernel<Solid>(tuning.coloured),
           station_kernel<Solid>(padded_station_points(125), {.field = true, .increment = true}),
           push_fluid_kernel<float>(),
           push_solid_kernel<float>(),
+          image_kernel<Solid>(elastic, tuning),
+          image_points_kernel<Solid>(),
+          halo_changes_kernel<Solid>(),
+          halo_totals_kernel<Solid>(),
           products_kernel<Solid>(),
           mix_kernel<Solid>()};
 }

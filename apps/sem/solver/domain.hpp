@@ -25,6 +25,24 @@ struct Mixture {
   double w_from_u = 0;
 };
 
+/// A medium's arrays on the device, without their types: see `Fields` and `ForceKernel`.
+struct DomainArrays {
+  Buffer<std::byte> field;
+  Buffer<std::byte> increment;
+  Buffer<std::byte> memory;
+  Buffer<i32> points;
+  Buffer<std::byte> elements;
+  Buffer<std::byte> materials;
+  Buffer<std::byte> columns;
+};
+
+/// Queues a copy, first making room for it if `to` is empty.
+inline void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
+  if (from.empty()) return;
+  if (to.empty()) to = Buffer<std::byte>(from.device(), from.size(), "stored wavefield");
+  from.device().stream().copy(from, to);
+}
+
 /// The wavefield of one medium on a device. Steps are queued in *blocks*, which need nothing from the host.
 class Domain {
 public:
@@ -36,25 +54,31 @@ public:
 
   /// `amplitudes` has every source of the case, for each step of the block.
   virtual void begin_block(std::span<const double> amplitudes) = 0;
-  virtual void queue_step(int step_in_block) = 0;
-  /// Waits for the block, and returns the readings of the medium's stations after each of its steps.
-  virtual std::vector<Readings> end_block(int steps) = 0;
+  /// With other ranks, this waits for their share of the forces, and `stream` must be the device's own.
+  virtual void queue_step(const Stream& stream, int step_in_block) = 0;
+  /// Waits for the block, and fetches what the stations read.
+  virtual void end_block(int steps) = 0;
+  /// The readings of the medium's stations after each step of the block that ended last. The device may
+  /// already be at work on the next.
+  virtual std::span<const Readings> readings() = 0;
 
   /// Queues w -= DT^2 M^-1 K u, and nothing else.
   virtual void apply_stiffness() = 0;
   virtual void mix(const Mixture& mixture) = 0;
+  /// Sets the field of a domain at rest to noise, on which ranks agree.
+  virtual void fill_with_noise() = 0;
+  /// Without the points that a lower rank counts.
   virtual Products products() const = 0;
 
-  /// The device's arrays, as `Fields` lays them out.
-  virtual Buffer<std::byte> field() const = 0;
-  virtual Buffer<std::byte> increment() const = 0;
-  /// The same on the host, by point; a fluid uses the first component.
+  virtual DomainArrays arrays() const = 0;
+  /// The arrays that a step changes.
+  virtual std::vector<Buffer<std::byte>> state() const = 0;
+  /// The field and its increment on the host, by point; a fluid uses the first component.
   virtual std::vector<Point> read_field() const = 0;
   virtual std::vector<Point> read_increment() const = 0;
 
-  /// Sets both, and returns what the stations then read.
-  virtual std::vector<Readings> start_from(std::span<const Point> field,
-                                           std::span<const Point> increment) = 0;
+  /// Sets both, and takes `readings` of them.
+  virtual void start_from(std::span<const Point> field, std::span<const Point> increment) = 0;
 
   /// Appends the state in an order that does not depend on the device.
   virtual void save(std::vector<std::byte>& state) const = 0;
@@ -67,9 +91,9 @@ struct DomainOptions {
   int block_steps = 1;  ///< The most that a block will have.
 };
 
-/// `stations` are indices into `Survey::stations`. `grid` must outlive the result.
-std::unique_ptr<Domain> make_domain(const Device& device, const Grid& grid, const Survey& survey,
-                                    std::span<const std::size_t> stations, const DomainOptions& options);
+/// `grid` must outlive the result.
+std::unique_ptr<Domain> make_domain(const Device& device, const Grid& grid, const Sources& sources,
+                                    std::span<const Placement> stations, const DomainOptions& options);
 
 /// The two halves of the exchange between a fluid and a solid.
 class Coupling {
@@ -78,9 +102,9 @@ public:
 
   virtual std::vector<AnyKernel> kernels() const = 0;
   /// Comes before the fluid's step.
-  virtual void queue_push_on_fluid() = 0;
+  virtual void queue_push_on_fluid(const Stream& stream) = 0;
   /// Comes between the fluid's step and the solid's.
-  virtual void queue_push_on_solid() = 0;
+  virtual void queue_push_on_solid(const Stream& stream) = 0;
 };
 
 std::unique_ptr<Coupling> make_coupling(const Domain& fluid, const Domain& solid,

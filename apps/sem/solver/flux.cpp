@@ -83,17 +83,24 @@ void relax(const Physics& physics, const std::vector<Val<Real>>& memory_steps,
   }
 }
 
+/// The stress of the three fields from `first` on, times minus the weight.
 template <class Real>
-std::vector<Triple<Real>> solid_fluxes(const Physics& physics, const std::vector<Val<Real>>& memory_steps,
-                                       PointState<Real>& point) {
+Split<Real> weighted_stress(const Physics& physics, const std::vector<Val<Real>>& memory_steps,
+                            PointState<Real>& point, int first) {
   const Val<Real> inverse_jacobian = 1 / point.metric.jacobian;
   const Val<Real> scale = -point.weight * inverse_jacobian;
   const Val<Real> shear = scale * point.material[coefficient::shear_modulus];
   const Val<Real> bulk = scale * point.material[coefficient::bulk_modulus];
-  Split<Real> stress = strain(point, 0);
+  Split<Real> stress = strain(point, first);
   for (int part = 0; part <= trace; ++part) stress[part] *= part == trace ? bulk : shear;
   if (physics.shear_memory) relax(physics, memory_steps, inverse_jacobian, point, stress);
+  return stress;
+}
 
+template <class Real>
+std::vector<Triple<Real>> solid_fluxes(const Physics& physics, const std::vector<Val<Real>>& memory_steps,
+                                       PointState<Real>& point) {
+  const Split<Real> stress = weighted_stress(physics, memory_steps, point, 0);
   const auto& [xx, yy, xy, xz, yz, mean] = stress;
   return {through_surfaces<Real>(point.metric, {mean + xx, xy, xz}),
           through_surfaces<Real>(point.metric, {xy, mean + yy, yz}),
@@ -158,6 +165,27 @@ std::vector<Triple<Real>> fluxes(const Physics& physics, const std::vector<Val<R
   return physics.medium == Medium::solid ? solid_fluxes(physics, memory_steps, point) : fluid_fluxes(point);
 }
 
+template <class Real>
+std::vector<Val<Real>> images(const Physics& physics, const std::vector<Val<Real>>& memory_steps,
+                              PointState<Real>& point) {
+  point.weight = 1;
+  const Val<Real> inverse = 1 / point.metric.jacobian;
+  if (physics.medium == Medium::fluid) {
+    const Val<Real> scale = -inverse * point.material[coefficient::inverse_density];
+    Triple<Real> forward = gradient(point.metric, point.slopes[0]);
+    for (Val<Real>& component : forward) component *= inverse;
+    return {scale * dot_product(forward, gradient(point.metric, point.slopes[1]))};
+  }
+  const Split<Real> s = weighted_stress(physics, memory_steps, point, physics.components());
+  Split<Real> e = strain(point, 0);
+  for (Val<Real>& part : e) part *= inverse;
+  const Val<Real> diagonal = dot_product<Real>({s[0], s[1], s[0] + s[1]}, {e[0], e[1], e[0] + e[1]});
+  return {fma(diagonal, 0.5, dot_product<Real>({s[2], s[3], s[4]}, {e[2], e[3], e[4]})), s[trace] * e[trace]};
+}
+
+template std::vector<Val<float>> images(const Physics&, const std::vector<Val<float>>&, PointState<float>&);
+template std::vector<Val<double>> images(const Physics&, const std::vector<Val<double>>&,
+                                         PointState<double>&);
 template class ColumnShape<float>;
 template class ColumnShape<double>;
 template std::vector<Triple<float>> fluxes(const Physics&, const std::vector<Val<float>>&,

@@ -52,4 +52,11 @@ template <class Real>
 std::vector<Triple<Real>> fluxes(const Physics& physics, const std::vector<Val<Real>>& memory_steps,
                                  PointState<Real>& point);
 
+/// Each of `Physics::images`, where the slopes are those of the forward field and then of the adjoint one,
+/// and the memory variables are the adjoint's. For a modulus, it is minus the work of the forward strain
+/// against its share of the adjoint stress.
+template <class Real>
+std::vector<Val<Real>> images(const Physics& physics, const std::vector<Val<Real>>& memory_steps,
+                              PointState<Real>& point);
+
 }  // namespace sennit::sem

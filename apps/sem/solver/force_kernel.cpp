@@ -3,7 +3,6 @@
 #include "sem/solver/flux.hpp"
 
 namespace sennit::sem {
-namespace {
 
 /// The arguments that concern the elements rather than the points.
 template <class Real>
@@ -31,16 +30,17 @@ class Batch {
 public:
   using Line = std::vector<Val<Real>>;
 
-  Batch(Group group, const Physics& physics, const Tuning& tuning, ElementArrays<Real> arrays,
+  Batch(Group group, const Physics& physics, const Tuning& tuning, int fields, ElementArrays<Real> arrays,
         PointAccess<Real> access)
       : group_(group),
         physics_(physics),
         tuning_(tuning),
         layout_(tuning.layout),
         basis_(physics.order),
+        fields_(fields),
         arrays_(std::move(arrays)),
         access_(std::move(access)),
-        derivatives_(group, layout_, physics.differentiated_fields()),
+        derivatives_(group, layout_, fields),
         coefficient_rounds_((physics.element_coefficients() + layout_.columns() - 1) / layout_.columns()),
         coefficients_(group.shared<Real>("coefficients", coefficient_rounds_ * layout_.items())),
         points_(group.per_item<i32>(basis_.size())),
@@ -52,6 +52,18 @@ public:
     group_.each([&](Val<i32> item) { apply_material(batch, item); });
     derivatives_.integrate(physics_.components());
     group_.each([&](Val<i32> item) { assemble(item); });
+  }
+
+  void add_images(const Val<i64>& batch, const Val<Real>& factor, const InOut<Real>& sums) const {
+    group_.each([&](Val<i32> item) { load(batch, item); });
+    derivatives_.differentiate();
+    group_.each([&](Val<i32> item) {
+      for_each_point(batch, item, [&](int k, PointState<Real>& point) {
+        const Line values = images(physics_, arrays_.memory_steps, point);
+        for (int i = 0; i < physics_.images(); ++i)
+          sums[place(batch, item, physics_.images(), k, i)] += factor * values[i];
+      });
+    });
   }
 
 private:
@@ -73,7 +85,7 @@ private:
       coefficients.push_back(arrays_.elements[batch * (count * layout_.elements) +
                                               (number * layout_.elements + layout_.element_of(item))]);
     }
-    std::vector<Line> lines(physics_.differentiated_fields());
+    std::vector<Line> lines(fields_);
     for (int k = 0; k < basis_.size(); ++k) {
       const Val<i32> point = arrays_.points[place(batch, item, 1, k, 0)];
       const Line values = access_.gather(point);
@@ -98,7 +110,8 @@ private:
     arrays_.points.prefetch(place(batch + 2, item, 1, k, 0));
   }
 
-  void apply_material(const Val<i64>& batch, const Val<i32>& item) const {
+  void for_each_point(const Val<i64>& batch, const Val<i32>& item,
+                      const std::function<void(int k, PointState<Real>&)>& visit) const {
     const auto coefficient = [&](int number) -> Val<Real> {
       return coefficients_[layout_.element_of(item) + number * layout_.elements];
     };
@@ -112,7 +125,6 @@ private:
     }
 
     for (int k = 0; k < basis_.size(); ++k) {
-      if (tuning_.prefetch) prefetch(batch, item, k);
       PointState<Real> point{.material = constant_material};
       for (int i = 0; i < variables; ++i)
         point.memory.push_back(arrays_.memory[place(batch, item, variables, k, i)]);
@@ -121,14 +133,22 @@ private:
       }
       point.metric = shape.at(basis_.point(k));
       point.weight = column.z * basis_.weight(k);
-      for (int field = 0; field < physics_.differentiated_fields(); ++field) {
+      for (int field = 0; field < fields_; ++field) {
         point.slopes.push_back(derivatives_.slopes(item, field, k));
       }
+      visit(k, point);
+    }
+  }
+
+  void apply_material(const Val<i64>& batch, const Val<i32>& item) const {
+    const int variables = physics_.memory_variables();
+    for_each_point(batch, item, [&](int k, PointState<Real>& point) {
+      if (tuning_.prefetch) prefetch(batch, item, k);
       const std::vector<Triple<Real>> flux = fluxes(physics_, arrays_.memory_steps, point);
       for (int c = 0; c < physics_.components(); ++c) derivatives_.set_fluxes(item, c, k, flux[c]);
       for (int i = 0; i < variables; ++i)
         arrays_.memory[place(batch, item, variables, k, i)] = point.memory[i];
-    }
+    });
   }
 
   void assemble(const Val<i32>& item) const {
@@ -147,6 +167,7 @@ private:
   const Tuning& tuning_;
   const BatchLayout& layout_;
   GllBasis basis_;
+  int fields_;
   ElementArrays<Real> arrays_;
   PointAccess<Real> access_;
   ElementDerivatives<Real> derivatives_;
@@ -156,12 +177,10 @@ private:
   PerItem<Real> mobilities_;
 };
 
-const char* kernel_name(const Physics& physics) {
+static const char* kernel_name(const Physics& physics) {
   if (physics.medium == Medium::fluid) return "acoustic_force";
   return physics.shear_memory ? "attenuating_force" : "elastic_force";
 }
-
-}  // namespace
 
 template <class F>
 ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
@@ -186,7 +205,15 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
       return values;
     };
     const auto scatter = [&](const Val<i32>& point, const Line& change) {
-      increment.atomic(point, tuning.assembly_scope()).add(F::increment([&](int c) { return change[c]; }));
+      const Val<Increment> addend = F::increment([&](int c) { return change[c]; });
+      if (!tuning.fixed_order) {
+        increment.atomic(point, tuning.assembly_scope()).add(addend);
+        return;
+      }
+      // An atomic sum may drop subnormal numbers. Only empty slots, which add zero, share a point here.
+      Val<bool> adds = change[0] != 0;
+      for (int c = 1; c < F::components; ++c) adds = adds | (change[c] != 0);
+      when(adds, [&] { increment[point] += addend; });
     };
 
     const auto prefetch = [&](const Val<i32>& to_gather, const Val<i32>& to_scatter) {
@@ -195,7 +222,7 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
       increment.prefetch(to_scatter);
     };
 
-    const Batch<Real> batch(group, physics, tuning,
+    const Batch<Real> batch(group, physics, tuning, physics.differentiated_fields(),
                             {points, elements, materials, columns, memory, memory_steps},
                             {gather, scatter, prefetch});
     const Val<i64> chunk = first_chunk + group.id();
@@ -216,6 +243,33 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
                  .lengths = {physics.shear_memory ? 1 : 0, physics.shear_memory ? 3 * mechanisms : 0}});
 }
 
+template <class F>
+ImageKernel<F> image_kernel(const Physics& physics, const Tuning& tuning) {
+  using Real = typename F::Real;
+  using Line = std::vector<Val<Real>>;
+  const auto body = [&](Group group, Val<Real> factor, In<i32> points, In<Real> elements, In<Real> materials,
+                        In<Vec<Real, 4>> columns, In<typename F::Value> forward,
+                        In<typename F::Increment> adjoint, InOut<Real> memory, const Line& memory_steps,
+                        InOut<Real> sums) {
+    const auto gather = [&](const Val<i32>& point) {
+      const Val<typename F::Value> value = forward[point];
+      const Val<typename F::Increment> other = adjoint[point];
+      Line values;
+      for (int c = 0; c < F::components; ++c) values.push_back(value[c]);
+      for (int c = 0; c < F::components; ++c) values.push_back(F::part(other, c));
+      values.push_back(F::mobility(value));
+      return values;
+    };
+    const Batch<Real> batch(group, physics, tuning, 2 * F::components,
+                            {points, elements, materials, columns, memory, memory_steps}, {.gather = gather});
+    batch.add_images(group.id(), factor, sums);
+  };
+  return kernel("image_elements", GroupSize{tuning.layout.items()}, body,
+                {.labels = {"factor", "points", "elements", "materials", "columns", "forward", "adjoint",
+                            "memory", "memory_steps", "sums"},
+                 .lengths = {physics.shear_memory ? 3 * mechanisms : 0}});
+}
+
 std::vector<double> column_table(const GllBasis& basis) {
   std::vector<double> table;
   for (int j = 0; j < basis.size(); ++j) {
@@ -230,5 +284,10 @@ template ForceKernel<SolidFields<float>> force_kernel<SolidFields<float>>(const 
 template ForceKernel<SolidFields<double>> force_kernel<SolidFields<double>>(const Physics&, const Tuning&);
 template ForceKernel<FluidFields<float>> force_kernel<FluidFields<float>>(const Physics&, const Tuning&);
 template ForceKernel<FluidFields<double>> force_kernel<FluidFields<double>>(const Physics&, const Tuning&);
+
+template ImageKernel<SolidFields<float>> image_kernel<SolidFields<float>>(const Physics&, const Tuning&);
+template ImageKernel<SolidFields<double>> image_kernel<SolidFields<double>>(const Physics&, const Tuning&);
+template ImageKernel<FluidFields<float>> image_kernel<FluidFields<float>>(const Physics&, const Tuning&);
+template ImageKernel<FluidFields<double>> image_kernel<FluidFields<double>>(const Physics&, const Tuning&);
 
 }  // namespace sennit::sem

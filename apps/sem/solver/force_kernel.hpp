@@ -24,6 +24,22 @@ using ForceKernel = Kernel<Val<i64>,                                   // the fi
 template <class F>
 ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning);
 
+/// Adds `images` of a forward and an adjoint array, a batch to a group.
+template <class F, class Real = typename F::Real>
+using ImageKernel = Kernel<Val<Real>,                  // a factor
+                           In<i32>,                    // `point_table`
+                           In<Real>,                   // `element_table`
+                           In<Real>,                   // `material_table`
+                           In<Vec<Real, 4>>,           // `column_table`
+                           In<typename F::Value>,      // the forward field
+                           In<typename F::Increment>,  // the adjoint array
+                           InOut<Real>,                // the adjoint's memory variables, which do not change
+                           std::vector<Val<Real>>,     // the numbers of each `MemoryStep`
+                           InOut<Real>>;               // the sums, as one of `Grid`'s arrays
+
+template <class F>
+ImageKernel<F> image_kernel(const Physics& physics, const Tuning& tuning);
+
 /// For each column of an element: xi, eta, the product of their weights, and a zero.
 std::vector<double> column_table(const GllBasis& basis);
 

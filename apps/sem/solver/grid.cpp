@@ -7,14 +7,21 @@
 
 namespace sennit::sem {
 
-Grid::Grid(const Case& simulation, const Topology& topology, Constitution constitution, const Tuning& tuning)
+Grid::Grid(const Case& simulation, const Topology& topology, Constitution constitution, const Tuning& tuning,
+           const Partition& partition)
     : simulation(simulation),
       constitution(std::move(constitution)),
       tuning(tuning),
       basis(physics().order),
-      schedule(make_schedule(simulation.mesh, topology, physics().medium, tuning)),
-      numbering(
-          number_points(simulation.mesh, topology, schedule, tuning, own(simulation.absorbing_faces()))) {}
+      schedule(make_schedule(simulation.mesh, topology, physics().medium, tuning, partition)) {
+  const Mesh& mesh = simulation.mesh;
+  std::vector<bool> on_boundary = foreign_nodes(mesh, physics().medium, partition);
+  for (const Face face : own(simulation.absorbing_faces())) {
+    for (const std::int32_t node : mesh.corners_of(face)) on_boundary[node] = true;
+  }
+  numbering = number_points(mesh, topology, schedule, tuning, std::move(on_boundary));
+  halo = find_halo(mesh, topology, schedule, numbering, partition, basis.size());
+}
 
 std::vector<Face> Grid::own(const std::vector<Face>& faces) const {
   std::vector<Face> kept;

@@ -3,14 +3,16 @@
 #include <span>
 #include <vector>
 
-#include "sem/solver/numbering.hpp"
+#include "sem/solver/halo.hpp"
 #include "sem/solver/shape.hpp"
 
 namespace sennit::sem {
 
-/// One medium of a case, cut into points and arranged for a device. It holds no device memory.
+/// This rank's share of one medium of a case, cut into points and arranged for a device. It holds no device
+/// memory.
 struct Grid {
-  Grid(const Case& simulation, const Topology& topology, Constitution constitution, const Tuning& tuning);
+  Grid(const Case& simulation, const Topology& topology, Constitution constitution, const Tuning& tuning,
+       const Partition& partition = {});
 
   const Physics& physics() const { return constitution.physics(); }
   bool holds(std::size_t element) const { return schedule.slots[element] != Schedule::none; }
@@ -49,6 +51,7 @@ struct Grid {
   GllBasis basis;
   Schedule schedule;
   Numbering numbering;
+  Halo halo;
 };
 
 /// The point numbers, as an array of width 1.

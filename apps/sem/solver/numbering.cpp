@@ -14,12 +14,12 @@ namespace sennit::sem {
 namespace {
 
 /// A chunk's `rim` follows its `inner` points, so that its neighbours load few cache lines of it.
-enum Run : std::uint8_t { inner, rim, deferred, boundary, runs };
+enum PointRun : std::uint8_t { inner, rim, deferred, boundary, runs };
 
 /// Which slot numbers the points of each part of an element, and in which run.
 struct Claims {
   std::array<std::int32_t, parts_per_element> owners;
-  std::array<Run, parts_per_element> runs;
+  std::array<PointRun, parts_per_element> runs;
 };
 
 using RunCounts = std::array<std::int64_t, runs>;
@@ -36,11 +36,8 @@ public:
     for (int part = 0; part < parts_per_element; ++part) part_corners_[part] = corners_of_part(part);
   }
 
-  Numbering run(const Topology& topology, std::span<const Face> boundary_faces) && {
-    on_boundary_.resize(mesh_.nodes.size());
-    for (const Face face : boundary_faces) {
-      for (const std::int32_t node : mesh_.corners_of(face)) on_boundary_[node] = true;
-    }
+  Numbering run(const Topology& topology, std::vector<bool> on_boundary) && {
+    on_boundary_ = std::move(on_boundary);
     const std::size_t slots = schedule_.elements.size();
     claims_.resize(slots);
     std::vector<RunCounts> counts(schedule_.chunks());
@@ -48,7 +45,9 @@ public:
     const std::vector<RunCounts> starts = lay_out(counts);
 
     result_.points.resize(slots * result_.per_element);
-    parallel_for(counts.size(), [&](std::size_t chunk) { number_owned(chunk, starts[chunk]); });
+    parallel_for(counts.size(), [&](std::size_t chunk) {
+      tuning_.fixed_order ? number_by_part(chunk, starts[chunk]) : number_as_loaded(chunk, starts[chunk]);
+    });
     parallel_for(slots, [&](std::size_t slot) { copy_from_owners(slot); });
     return std::move(result_);
   }
@@ -68,9 +67,9 @@ private:
   };
 
   /// The owner of a part is the first slot, in the last pass, that has it.
-  std::pair<std::int32_t, Run> claim_part(std::span<const Sharer> sharers, Corners corners) const {
+  std::pair<std::int32_t, PointRun> claim_part(std::span<const Sharer> sharers, Corners corners) const {
     const Sharer* owner = nullptr;
-    Run run = inner;
+    PointRun run = inner;
     for (const Sharer& sharer : sharers) {
       if (!sharer.neighbour.shares(corners)) continue;
       if (owner == nullptr) owner = &sharer;
@@ -120,7 +119,7 @@ private:
   std::vector<RunCounts> lay_out(const std::vector<RunCounts>& counts) {
     std::vector<RunCounts> starts(counts.size());
     std::int64_t next = 0;
-    const auto place = [&](std::size_t chunk, Run run) {
+    const auto place = [&](std::size_t chunk, PointRun run) {
       starts[chunk][run] = next;
       next += counts[chunk][run];
     };
@@ -144,17 +143,32 @@ private:
     return starts;
   }
 
-  void number_owned(std::size_t chunk, RunCounts next) {
+  /// Where no neighbour runs at the same time, each comes for one face or edge, which should fill cache
+  /// lines.
+  void number_by_part(std::size_t chunk, RunCounts next) {
+    const std::size_t first = chunk * schedule_.chunk_slots();
+    for (std::size_t slot = first; slot < first + schedule_.chunk_slots(); ++slot) {
+      for (int part = 0; part < parts_per_element; ++part) {
+        for (const LocalPoint& point : part_points_[part]) number_if_owned(slot, point.number, next);
+      }
+    }
+  }
+
+  void number_if_owned(std::size_t slot, int point, RunCounts& next) {
+    const int part = point_parts_[point];
+    if (std::cmp_not_equal(claims_[slot].owners[part], slot)) return;
+    result_.points[slot * result_.per_element + point] =
+        static_cast<std::int32_t>(next[claims_[slot].runs[part]]++);
+  }
+
+  void number_as_loaded(std::size_t chunk, RunCounts next) {
     const BatchLayout& layout = tuning_.layout;
     const std::size_t first = chunk * schedule_.chunk_slots();
     for (std::size_t batch = first; batch < first + schedule_.chunk_slots(); batch += layout.elements) {
       for (int item = 0; item < layout.items() * n_; ++item) {
         const std::size_t slot = batch + layout.element_of(item % layout.items());
         const int point = layout.column_of(item % layout.items()) + item / layout.items() * layout.columns();
-        const int part = point_parts_[point];
-        if (std::cmp_not_equal(claims_[slot].owners[part], slot)) continue;
-        result_.points[slot * result_.per_element + point] =
-            static_cast<std::int32_t>(next[claims_[slot].runs[part]]++);
+        number_if_owned(slot, point, next);
       }
     }
   }
@@ -187,8 +201,8 @@ private:
 }  // namespace
 
 Numbering number_points(const Mesh& mesh, const Topology& topology, const Schedule& schedule,
-                        const Tuning& tuning, std::span<const Face> boundary) {
-  return Numberer(mesh, schedule, tuning).run(topology, boundary);
+                        const Tuning& tuning, std::vector<bool> on_boundary) {
+  return Numberer(mesh, schedule, tuning).run(topology, std::move(on_boundary));
 }
 
 }  // namespace sennit::sem

@@ -29,8 +29,9 @@ struct Numbering {
   }
 };
 
-/// Takes linear time, on all threads. Every point of the faces in `boundary` becomes a boundary point.
+/// Takes linear time, on all threads. Every vertex, edge and face between nodes that are
+/// `on_boundary` gets boundary points.
 Numbering number_points(const Mesh& mesh, const Topology& topology, const Schedule& schedule,
-                        const Tuning& tuning, std::span<const Face> boundary);
+                        const Tuning& tuning, std::vector<bool> on_boundary);
 
 }  // namespace sennit::sem

@@ -22,6 +22,9 @@ struct Physics {
   /// For each mechanism, five components of a traceless strain, and perhaps the trace.
   int memory_variables() const { return mechanisms * ((shear_memory ? 5 : 0) + (bulk_memory ? 1 : 0)); }
 
+  /// The sensitivities that come from gradients: to the two moduli of a solid, or to the density of a fluid.
+  int images() const { return medium == Medium::solid ? 2 : 1; }
+
   /// Those of `Shape`, without the constant term.
   int shape_coefficients() const { return 3 * (nodes_per_edge * nodes_per_edge * nodes_per_edge - 1); }
   int material_coefficients() const {

@@ -6,16 +6,21 @@
 namespace sennit::sem {
 
 /// Adds one step's source terms to the increment: an item for each row of a `SourceMatrix`.
+/// Where a point has one row the sum is plain, as an atomic one may drop subnormal numbers.
 template <class F>
-auto source_kernel(Scope scope) {
+auto source_kernel(bool one_row_a_point) {
   using Real = typename F::Real;
   using Increment = typename F::Increment;
   const auto body = [=](Val<i64> row, In<i32> row_points, In<i32> row_starts, In<i32> sources,
-                        In<Increment> weights, In<Real> amplitudes, Accum<Increment> increment) {
+                        In<Increment> weights, In<Real> amplitudes, InOut<Increment> increment) {
     Var<Increment> sum;
     loop(row_starts[row], row_starts[row + 1],
          [&](Val<i32> entry) { sum = fma(weights[entry], Val<Increment>(amplitudes[sources[entry]]), sum); });
-    increment.add(row_points[row], sum, scope);
+    if (one_row_a_point) {
+      increment[row_points[row]] += Val<Increment>(sum);
+    } else {
+      increment.atomic(row_points[row]).add(sum);
+    }
   };
   return for_each("add_sources", body,
                   {.labels = {"row_points", "row_starts", "sources", "weights", "amplitudes", "increment"}});
@@ -53,16 +58,61 @@ auto finish_kernel(bool has_lagged_field) {
        .lengths = {has_lagged_field ? 1 : 0}});
 }
 
-/// A station's points and weights are padded with zero weights to a multiple of this.
-constexpr int station_items = 16;
+/// What this rank has added to each point of the halo in this step.
+template <class F>
+auto halo_changes_kernel() {
+  using Increment = typename F::Increment;
+  const auto body = [](Val<i64> i, In<i32> points, Val<i32> first_boundary, In<Increment> previous,
+                       In<Increment> increment, Out<Increment> changes) {
+    const Val<i32> point = points[i];
+    changes[i] = increment[point] - previous[point - first_boundary];
+  };
+  return for_each("halo_changes", body,
+                  {.labels = {"points", "first_boundary", "previous", "increment", "changes"}});
+}
 
-/// Which of the two arrays the stations need. The other reads as zero.
+/// Puts what all ranks have added in its place.
+template <class F>
+auto halo_totals_kernel() {
+  using Increment = typename F::Increment;
+  const auto body = [](Val<i64> i, In<i32> points, Val<i32> first_boundary, In<Increment> previous,
+                       In<Increment> totals, Out<Increment> increment) {
+    const Val<i32> point = points[i];
+    increment[point] = previous[point - first_boundary] + totals[i];
+  };
+  return for_each("halo_totals", body,
+                  {.labels = {"points", "first_boundary", "previous", "totals", "increment"}});
+}
+
+/// Adds `sign` times the product of `adjoint` with `forward`, or in a fluid with `forward` less `earlier`.
+template <class F>
+auto image_points_kernel() {
+  using Real = typename F::Real;
+  using Increment = typename F::Increment;
+  const auto body = [](Val<i64> point, Val<Real> sign, In<Increment> forward, In<Increment> earlier,
+                       In<Increment> adjoint, InOut<Real> image) {
+    const Val<Increment> a = F::components == 1 ? forward[point] - earlier[point] : forward[point];
+    const Val<Increment> b = adjoint[point];
+    Val<Real> product = 0;
+    for (int c = 0; c < F::components; ++c) product = fma(F::part(a, c), F::part(b, c), product);
+    image[point] = fma(sign, product, image[point]);
+  };
+  return for_each("image_points", body, {.labels = {"sign", "forward", "earlier", "adjoint", "image"}});
+}
+
+/// A station's points and weights are padded with zero weights to a multiple of this.
+constexpr int station_items = 32;
+
+/// Which of the two arrays the stations need.
 struct Recorded {
   bool field = false;
   bool increment = false;
+
+  /// What a station writes in a step: a `Reading` of each array that is needed, and at least one.
+  int reals() const { return field && increment ? 8 : 4; }
 };
 
-/// A group for each station interpolates the field and its increment to two `Reading`s. A weight is a scaled
+/// A group for each station interpolates the arrays that are recorded. A weight is a scaled
 /// gradient and then a value.
 template <class F>
 auto station_kernel(int padded_points, Recorded recorded) {
@@ -78,24 +128,24 @@ auto station_kernel(int padded_points, Recorded recorded) {
   };
   const auto body = [=](Group group, In<i32> points, In<Quad> weights, In<typename F::Value> field,
                         In<typename F::Increment> increment, Out<Real> readings) {
-    constexpr int outputs = 8;
+    const int outputs = recorded.reals();
     const auto partial = group.shared<Real>("partial", outputs * station_items);
     group.each([&](Val<i32> item) {
-      std::array<Var<Quad>, 2> sums;
-      loop(0, padded_points, station_items, [&](Val<i32> first) {
+      Val<Quad> of_field = 0;
+      Val<Quad> of_increment = 0;
+      // Unrolled, so that a GPU has all of the loads in flight at once.
+      for (int first = 0; first < padded_points; first += station_items) {
         const Val<i64> entry = group.id() * padded_points + first + item;
-        const Val<i32> point = points[entry];
         const Val<Quad> weight = weights[entry];
-        if (recorded.field) {
-          const Val<typename F::Value> value = field[point];
-          sums[0] = accumulate(sums[0], weight, [&](int c) { return value[c]; });
-        }
-        if (recorded.increment) {
-          const Val<typename F::Increment> step = increment[point];
-          sums[1] = accumulate(sums[1], weight, [&](int c) { return F::part(step, c); });
-        }
-      });
-      for (int i = 0; i < outputs; ++i) partial[item * outputs + i] = sums[i / 4][i % 4];
+        const Val<i32> point = points[entry];
+        const Val<typename F::Value> value = field[point];
+        const Val<typename F::Increment> step = increment[point];
+        of_field = accumulate(of_field, weight, [&](int c) { return value[c]; });
+        of_increment = accumulate(of_increment, weight, [&](int c) { return F::part(step, c); });
+      }
+      for (int i = 0; i < outputs; ++i) {
+        partial[item * outputs + i] = (i < 4 && recorded.field ? of_field : of_increment)[i % 4];
+      }
     });
     group.each(outputs, [&](Val<i32> i) {
       Val<Real> sum = partial[i];

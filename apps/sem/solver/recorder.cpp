@@ -1,5 +1,9 @@
 #include "sem/solver/recorder.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "sem/solver/parallel.hpp"
 #include "sem/solver/state.hpp"
 
 namespace sennit::sem {
@@ -19,17 +23,16 @@ double sample(const Settings& settings, Medium medium, Quantity quantity, int co
   return sign * (after.increment[i] - before.increment[i]) / (settings.dt * settings.dt);
 }
 
-Recorder::Recorder(const Settings& settings, const Survey& survey, Medium medium)
-    : settings_(settings), medium_(medium) {
-  for (std::size_t station = 0; station < survey.stations.size(); ++station) {
-    if (survey.stations[station].medium != medium) continue;
-    stations_.push_back(station);
+Recorder::Recorder(const Settings& settings, double start_time, Medium medium,
+                   std::vector<std::size_t> stations)
+    : settings_(settings), medium_(medium), stations_(std::move(stations)) {
+  for (const std::size_t station : stations_) {
     for (const Quantity quantity : settings.quantities) {
       for (int component = 0; component < components_of(quantity); ++component) {
         seismograms_.push_back({.station = station,
                                 .quantity = quantity,
                                 .component = component,
-                                .start = survey.start_time,
+                                .start = start_time,
                                 .interval = settings.dt * static_cast<double>(settings.sample_stride)});
       }
     }
@@ -38,18 +41,24 @@ Recorder::Recorder(const Settings& settings, const Survey& survey, Medium medium
 }
 
 void Recorder::add(std::int64_t first_step, std::span<const Readings> readings) {
+  constexpr std::size_t worth_a_thread = 64;
   const std::size_t count = stations_.size();
-  for (std::size_t station = 0; station < count; ++station) {
-    const std::size_t each = seismograms_.size() / count;
-    std::int64_t step = first_step;
-    for (std::size_t i = station; i < readings.size(); i += count, ++step) {
-      if (step % settings_.sample_stride == 0) {
-        for (Seismogram& trace : std::span(seismograms_).subspan(station * each, each)) {
-          trace.samples.push_back(
-              sample(settings_, medium_, trace.quantity, trace.component, latest_[station], readings[i]));
-        }
-      }
-      latest_[station] = readings[i];
+  parallel_for((count + worth_a_thread - 1) / worth_a_thread, [&](std::size_t share) {
+    for (std::size_t i = share * worth_a_thread; i < std::min(count, (share + 1) * worth_a_thread); ++i) {
+      add_station(i, first_step, readings);
+    }
+  });
+}
+
+void Recorder::add_station(std::size_t station, std::int64_t first_step, std::span<const Readings> readings) {
+  const std::size_t each = seismograms_.size() / stations_.size();
+  std::int64_t step = first_step;
+  for (std::size_t i = station; i < readings.size(); i += stations_.size(), ++step) {
+    const Readings before = std::exchange(latest_[station], readings[i]);
+    if (step % settings_.sample_stride != 0) continue;
+    for (Seismogram& trace : std::span(seismograms_).subspan(station * each, each)) {
+      trace.samples.push_back(
+          sample(settings_, medium_, trace.quantity, trace.component, before, readings[i]));
     }
   }
 }

@@ -30,13 +30,11 @@ double sample(const Settings& settings, Medium medium, Quantity quantity, int co
 /// Turns the readings of one medium's stations into seismograms.
 class Recorder {
 public:
-  Recorder(const Settings& settings, const Survey& survey, Medium medium);
-
-  /// Indices into `Case::stations`.
-  const std::vector<std::size_t>& stations() const { return stations_; }
+  /// `stations` are indices into `Case::stations`.
+  Recorder(const Settings& settings, double start_time, Medium medium, std::vector<std::size_t> stations);
 
   /// Takes the readings from before the first step, if they are not zero.
-  void start_from(std::vector<Readings> readings) { latest_ = std::move(readings); }
+  void start_from(std::span<const Readings> readings) { latest_.assign(readings.begin(), readings.end()); }
   /// Takes the readings of every station after each step from `first_step` on.
   void add(std::int64_t first_step, std::span<const Readings> readings);
 
@@ -46,6 +44,8 @@ public:
   void restore(std::span<const std::byte>& state, std::int64_t steps_done);
 
 private:
+  void add_station(std::size_t station, std::int64_t first_step, std::span<const Readings> readings);
+
   const Settings& settings_;
   Medium medium_;
   std::vector<std::size_t> stations_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "sem/solver/ranks.hpp"
 #include "sem/solver/topology.hpp"
 #include "sem/solver/tuning.hpp"
 
@@ -15,10 +16,12 @@ struct Schedule {
 
   int batch_slots = 1;
   int chunk_batches = 1;
-  std::vector<std::int32_t> elements;      ///< By slot. One chunk may end with `none`.
-  std::vector<std::int32_t> slots;         ///< By element of the mesh; `none` in the other medium.
+  std::vector<std::int32_t> elements;      ///< By slot. A chunk may end with `none`.
+  std::vector<std::int32_t> slots;         ///< By element of the mesh; `none` if it is not here.
   std::vector<std::int32_t> chunk_passes;  ///< The pass of each chunk, in rising order.
   std::vector<std::int64_t> pass_starts;   ///< The first chunk of each pass, and last the number of chunks.
+
+  int halo_passes = 0;  ///< The first so many passes do all the elements that touch another rank.
 
   int chunk_slots() const { return batch_slots * chunk_batches; }
   std::size_t chunks() const { return chunk_passes.size(); }
@@ -32,6 +35,7 @@ struct Schedule {
 
 /// Puts the elements of a medium on a space-filling curve, whatever their order in the input, and cuts that
 /// into chunks.
-Schedule make_schedule(const Mesh& mesh, const Topology& topology, Medium medium, const Tuning& tuning);
+Schedule make_schedule(const Mesh& mesh, const Topology& topology, Medium medium, const Tuning& tuning,
+                       const Partition& partition = {});
 
 }  // namespace sennit::sem

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "sem/solver/adjoint.hpp"
+#include "sem/solver/ranks.hpp"
 #include "sem/solver/survey.hpp"
 
 namespace sennit {
@@ -21,6 +23,9 @@ struct SolverOptions {
   bool double_precision = false;
   Warn warn = [](const std::string&) {};
   const Tuning* tuning = nullptr;  ///< In place of the one that the device's traits suggest.
+  /// Forces are summed in one order, so that seismograms have the same bits on every device and thread count.
+  bool reproducible = false;
+  Partition partition{};
 };
 
 /// The displacement of a solid at a place and a time, or in the first component the potential of a fluid.
@@ -38,6 +43,8 @@ public:
   const Survey& survey() const;
   /// Distinct points; one on the sea floor counts once for each medium.
   std::int64_t point_count() const;
+  /// Those that this rank shares with others.
+  std::int64_t halo_point_count() const;
   std::size_t device_bytes() const;
 
   /// The largest DT at which the run is stable, to about 1%.
@@ -54,6 +61,10 @@ public:
 
   /// What the stations have recorded so far: by station, then quantity, then component.
   std::vector<Seismogram> seismograms() const;
+
+  /// Takes all steps, asks `sources` for the adjoint sources, and runs the adjoint against a replay of those
+  /// steps. The solver must not have taken any, and afterwards only its seismograms are of use.
+  Sensitivities run_adjoint(const AdjointSources& sources, const AdjointOptions& options = {});
 
   /// Takes one step, and returns each of `quantities` at the time of that step. Values are in the order of
   /// `point_positions`: one a point for pressure, and otherwise three.

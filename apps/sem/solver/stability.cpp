@@ -37,28 +37,31 @@ double largest_eigenvalue(const std::vector<Row>& rows) {
 
 }  // namespace
 
-double estimate_stable_dt(Domain& domain, double dt) {
+double stable_dt_ratio(Domain* domain, const std::function<Products()>& products) {
   constexpr int iterations = 28;
-  domain.mix({.u_from_noise = 1});
-  const double norm = std::sqrt(domain.products().uu);
+  const auto mix = [&](const Mixture& mixture) {
+    if (domain != nullptr) domain->mix(mixture);
+  };
+  if (domain != nullptr) domain->fill_with_noise();
+  const double norm = std::sqrt(products().uu);
   if (norm == 0) return std::numeric_limits<double>::infinity();
-  domain.mix({.u_from_u = 1 / norm});
+  mix({.u_from_u = 1 / norm});
 
   // The field holds the latest unit vector, and the increment the one before it times `below`.
   std::vector<Row> rows;
   double below = 0;
   for (int iteration = 0; iteration < iterations; ++iteration) {
-    domain.apply_stiffness();
-    const Products products = domain.products();
-    const double diagonal = -products.uw / products.uu;
+    if (domain != nullptr) domain->apply_stiffness();
+    const Products sums = products();
+    const double diagonal = -sums.uw / sums.uu;
     rows.push_back({diagonal, below});
-    const double rest = products.ww + diagonal * products.uw;
-    if (!(rest > 1e-4 * products.ww)) break;  // A tiny mesh has no more modes to find.
+    const double rest = sums.ww + diagonal * sums.uw;
+    if (!(rest > 1e-4 * sums.ww)) break;  // A tiny mesh has no more modes to find.
     below = std::sqrt(rest);
-    domain.mix({.u_from_u = -diagonal / below, .u_from_w = -1 / below, .w_from_u = below});
+    mix({.u_from_u = -diagonal / below, .u_from_w = -1 / below, .w_from_u = below});
   }
-  domain.mix({});
-  return 2 * dt / std::sqrt(largest_eigenvalue(rows));
+  mix({});
+  return 2 / std::sqrt(largest_eigenvalue(rows));
 }
 
 bool BlowUpWatch::sees_blow_up(const Products& products) {

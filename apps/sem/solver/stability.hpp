@@ -4,13 +4,14 @@
 
 namespace sennit::sem {
 
-/// The largest stable time step of a domain that was set up for `dt`. The domain must be at rest, and is left
+/// The largest stable time step of a medium, over DT. `products` sums over all ranks, and `domain` is null on
+/// one that has none of the medium. The domain must be at rest, and is left
 /// so.
 ///
 /// This is power iteration in Lanczos' form, which keeps what the earlier iterates knew: the highest modes
 /// lie close together, and the plain form would need hundreds of iterations. It errs on the high side, by
 /// about 1%.
-double estimate_stable_dt(Domain& domain, double dt);
+double stable_dt_ratio(Domain* domain, const std::function<Products()>& products);
 
 /// Notices a wavefield that has begun to blow up, long before it overflows.
 class BlowUpWatch {

@@ -18,14 +18,14 @@ Tuning cpu_tuning(const Traits& traits, const Physics& physics, int real_bytes) 
           .prefetch = true};
 }
 
-/// As many elements as fill four subgroups, if the shared memory can hold them.
+/// As many elements as fill four subgroups, if the shared memory can hold the two fields of an adjoint run.
 Tuning gpu_tuning(const Traits& traits, const Physics& physics, int real_bytes) {
   constexpr int group_items = 128;
   constexpr int bank_bytes = 128;
   BatchLayout layout{
       .points_per_edge = physics.order + 1, .elements_adjacent = false, .banks = bank_bytes / real_bytes};
   const auto shared_bytes = [&] {
-    const i64 derivatives = ElementDerivatives<float>::shared_bytes(layout, physics.differentiated_fields());
+    const i64 derivatives = ElementDerivatives<float>::shared_bytes(layout, 2 * physics.components());
     const i64 coefficients = (physics.element_coefficients() + layout.columns()) * layout.elements;
     return (derivatives / i64{sizeof(float)} + coefficients) * real_bytes;
   };

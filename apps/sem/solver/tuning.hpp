@@ -16,6 +16,9 @@ struct Tuning {
   int fewest_chunks = 1;       ///< Chunks shrink until there are this many.
   /// Chunks that share a point run in different launches, so that their sums need no atomic instructions.
   bool coloured = false;
+  /// Elements, not chunks, are coloured, by the input alone: the sum at a point then has one order
+  /// everywhere.
+  bool fixed_order = false;
   /// A batch's points are asked for while the one before it is worked on.
   bool prefetch = false;
   int resident_groups = 0;  ///< As in `GroupSize`.

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "sem/solver/numbering.hpp"
+
+namespace sennit::sem {
+
+/// The points of one medium that this rank shares with others. All of them are boundary points.
+struct Halo {
+  struct Peer {
+    int rank = 0;
+    std::vector<std::int32_t> places;  ///< In `points`, in an order on which both ranks agree.
+  };
+
+  Ranks* ranks = nullptr;
+  std::vector<std::int32_t> points;  ///< In rising order.
+  std::vector<Peer> peers;           ///< In rising order of rank.
+
+  /// The points that a lower rank has too, and which that rank counts in sums over the whole mesh.
+  std::vector<std::int32_t> borrowed_points() const;
+};
+
+/// Marks the corner nodes of the medium's elements that belong to other ranks.
+std::vector<bool> foreign_nodes(const Mesh& mesh, Medium medium, const Partition& partition);
+
+Halo find_halo(const Mesh& mesh, const Topology& topology, const Schedule& schedule,
+               const Numbering& numbering, const Partition& partition, int points_per_edge);
+
+/// Throws if the partition does not fit the mesh, or cuts along the sea floor.
+void check_partition(const Mesh& mesh, const Topology& topology, const Partition& partition);
+
+/// Adds up what each rank has for the points of a halo. Every rank adds in the order of the ranks, so all get
+/// the same bits, and their copies of a point cannot drift apart.
+template <class Real>
+class HaloSum {
+public:
+  HaloSum(const Halo& halo, int width);
+
+  /// `width` values for each point: this rank's share before `start`, and the total after `finish`.
+  std::span<Real> values() { return values_; }
+  void start();
+  void finish();
+
+private:
+  const Halo& halo_;
+  std::size_t width_;
+  std::vector<Real> values_;
+  std::vector<Real> own_;
+  std::vector<std::vector<Real>> outgoing_;
+  std::vector<std::vector<Real>> incoming_;
+};
+
+/// The same at once, for an array with `width` values for each point from `first_point` on.
+void sum_over_halo(const Halo& halo, std::span<double> array, std::int32_t first_point, int width);
+
+}  // namespace sennit::sem

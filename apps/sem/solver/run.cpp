@@ -1,0 +1,227 @@
+#include "sem/solver/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "sem/solver/parallel.hpp"
+
+namespace sennit::sem {
+namespace {
+
+constexpr std::int64_t steps_between_watches = 100;
+/// Steps are launched in recordings of this many, which must be even.
+constexpr int recorded_steps = 16;
+
+/// Long enough to hide the wait at its end, and short enough for its tables to stay small.
+int block_steps_for(std::size_t sources, std::size_t stations) {
+  const std::size_t bytes = recorded_steps * (8 * sources + 64 * stations + 1);
+  return recorded_steps * static_cast<int>(std::clamp<std::size_t>((8 << 20) / bytes, 1, 8));
+}
+
+const Case& with_checked_time_axis(const Case& simulation) {
+  const Settings& settings = simulation.settings;
+  if (!(settings.dt > 0) || settings.sample_stride < 1) {
+    throw std::invalid_argument(
+        fmt::format("DT is {} and NTSTEP_BETWEEN_OUTPUT_SAMPLE is {}, but both must be above zero",
+                    settings.dt, settings.sample_stride));
+  }
+  return simulation;
+}
+
+bool owns_any(const Mesh& mesh, Medium medium, const Partition& partition) {
+  for (std::size_t element = 0; element < mesh.element_count(); ++element) {
+    if (partition.owns(element) && mesh.material_of(element).medium == medium) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Setup::Setup(const Device& device, const Case& simulation, const SolverOptions& options)
+    : device(device),
+      simulation(with_checked_time_axis(simulation)),
+      options(options),
+      survey(survey_case(simulation, options.order, options.warn)) {
+  const Topology topology(simulation.mesh);
+  check_partition(simulation.mesh, topology, options.partition);
+  for (const Medium medium : media()) {
+    if (!owns_any(simulation.mesh, medium, options.partition)) continue;
+    const Constitution constitution(simulation, survey, medium);
+    Tuning tuning = options.tuning != nullptr
+                        ? *options.tuning
+                        : tuning_for(device.traits(), constitution.physics(), options.double_precision);
+    if (options.reproducible) tuning.coloured = tuning.fixed_order = true;
+    grids.push_back(std::make_unique<Grid>(simulation, topology, constitution, tuning, options.partition));
+  }
+  if (grids.size() == 2) contacts = find_contacts(*grids[0], *grids[1], topology);
+}
+
+std::vector<Medium> Setup::media() const {
+  std::vector<Medium> present;
+  if (survey.fluid_elements > 0) present.push_back(Medium::fluid);
+  if (survey.solid_elements > 0) present.push_back(Medium::solid);
+  return present;
+}
+
+void Setup::sum_over_ranks(std::span<double> values) const {
+  if (options.partition.ranks != nullptr) options.partition.ranks->sum(values);
+}
+
+Run::Run(const Setup& setup, Sources sources, bool with_stations)
+    : setup_(setup),
+      sources_(std::move(sources)),
+      block_steps_(block_steps_for(sources_.count, with_stations ? setup.survey.stations.size() : 0)) {
+  const bool double_precision = setup.options.double_precision;
+  std::vector<AnyKernel> kernels;
+  for (const auto& grid : setup.grids) {
+    std::vector<std::size_t> stations;
+    std::vector<Placement> placements;
+    for (std::size_t i = 0; with_stations && i < setup.survey.stations.size(); ++i) {
+      if (!grid->holds(setup.survey.stations[i].element)) continue;
+      stations.push_back(i);
+      placements.push_back(setup.survey.stations[i]);
+    }
+    parts_.push_back(
+        {*grid,
+         Recorder(setup.simulation.settings, setup.survey.start_time, grid->physics().medium, stations),
+         make_domain(setup.device, *grid, sources_, placements, {double_precision, block_steps_})});
+    const std::vector<AnyKernel> more = parts_.back().domain->kernels();
+    kernels.insert(kernels.begin(), more.begin(), more.end());
+  }
+  if (!setup.contacts.empty()) {
+    coupling_ = make_coupling(*parts_[0].domain, *parts_[1].domain, setup.contacts,
+                              setup.simulation.settings.dt, double_precision);
+    for (const AnyKernel& kernel : coupling_->kernels()) kernels.push_back(kernel);
+  }
+  parallel_for(kernels.size(), [&](std::size_t i) { setup.device.prepare(kernels[i]); });
+}
+
+std::vector<Seismogram> Run::seismograms() const {
+  std::vector<Seismogram> all;
+  for (const Part& part : parts_) part.recorder.append_seismograms(all);
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Seismogram& a, const Seismogram& b) { return a.station < b.station; });
+  return all;
+}
+
+std::size_t Run::device_bytes() const {
+  std::size_t bytes = 0;
+  for (const Part& part : parts_) bytes += part.domain->device_bytes();
+  return bytes;
+}
+
+Domain* Run::domain_of(Medium medium) const {
+  for (const Part& part : parts_) {
+    if (part.grid.physics().medium == medium) return part.domain.get();
+  }
+  return nullptr;
+}
+
+Products Run::products(Medium medium) const {
+  const Domain* domain = domain_of(medium);
+  const Products own = domain != nullptr ? domain->products() : Products{};
+  std::array sums{own.uu, own.uw, own.ww};
+  setup_.sum_over_ranks(sums);
+  return {sums[0], sums[1], sums[2]};
+}
+
+double Run::estimate_stable_dt() const {
+  double least = std::numeric_limits<double>::infinity();
+  for (const Medium medium : setup_.media()) {
+    const double ratio = stable_dt_ratio(domain_of(medium), [&] { return products(medium); });
+    least = std::min(least, ratio * setup_.simulation.settings.dt);
+  }
+  return least;
+}
+
+/// Makes `amplitudes_` hold every source in at least `steps` steps from `first` on.
+void Run::tabulate(std::int64_t first, int steps) {
+  constexpr std::size_t worth_a_thread = 256;
+  const std::size_t count = sources_.count;
+  if (first == first_tabulated_ && amplitudes_.size() >= steps * count) return;
+  first_tabulated_ = first;
+  amplitudes_.resize(steps * count);
+  const std::size_t shares = (count + worth_a_thread - 1) / worth_a_thread;
+  parallel_for(shares, [&](std::size_t share) {
+    for (int step = 0; step < steps; ++step) {
+      for (std::size_t source = count * share / shares; source < count * (share + 1) / shares; ++source) {
+        amplitudes_[step * count + source] = sources_.amplitude(source, first + step);
+      }
+    }
+  });
+}
+
+void Run::queue_step(const Stream& stream, int step_in_block) {
+  for (const Part& part : parts_) {
+    if (coupling_ && part.grid.physics().medium == Medium::fluid) coupling_->queue_push_on_fluid(stream);
+    if (coupling_ && part.grid.physics().medium == Medium::solid) coupling_->queue_push_on_solid(stream);
+    part.domain->queue_step(stream, step_in_block);
+  }
+  odd_step_ = !odd_step_;
+}
+
+void Run::queue_block(int steps, const Hook& hook) {
+  tabulate(steps_done_, steps);
+  for (const Part& part : parts_) part.domain->begin_block(amplitudes_);
+  const Stream& stream = setup_.device.stream();
+  int step = 0;
+  // An exchange with other ranks passes through the host, and so cannot be recorded.
+  for (; !hook && setup_.options.partition.ranks == nullptr && step + recorded_steps <= steps;
+       step += recorded_steps) {
+    const auto queue = [&](const Stream& recorded) {
+      for (int i = 0; i < recorded_steps; ++i) queue_step(recorded, step + i);
+    };
+    stream.replay(recordings_.try_emplace({step, odd_step_}, setup_.device, queue).first->second);
+  }
+  for (; step < steps; ++step) {
+    if (hook) hook(steps_done_ + step, Moment::before);
+    queue_step(stream, step);
+    if (hook) hook(steps_done_ + step, Moment::after);
+  }
+}
+
+void Run::record() {
+  if (steps_recorded_ >= steps_done_) return;
+  for (Part& part : parts_) part.recorder.add(steps_recorded_, part.domain->readings());
+  steps_recorded_ = steps_done_;
+}
+
+void Run::watch() {
+  const Settings& settings = setup_.simulation.settings;
+  if (steps_done_ - steps_watched_ < steps_between_watches && steps_done_ < settings.steps) return;
+  steps_watched_ = steps_done_;
+  for (const Medium medium : setup_.media()) {
+    if (!watches_[static_cast<int>(medium)].sees_blow_up(products(medium))) continue;
+    throw std::runtime_error(fmt::format(
+        "the wavefield blew up by step {}: DT is {} s, and the stable limit is about {:.4g} s; lower DT",
+        steps_done_, settings.dt, setup_.stable_dt));
+  }
+}
+
+/// While the device works on a block, the host digests the one before and prepares the one after.
+void Run::advance_to(std::int64_t end, const Hook& hook) {
+  const std::int64_t longest = std::min<std::int64_t>(block_steps_, end - steps_done_);
+  while (steps_done_ < end) {
+    const bool is_replay = steps_done_ < steps_recorded_;
+    const int steps =
+        static_cast<int>(std::min(longest, (is_replay ? std::min(end, steps_recorded_) : end) - steps_done_));
+    queue_block(steps, hook);
+    record();
+    tabulate(steps_done_ + steps, static_cast<int>(longest));
+    steps_done_ += steps;
+    if (is_replay) continue;
+    for (const Part& part : parts_) part.domain->end_block(steps);
+    watch();
+  }
+  record();
+  setup_.device.synchronize();
+}
+
+void Run::resume(std::int64_t step) {
+  steps_done_ = steps_recorded_ = steps_watched_ = step;
+  watches_ = {};
+}
+
+}  // namespace sennit::sem

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <limits>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "sem/solver/domain.hpp"
+#include "sem/solver/solver.hpp"
+#include "sem/solver/stability.hpp"
+#include "sennit/recording.hpp"
+
+namespace sennit::sem {
+
+/// A case arranged for a device: what a forward and an adjoint run have in common.
+struct Setup {
+  Setup(const Device& device, const Case& simulation, const SolverOptions& options);
+
+  /// The media of the whole mesh, of which this rank may hold fewer.
+  std::vector<Medium> media() const;
+  void sum_over_ranks(std::span<double> values) const;
+
+  Device device;
+  const Case& simulation;
+  SolverOptions options;
+  Survey survey;
+  std::vector<std::unique_ptr<Grid>> grids;  ///< The fluid, if any, comes first.
+  std::vector<Contact> contacts;
+  double stable_dt = std::numeric_limits<double>::infinity();
+};
+
+/// One wavefield in all media, with its sources and its stations.
+class Run {
+public:
+  /// All that belongs to one medium.
+  struct Part {
+    const Grid& grid;
+    Recorder recorder;
+    std::unique_ptr<Domain> domain;
+  };
+  enum class Moment : std::uint8_t { before, after };
+  /// Queues more work on the device's stream around a step.
+  using Hook = std::function<void(std::int64_t step, Moment moment)>;
+
+  Run(const Setup& setup, Sources sources, bool with_stations);
+
+  std::vector<Part>& parts() { return parts_; }
+  std::int64_t steps_done() const { return steps_done_; }
+  std::vector<Seismogram> seismograms() const;
+  std::size_t device_bytes() const;
+  /// Over all ranks, which all call this.
+  Products products(Medium medium) const;
+  /// Of a run at rest, over all ranks.
+  double estimate_stable_dt() const;
+
+  /// Steps that were taken before are not recorded again.
+  void advance_to(std::int64_t end, const Hook& hook = {});
+  /// Says that the device now holds the state of an earlier step.
+  void rewind(std::int64_t step) { steps_done_ = step; }
+  /// Says that the device and the recorders now hold the state of some step.
+  void resume(std::int64_t step);
+
+private:
+  Domain* domain_of(Medium medium) const;
+  void tabulate(std::int64_t first, int steps);
+  void queue_step(const Stream& stream, int step_in_block);
+  void queue_block(int steps, const Hook& hook);
+  void record();
+  void watch();
+
+  const Setup& setup_;
+  Sources sources_;
+  int block_steps_;
+  std::vector<Part> parts_;
+  std::unique_ptr<Coupling> coupling_;
+  std::array<BlowUpWatch, 2> watches_{};
+
+  std::vector<double> amplitudes_;
+  std::int64_t first_tabulated_ = 0;
+  /// By their first step in the block, and by `odd_step_`: with attenuation, two arrays take turns.
+  std::map<std::pair<int, bool>, Recording> recordings_;
+  bool odd_step_ = false;
+
+  std::int64_t steps_done_ = 0;
+  std::int64_t steps_recorded_ = 0;
+  std::int64_t steps_watched_ = 0;
+};
+
+/// Takes `forward` from its first step to its last, and then runs the adjoint.
+Sensitivities run_with_adjoint(const Setup& setup, Run& forward, const AdjointSources& adjoint_sources,
+                               const AdjointOptions& options);
+
+}  // namespace sennit::sem

@@ -1,0 +1,132 @@
+// Runs that are shared out, with threads for ranks.
+
+#include <barrier>
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include "support.hpp"
+#include "support/errors.hpp"
+
+namespace sennit::sem::testing {
+namespace {
+
+struct Mailboxes {
+  explicit Mailboxes(int size) : meeting(size), shares(size) {}
+
+  std::mutex mutex;
+  std::condition_variable arrived;
+  std::map<std::pair<int, int>, std::deque<std::vector<std::byte>>> letters;
+  std::barrier<> meeting;
+  std::vector<std::vector<double>> shares;
+};
+
+class ThreadRank final : public Ranks {
+public:
+  ThreadRank(Mailboxes& boxes, int rank) : boxes_(boxes), rank_(rank) {}
+
+  int rank() const override { return rank_; }
+
+  void start(std::span<const Swap> swaps) override {
+    const std::lock_guard lock(boxes_.mutex);
+    swaps_.assign(swaps.begin(), swaps.end());
+    for (const Swap& swap : swaps)
+      boxes_.letters[{rank_, swap.rank}].emplace_back(swap.outgoing.begin(), swap.outgoing.end());
+    boxes_.arrived.notify_all();
+  }
+
+  void finish() override {
+    std::unique_lock lock(boxes_.mutex);
+    for (const Swap& swap : swaps_) {
+      auto& box = boxes_.letters[{swap.rank, rank_}];
+      boxes_.arrived.wait(lock, [&] { return !box.empty(); });
+      CHECK(box.front().size() == swap.incoming.size());
+      std::copy_n(box.front().begin(), swap.incoming.size(), swap.incoming.begin());
+      box.pop_front();
+    }
+  }
+
+  void sum(std::span<double> values) override {
+    boxes_.shares[rank_].assign(values.begin(), values.end());
+    boxes_.meeting.arrive_and_wait();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = 0;
+      for (const std::vector<double>& share : boxes_.shares) values[i] += share[i];
+    }
+    boxes_.meeting.arrive_and_wait();
+  }
+
+private:
+  Mailboxes& boxes_;
+  int rank_;
+  std::vector<Swap> swaps_;
+};
+
+/// Scatters the elements at random, but keeps each column of the two upper layers together.
+std::vector<std::int32_t> scattered_ranks(const Mesh& mesh, int count) {
+  std::mt19937 random(11);
+  std::map<int, std::int32_t> by_cell;
+  std::vector<std::int32_t> ranks;
+  for (std::size_t element = 0; element < mesh.element_count(); ++element) {
+    const Point cell = 1e-3 * Shape(mesh, element).at({}).position;
+    const int key = 100 * static_cast<int>(cell[0]) + 10 * static_cast<int>(cell[1]) + (cell[2] > 1 ? 1 : 0);
+    ranks.push_back(by_cell.try_emplace(key, random() % count).first->second);
+  }
+  return ranks;
+}
+
+TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of one") {
+  Case simulation = sea_floor_case();
+  scramble(simulation.mesh);
+  const auto itself = [](const std::vector<Seismogram>& forward) {
+    std::vector<Seismogram> sources = forward;
+    std::erase_if(sources, [](const Seismogram& trace) { return trace.quantity != Quantity::pressure; });
+    return sources;
+  };
+  Solver whole(host_device(), simulation);
+  const Sensitivities kernels = whole.run_adjoint(itself);
+
+  for (const int count : {2, 5}) {
+    // With five, the last rank has no elements.
+    const std::vector<std::int32_t> element_ranks = scattered_ranks(simulation.mesh, std::min(count, 4));
+    Mailboxes boxes(count);
+    std::vector<Seismogram> seismograms;
+    Misfit kernel_error;
+    const auto work = [&](int number) {
+      ThreadRank rank(boxes, number);
+      Solver solver(host_device(), simulation, {.partition = {&rank, element_ranks}});
+      const Sensitivities own = solver.run_adjoint(itself);
+      const std::lock_guard lock(boxes.mutex);
+      CHECK(solver.stable_dt() / whole.stable_dt() == doctest::Approx(1).epsilon(0.005));
+      for (const Seismogram& trace : solver.seismograms()) seismograms.push_back(trace);
+      for (std::size_t i = 0; i < own.alpha.size(); ++i)
+        kernel_error.add(own.alpha[i], kernels.alpha[125 * own.elements[i / 125] + i % 125]);
+    };
+    std::vector<std::thread> threads;
+    threads.reserve(count);
+    for (int number = 0; number < count; ++number) threads.emplace_back(work, number);
+    for (std::thread& thread : threads) thread.join();
+
+    std::stable_sort(seismograms.begin(), seismograms.end(),
+                     [](const Seismogram& a, const Seismogram& b) { return a.station < b.station; });
+    CHECK(misfit(seismograms, whole.seismograms()) < 2e-5);
+    CHECK(kernel_error.value() < 1e-4);
+  }
+}
+
+TEST_CASE("a cut along the sea floor is refused") {
+  const Case simulation = sea_floor_case();
+  Mailboxes boxes(1);
+  ThreadRank rank(boxes, 0);
+  test::check_error(
+      [&] {
+        Solver(host_device(), simulation, {.partition = {&rank, simulation.mesh.element_material}});
+      },
+      {"fluid element 13 and solid element 7", "one rank"});
+}
+
+}  // namespace
+}  // namespace sennit::sem::testing
