@@ -91,6 +91,18 @@ TEST_CASE("a failed assertion throws, whatever the kernel would do next") {
   });
 }
 
+TEST_CASE("a flood of lines is cut short, and does not hide a failure") {
+  constexpr i64 count = 400'000;
+  const auto flood = for_each("flood", [](Val<i64> i) {
+    print("");
+    assert_that(i < count - 1);
+  });
+  on_each_real_device([&](const Device& device) {
+    const std::string output = output_of([&] { device.launch(flood, count); });
+    CHECK(output.find("assertion failed\n  reached by item 399999") == (8 << 20) / 24 + 1);
+  });
+}
+
 TEST_CASE("checked bounds give the same report on every device, and spare the neighbours") {
   const auto probe = [](Group g, Val<int4> at, In<i16> x, InOut<i32> y) {
     auto tile = g.shared<i32>("tile", 5);

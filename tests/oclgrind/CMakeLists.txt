@@ -20,7 +20,7 @@ endfunction()
 sennit_add_oclgrind_test(language --source-file=*kernels.cpp,*types.cpp)
 sennit_add_oclgrind_test(collectives --source-file=*group_test*)
 sennit_add_oclgrind_test(fuzz)
-sennit_add_oclgrind_test(check --source-file=*debug_test*)
+sennit_add_oclgrind_test(check --source-file=*debug_test* --test-case-exclude=*flood*)
 
 # The silence above means something only if Oclgrind speaks up about a real race.
 add_test(NAME oclgrind_sees_races COMMAND test_check --no-skip "--test-case=a race for other tools*")
