@@ -24,9 +24,9 @@ namespace {
 using detail::QueryState;
 
 /// What one call of a query has on the device: the constants, and sums that start at zero.
-class Run {
+class QueryRun {
 public:
-  explicit Run(const QueryState& query) : query_(query), image_(total_words) {
+  explicit QueryRun(const QueryState& query) : query_(query), image_(total_words) {
     image_.insert(image_.end(), query.plan.constants.begin(), query.plan.constants.end());
     const auto words = query.stream.temporary<u32>(std::ssize(image_));
     query.stream.copy(image_, words);  // one transfer for both
@@ -108,7 +108,7 @@ Buffer<u32> trimmed(const QueryState& query, const Buffer<u32>& bitmap) {
 }
 
 CountBounds estimate(const QueryState& query, const Buffer<u32>& certain, const Buffer<u32>& candidates) {
-  const Run run(query);
+  const QueryRun run(query);
   run.scan(false, certain, candidates);
   const std::vector<i64> totals = run.totals();
   const i64 bounds_read = tiles_for(query.rows) * query.plan.shape.count(Test::Kind::range);
@@ -117,7 +117,7 @@ CountBounds estimate(const QueryState& query, const Buffer<u32>& certain, const 
           .bytes_read = 4 * (totals[total::plane_words] + bounds_read)};
 }
 
-Matches matches_of(const Run& run, i64 known_before, const Buffer<u32>& bitmap) {
+Matches matches_of(const QueryRun& run, i64 known_before, const Buffer<u32>& bitmap) {
   const std::vector<i64> totals = run.totals();
   return {known_before + totals[total::matches], bitmap, divide_up(totals[total::residual_bits], 8)};
 }
@@ -159,7 +159,7 @@ Matches Query::refine(const Approximation& approximation) const {
   if (approximation.bounds.in_doubt() == 0) return {approximation.bounds.lower, approximation.certain, 0};
   const auto matches = query.stream.temporary<u32>(words);
   query.stream.copy(approximation.certain, matches);
-  const Run run(query);
+  const QueryRun run(query);
   run.refine({approximation.candidates, approximation.certain},
              query.options.staging_bytes / staged_bytes_per_row(query), matches);
   return matches_of(run, approximation.bounds.lower, matches);
@@ -167,7 +167,7 @@ Matches Query::refine(const Approximation& approximation) const {
 
 i64 Query::count() const {
   if (columns_on_host(*state_) > 0) return matches().count;
-  const Run run(*state_);
+  const QueryRun run(*state_);
   run.scan(true, {}, {});
   return run.totals()[total::matches];
 }
@@ -175,7 +175,7 @@ i64 Query::count() const {
 Matches Query::matches() const {
   if (columns_on_host(*state_) > 0) return refine(approximate());
   const Buffer<u32> bitmap = new_bitmap(*state_);
-  const Run run(*state_);
+  const QueryRun run(*state_);
   run.scan(true, bitmap, {});
   return matches_of(run, 0, trimmed(*state_, bitmap));
 }
