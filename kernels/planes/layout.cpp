@@ -1,8 +1,5 @@
 #include "planes/layout.hpp"
 
-#include <future>
-#include <thread>
-
 namespace sennit {
 namespace planes {
 
@@ -69,30 +66,6 @@ detail::PackedState::PackedState(const Stream& stream, ValueType of_type, i64 ro
     residuals = Buffer(device, std::vector<u64>(1), "residuals");
     host_residuals.resize(words);
   }
-}
-
-Residuals detail::PackedState::gather_residuals(const Stream& stream, std::span<const i64> wanted) const {
-  std::vector<u64> gathered(wanted.size());
-  const int width = mapping.residual_bits();
-  const auto gather = [&](i64 first, i64 end) {
-    for (i64 i = first; i < end; ++i) {
-      const i64 word = wanted[i] * width / 64;
-      const i64 offset = wanted[i] * width % 64;
-      const u64 next = host_residuals[word + (offset + width > 64 ? 1 : 0)];
-      gathered[i] = ((host_residuals[word] >> offset) | (next << 1 << (63 - offset))) & low_bits(width);
-    }
-  };
-  constexpr i64 least_share = 1 << 16;
-  const i64 count = std::ssize(wanted);
-  const i64 share =
-      std::max(divide_up(count, std::max(std::thread::hardware_concurrency(), 1U)), least_share);
-  std::vector<std::future<void>> others;
-  for (i64 first = share; first < count; first += share)
-    others.push_back(std::async(std::launch::async, gather, first, std::min(first + share, count)));
-  gather(0, std::min(share, count));
-  for (auto& other : others) other.get();
-
-  return {upload<u64>(stream, gathered), gathered_width};
 }
 
 ValueType PackedColumn::type() const { return state_->type; }

@@ -57,15 +57,6 @@ Val<i32> last_that(Val<i32> count, const Holds& holds) {
 /// The last of the sorted `starts` that is not above `key`, or else the first.
 Val<i32> find_segment(const In<u64>& starts, Val<u64> key);
 
-/// The width of residuals that come from the host. A word for each lets threads share the work at any row.
-inline constexpr int gathered_width = 64;
-
-/// The residuals of some rows, as `read_residual` reads them.
-struct Residuals {
-  Buffer<u64> words;
-  int width;
-};
-
 /// These follow the work in `stream`, and return when they are done.
 template <class T>
 std::vector<T> download(const Stream& stream, const Buffer<T>& buffer) {
@@ -94,8 +85,6 @@ struct PackedState {
 
   int planes_per_tile() const { return mapping.bits() + (nullable ? 1 : 0); }
   bool residuals_on_host() const { return !host_residuals.empty(); }
-  /// The residuals of `wanted` rows in that order, fetched from the host.
-  planes::Residuals gather_residuals(const Stream& stream, std::span<const i64> wanted) const;
 
   ValueType type;
   i64 rows;

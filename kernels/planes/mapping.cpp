@@ -159,9 +159,9 @@ std::vector<KeyRange> choose_segments(std::span<const u64> sample, KeyRange exte
 }
 
 int default_bits(KeyRange extent) {
-  // A plane costs an eighth of a byte a row, and a row in doubt about 100 bytes. With two buckets in doubt,
-  // the sum is least at 10 or 11 bits; up to 12 are worth it if they leave no residuals at all.
-  constexpr int usual = 10;
+  // A plane costs an eighth of a byte a row, and a row in doubt 100 to 300. With two buckets in doubt,
+  // the sum is least at about 11 bits; up to 12 are worth it if they leave no residuals at all.
+  constexpr int usual = 11;
   constexpr int most = 12;
   return width_of(extent) <= most ? most : usual;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planes/gather.hpp"
 #include "planes/pack_kernels.hpp"
 #include "sennit/error.hpp"
 
@@ -119,21 +120,22 @@ struct Wanted {
   /// Empty for all rows, in order, from tile `first_tile` on.
   Buffer<i64> list;
   i64 first_tile;
-  Residuals residuals;
+  Buffer<u64> residuals;
   bool gathered;
 };
 
 void decode(const Stream& stream, const PackedState& column, const Wanted& wanted, const Buffer<u8>& bytes) {
   const bool listed = !wanted.list.empty();
   const i64 skipped = wanted.first_tile * column.planes_per_tile() * tile_words;
-  const int3 widths{column.mapping.bits(), column.mapping.fine_bits(), wanted.residuals.width};
+  const int3 widths{column.mapping.bits(), column.mapping.fine_bits(),
+                    wanted.gathered ? gathered_width : column.mapping.residual_bits()};
   with_width_of(column.type, [&]<class Bits>(Bits) {
     const Buffer<Bits> values = bytes.as<Bits>();
     stream.launch(
         stream.device().cached(listed ? "listed" : "all", [&] { return decode_kernel<Bits>(listed); }),
         values.size(), wanted.list, column.plane_words.slice(skipped, column.plane_words.size() - skipped),
-        column.planes_per_tile(), wanted.residuals.words, wanted.gathered ? 1 : 0, column.starts,
-        column.shifts, widths, flips_of(column.type), values);
+        column.planes_per_tile(), wanted.residuals, wanted.gathered ? 1 : 0, column.starts, column.shifts,
+        widths, flips_of(column.type), values);
   });
 }
 
@@ -178,7 +180,7 @@ ColumnValues unpack(const Stream& stream, const PackedColumn& packed) {
   const int width = column.mapping.residual_bits();
   ColumnValues values = start_unpacking(stream, column, {}, column.rows);
   if (!column.residuals_on_host()) {
-    decode(stream, column, {{}, 0, {column.residuals, width}, false}, values.bytes);
+    decode(stream, column, {{}, 0, column.residuals, false}, values.bytes);
     return values;
   }
   const i64 value_bytes = bytes_of(column.type);
@@ -186,7 +188,7 @@ ColumnValues unpack(const Stream& stream, const PackedColumn& packed) {
     const i64 rows = std::min(slab_tiles * tile_rows, column.rows - first * tile_rows);
     const auto slab = std::span(column.host_residuals)
                           .subspan(first * residual_words(width), tiles_for(rows) * residual_words(width));
-    decode(stream, column, {{}, first, {upload(stream, slab), width}, false},
+    decode(stream, column, {{}, first, upload(stream, slab), false},
            values.bytes.slice(first * tile_rows * value_bytes, rows * value_bytes));
   }
   return values;
@@ -197,14 +199,13 @@ ColumnValues unpack(const Stream& stream, const PackedColumn& packed, const Buff
   check_rows(stream, rows, column.rows);
   ColumnValues values = start_unpacking(stream, column, rows, rows.size());
   if (!column.residuals_on_host()) {
-    decode(stream, column, {rows, 0, {column.residuals, column.mapping.residual_bits()}, false},
-           values.bytes);
+    decode(stream, column, {rows, 0, column.residuals, false}, values.bytes);
     return values;
   }
   const i64 value_bytes = bytes_of(column.type);
   for (i64 first = 0; first < rows.size(); first += slab_tiles * tile_rows) {
     const Buffer<i64> slab = rows.slice(first, std::min(slab_tiles * tile_rows, rows.size() - first));
-    decode(stream, column, {slab, 0, column.gather_residuals(stream, download(stream, slab)), true},
+    decode(stream, column, {slab, 0, gather_residuals(stream, column, slab), true},
            values.bytes.slice(first * value_bytes, slab.size() * value_bytes));
   }
   return values;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "planes/gather.hpp"
 #include "sennit/error.hpp"
 #include "sennit/kernels/query.hpp"
 

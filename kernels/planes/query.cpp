@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "planes/gather.hpp"
 #include "planes/query_kernels.hpp"
 #include "planes/row_numbers.hpp"
 #include "sennit/error.hpp"
@@ -67,12 +68,9 @@ private:
     if (rows.empty()) return;
     const Stream& stream = query_.stream;
     std::vector<Buffer<u64>> residuals = residuals_;
-    std::vector<i64> host_rows;
     for (std::size_t i = 0; i < residuals.size(); ++i) {
       const detail::PackedState& column = query_.plan.columns[i].state();
-      if (!column.residuals_on_host()) continue;
-      if (host_rows.empty()) host_rows = download(stream, rows);
-      residuals[i] = column.gather_residuals(stream, host_rows).words;
+      if (column.residuals_on_host()) residuals[i] = gather_residuals(stream, column, rows);
     }
     const Shape& shape = query_.plan.shape;
     stream.launch(stream.device().cached(shape.key, [&] { return refine_kernel(shape); }),

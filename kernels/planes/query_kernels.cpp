@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
-#include <cstdlib>
 
 #include "planes/verdicts.hpp"
 
@@ -41,7 +39,7 @@ private:
 class Backlog {
 public:
   Backlog(Group group, const Shape& shape, int tiles)
-      : words_(tiles * tile_words),
+      : words_(tiles * tile_words + padding),
         tests_(static_cast<int>(shape.tests.size())),
         masks_(group.shared<u32>("estimates", i64{words_} * (2 + 3 * tests_))),
         queue_(group.shared<i32>("queue", words_)) {}
@@ -60,15 +58,13 @@ public:
     }
   }
 
-  /// Between phases: lists the words in doubt of the first `tiles` tiles, and returns how many there are.
-  Val<i32> list(Val<i32> tiles) const {
-    Var<i32> count;
-    loop(0, tiles, [&](Val<i32> tile) {
-      for (int k = 0; k < tile_words; ++k) {
-        queue_[count] = tile * tile_words + k;
-        count += cast<i32>(at(0, tile * tile_words + k) != 0);
-      }
-    });
+  /// Between phases: adds the words in doubt of `tile` to the list, which has `count`, and returns its new
+  /// length.
+  Val<i32> list(Val<i32> tile, Val<i32> count) const {
+    for (int k = 0; k < tile_words; ++k) {
+      queue_[count] = tile * tile_words + k;
+      count += cast<i32>(at(0, tile * tile_words + k) != 0);
+    }
     return count;
   }
 
@@ -83,6 +79,9 @@ public:
   }
 
 private:
+  /// Keeps the masks of one word out of one set of the cache.
+  static constexpr int padding = 48;
+
   Ref<u32> at(int kind, Val<i32> word) const { return masks_[kind * words_ + word]; }
 
   int words_;
@@ -114,6 +113,7 @@ public:
         tiles_(cast<i32>(min((rows + (tile_rows - 1)) / tile_rows - first_tile_, tuning.tiles_per_group()))),
         tallies_(group) {
     tallies_.clear();
+    if (tuning.share_bounds) share_bounds();
   }
 
   void approximate(const Accum<u64>& totals, const Out<u32>& certain, const Out<u32>& candidates) const {
@@ -143,12 +143,26 @@ public:
   }
 
 private:
-  /// Calls `use(judge, tile in the group, strip, estimate)` inside a phase.
+  void share_bounds() {
+    const int tiles = tuning_.tiles_per_group();
+    const Shared<u32> bounds = group_.shared<u32>("bounds", i64{tiles} * shape_.columns);
+    group_.each(tiles_, [&](Val<i32> tile) {
+      for (int column = 0; column < shape_.columns; ++column)
+        bounds[column * tiles + tile] = inputs_.tile_bounds[column][first_tile_ + tile];
+    });
+    inputs_.nearer_bounds = [=, this](int column, Val<i64> tile) -> Val<u32> {
+      return bounds[column * tiles + cast<i32>(tile - first_tile_)];
+    };
+  }
+
+  /// Calls `use(judge, tile in the group, strip, estimate)` inside a phase, for the round that starts at tile
+  /// `first`.
   template <class Use>
-  void each_strip(const Use& use) const {
+  void scan_round(Val<i32> first, const Use& use) const {
     const int strips_per_tile = tile_words / tuning_.words_per_item;
     group_.each([&](Val<i32> item) {
-      loop(item / strips_per_tile, tiles_, tuning_.tiles_per_round(), [&](Val<i32> tile) {
+      const Val<i32> tile = first + item / strips_per_tile;
+      when(tile < tiles_, [&] {
         const Strip strip{first_tile_ + tile, item % strips_per_tile, tuning_.words_per_item,
                           tuning_.adjacent_words};
         Judge judge(shape_, inputs_, tuning_.planes_per_step);
@@ -157,24 +171,41 @@ private:
     });
   }
 
+  template <class Use>
+  void each_strip(const Use& use) const {
+    loop(0, tiles_, tuning_.tiles_per_round(), [&](Val<i32> first) { scan_round(first, use); });
+  }
+
+  /// One of the group's words.
+  Strip strip_of(Val<i32> word) const { return {first_tile_ + (word >> 5), word & (tile_words - 1)}; }
+
   void refine_afterwards(const Out<u32>& matches) const {
     const Backlog backlog(group_, shape_, tuning_.tiles_per_group());
-    each_strip([&](Judge&, Val<i32> tile, const Strip& strip, const Estimate& estimate) {
-      backlog.keep(tile, strip, estimate);
-      tallies_.add(total::matches, count_rows(estimate.certain));
-      store_if_wanted(matches, strip, estimate.certain);
+    Var<i32> listed;
+    loop(0, tiles_, [&](Val<i32> tile) {
+      scan_round(tile, [&](Judge&, Val<i32>, const Strip& strip, const Estimate& estimate) {
+        backlog.keep(tile, strip, estimate);
+        tallies_.add(total::matches, count_rows(estimate.certain));
+        store_if_wanted(matches, strip, estimate.certain);
+      });
+      // The residuals arrive while the next tiles are scanned.
+      const Val<i32> before = listed;
+      listed = backlog.list(tile, before);
+      loop(before, listed, [&](Val<i32> place) {
+        const Val<i32> word = backlog.listed(place);
+        Judge(shape_, inputs_, 1).prefetch_residuals(strip_of(word), backlog.estimate_of(word).doubtful);
+      });
     });
-    const Val<i32> listed = backlog.list(tiles_);
+
     group_.each(1, [&](Val<i32>) {
       loop(0, listed, [&](Val<i32> place) {
         const Val<i32> word = backlog.listed(place);
         const Estimate estimate = backlog.estimate_of(word);
-        const Strip strip{first_tile_ + (word >> 5), word & (tile_words - 1)};
         Judge judge(shape_, inputs_, 1);
-        const Masks found = judge.refine(strip, estimate.verdicts, estimate.doubtful);
+        const Masks found = judge.refine(strip_of(word), estimate.verdicts, estimate.doubtful);
         tallies_.add(total::matches, count_rows(found));
         tallies_.add(total::residual_bits, judge.residual_bits_read());
-        store_if_wanted(matches, strip, either(estimate.certain, found));
+        store_if_wanted(matches, strip_of(word), either(estimate.certain, found));
       });
     });
   }
@@ -199,15 +230,6 @@ KernelOptions options_for(const Shape& shape, std::initializer_list<std::string>
 }  // namespace
 
 ScanTuning scan_tuning(const Traits& traits, const Shape& shape) {
-  if (const char* text = std::getenv("PLANES_TUNING")) {
-    ScanTuning t{};
-    int adjacent = 0, after = 0;
-    std::sscanf(text, "%d,%d,%d,%d,%d,%d", &t.group_items, &t.words_per_item, &adjacent, &t.rounds,
-                &t.planes_per_step, &after);
-    t.adjacent_words = adjacent;
-    t.refine_afterwards = after;
-    return t;
-  }
   // A large predicate needs its registers for verdicts, and should compile quickly.
   const int tests = static_cast<int>(shape.tests.size());
   const bool is_small = tests <= 4 && shape.count(Test::Kind::set) == 0;
@@ -219,7 +241,8 @@ ScanTuning scan_tuning(const Traits& traits, const Shape& shape) {
             .planes_per_step = is_small ? 4 : 2,
             .refine_afterwards = false};
   }
-  const int words = is_small ? 2 : 1;
+  // A tile is then one vector of items, which share the work on its addresses and masks.
+  const int words = is_small ? std::clamp(4 * tile_words / traits.vector_bytes, 1, 4) : 1;
   const i64 backlog_bytes_per_tile = (3 + 3 * i64{tests}) * tile_words * 4;
   const i64 tiles_that_fit = traits.shared_bytes / 2 / backlog_bytes_per_tile;
   return {.group_items = tile_words / words,
@@ -232,7 +255,7 @@ ScanTuning scan_tuning(const Traits& traits, const Shape& shape) {
 
 ScanKernel scan_kernel(const Shape& shape, const ScanTuning& tuning, bool exact) {
   return kernel(
-      exact ? "planes_scan_exact" : "planes_scan", GroupSize{tuning.group_items},
+      exact ? "planes_scan_exact" : "planes_scan", GroupSize{tuning.group_items, tuning.resident_groups},
       [&](Group group, In<u32> constants, const std::vector<In<u32>>& planes,
           const std::vector<In<u32>>& bounds, const std::vector<In<u64>>& residuals, Val<i64> rows,
           Accum<u64> totals, Out<u32> matches, Out<u32> candidates) {

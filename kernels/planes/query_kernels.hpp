@@ -15,8 +15,13 @@ struct ScanTuning {
   /// The planes that are read between two chances to stop.
   int planes_per_step;
   /// Refine the words in doubt after all of a group's tiles are scanned, and not as they are met. That keeps
-  /// a vectorised scan free of branches, and lets the reads of residuals overlap.
+  /// a vectorised scan free of branches, and lets the reads of residuals overlap. A round must then be one
+  /// tile.
   bool refine_afterwards;
+  /// Copy the bounds of all a group's tiles to shared memory first, so that no round waits for its own.
+  bool share_bounds = false;
+  /// As in `GroupSize`.
+  int resident_groups = 0;
 
   int tiles_per_round() const { return group_items * words_per_item / tile_words; }
   int tiles_per_group() const { return rounds * tiles_per_round(); }

@@ -5,10 +5,10 @@
 // Kernels over the rows of a bitmap that are set in `bitmap` and not in `except`, which may be empty.
 namespace sennit::planes {
 
-/// (bitmap, except, count), over groups of `bitmap_group_words` words.
-Kernel<In<u32>, In<u32>, Accum<u64>> count_rows_kernel(const Traits& traits);
+/// (bitmap, except, count), over groups of words.
+Kernel<In<u32>, In<u32>, Accum<u64>> count_rows_kernel();
 /// (bitmap, except, first row, rows), over the same groups.
-Kernel<In<u32>, In<u32>, Val<i64>, Out<i64>> list_rows_kernel(const Traits& traits);
+Kernel<In<u32>, In<u32>, Val<i64>, Out<i64>> list_rows_kernel();
 
 /// A stretch of a bitmap, less the rows of another.
 struct RowSet {

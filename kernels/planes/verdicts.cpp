@@ -1,9 +1,14 @@
 #include "planes/verdicts.hpp"
 
+#include <algorithm>
+
 namespace sennit::planes {
 namespace {
 
 using Variables = std::vector<Var<u32>>;
+
+/// How far ahead a scan asks for planes.
+constexpr int prefetch_tiles = 4;
 
 /// `make(k)` for each of `words` words.
 template <class Make>
@@ -74,9 +79,18 @@ Masks Strip::load(const In<u32>& planes, Val<i64> number) const {
   return by_word(words, [&](int k) { return planes[number * tile_words + word(k)]; });
 }
 
+void Strip::prefetch(const In<u32>& planes, Val<i64> number) const {
+  // A plane of a tile is two cache lines.
+  for (int k = 0; k < words; k += std::max(words / 2, 1)) planes.prefetch(number * tile_words + word(k));
+}
+
 void Strip::store(const Out<u32>& bitmap, const Masks& masks) const {
   if (adjacent) return bitmap.store_chunk(tile * (tile_words / words) + slot, masks);
   for (int k = 0; k < words; ++k) bitmap[tile * tile_words + word(k)] = masks[k];
+}
+
+Val<i64> Strip::row(Val<i32> k, Val<u32> mask) const {
+  return tile * tile_rows + (word(k) * word_rows + cast<i32>(trailing_zeros(mask)));
 }
 
 Masks Strip::rows_below(Val<i64> rows) const {
@@ -171,7 +185,9 @@ Masks Judge::present_rows(int test, const Strip& strip) {
 Verdict Judge::estimate_range(int test, const Strip& strip, const Masks& wanted) {
   using namespace test_field;
   const auto number = [&](int offset) { return cast<i32>(field(test, offset)); };
-  const Val<u32> bounds = inputs_.tile_bounds[shape_.tests[test].column][strip.tile];
+  const int column = shape_.tests[test].column;
+  const Val<u32> bounds = inputs_.nearer_bounds ? inputs_.nearer_bounds(column, strip.tile)
+                                                : inputs_.tile_bounds[column][strip.tile];
   const Val<i32> lowest = cast<i32>(bounds & static_cast<u32>(low_bits(prefix_bits)));
   const Val<i32> highest = cast<i32>(bounds >> prefix_bits);
   const Val<bool> tile_outside = (highest < number(possible_from)) | (lowest > number(possible_to));
@@ -190,11 +206,18 @@ Verdict Judge::estimate_range(int test, const Strip& strip, const Masks& wanted)
   const Val<i32> planes_needed = number(depth);
   const int first_masks = (test_record(shape_.columns, test) + plane_masks) / 2;
   loop(0, planes_needed, planes_per_step_, [&](Val<i32> first) {
-    break_if(!((merged(values(at_low)) | merged(values(at_high))) != 0));
+    break_if(!any_in_lockstep((merged(values(at_low)) | merged(values(at_high))) != 0));
+    // Meeting a plane twice changes nothing.
+    const auto plane_at = [&](int step) { return min(first + step, planes_needed - 1); };
+    std::vector<Masks> loaded;
     for (int step = 0; step < planes_per_step_; ++step) {
-      const Val<i32> plane = min(first + step, planes_needed - 1);  // meeting a plane twice changes nothing
-      const Masks bits = strip.load(planes.words, planes.number(strip.tile, plane));
-      const Masks ends = inputs_.constants.load_chunk(first_masks + plane, 2);
+      const Val<i64> plane_number = planes.number(strip.tile, plane_at(step));
+      loaded.push_back(strip.load(planes.words, plane_number));
+      strip.prefetch(planes.words, plane_number + prefetch_tiles * planes.per_tile);
+    }
+    for (int step = 0; step < planes_per_step_; ++step) {
+      const Masks& bits = loaded[step];
+      const Masks ends = inputs_.constants.load_chunk(first_masks + plane_at(step), 2);
       for (int k = 0; k < strip.words; ++k) {
         const Val<u32> leaves_low = at_low[k] & (bits[k] ^ ends[0]);
         const Val<u32> leaves_high = at_high[k] & (bits[k] ^ ends[1]);
@@ -214,7 +237,7 @@ Verdict Judge::estimate_range(int test, const Strip& strip, const Masks& wanted)
 Verdict Judge::estimate_set(int test, const Strip& strip, const Masks& wanted) {
   Variables possible = variables(filled(strip.words, 0));
   Variables certain = variables(filled(strip.words, 0));
-  when((merged(wanted) != 0), [&] {
+  when(any_in_lockstep(merged(wanted) != 0), [&] {
     const Planes planes = planes_of(test);
     const Val<i32> known_bits = min(planes.bits, prefix_bits);
     const Val<u32> table = field(test, test_field::verdicts);
@@ -253,6 +276,14 @@ Masks Judge::refine(const Strip& strip, const std::vector<Verdict>& verdicts, co
   return by_word(strip.words, [&](int k) { return matches[k] & doubtful[k]; });
 }
 
+void Judge::prefetch_residuals(const Strip& strip, const Masks& doubtful) const {
+  const Val<i64> row = strip.row(0, doubtful.front());
+  for (int column = 0; column < shape_.columns; ++column) {
+    const Val<u32> width = inputs_.constants[column_record(column) + column_field::residual_width];
+    inputs_.residuals[column].prefetch((row * width) >> 6);
+  }
+}
+
 /// One loop serves all the strip's words, so that items in lockstep wait for memory as few times as can be.
 Masks Judge::refine_test(int test, const Strip& strip, const Verdict& verdict, const Masks& doubtful,
                          Val<i64> place) {
@@ -270,8 +301,7 @@ Masks Judge::refine_test(int test, const Strip& strip, const Verdict& verdict, c
     };
     const Val<u32> rows = in_word(values(left));
     const Val<u32> bit = rows & -rows;
-    const Val<i64> row =
-        strip.tile * tile_rows + (strip.word(word) * word_rows + cast<i32>(popcount(bit - 1)));
+    const Val<i64> row = strip.row(word, rows);
 
     const Val<i32> width = column_number(test, column_field::residual_width);
     const Val<u64> residual =

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "planes/plan.hpp"
 
 // The mathematics of a query, for the words that one item holds. How words are spread over items is left to
@@ -20,8 +22,11 @@ struct Strip {
 
   /// The place in its tile of the strip's word `k`.
   Val<i32> word(Val<i32> k) const { return adjacent ? slot * words + k : slot + k * (tile_words / words); }
+  /// The number of the first row of `mask`, which stands for word `k`.
+  Val<i64> row(Val<i32> k, Val<u32> mask) const;
   /// Its share of plane `number` of `planes`, counted across tiles. A bitmap has one plane a tile.
   Masks load(const In<u32>& planes, Val<i64> number) const;
+  void prefetch(const In<u32>& planes, Val<i64> number) const;
   void store(const Out<u32>& bitmap, const Masks& masks) const;
   /// Its rows that are below `rows`.
   Masks rows_below(Val<i64> rows) const;
@@ -49,6 +54,8 @@ struct QueryInputs {
   std::vector<In<u32>> planes;
   std::vector<In<u32>> tile_bounds;
   std::vector<In<u64>> residuals;
+  /// Where to read the bounds of a column's tile, if not from `tile_bounds` itself.
+  std::function<Val<u32>(int column, Val<i64> tile)> nearer_bounds = {};
 };
 
 /// Traces a predicate. One is made in each phase, as it keeps count of what the item reads.
@@ -64,6 +71,9 @@ public:
   /// gathered.
   Masks refine(const Strip& strip, const std::vector<Verdict>& verdicts, const Masks& doubtful,
                Val<i64> place = 0);
+
+  /// Asks ahead for the residuals of the first row in doubt.
+  void prefetch_residuals(const Strip& strip, const Masks& doubtful) const;
 
   Val<u32> plane_words_read() const { return plane_words_read_; }
   Val<u32> residual_bits_read() const { return residual_bits_read_; }

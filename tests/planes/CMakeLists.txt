@@ -1,1 +1,5 @@
 sennit_add_test(planes SOURCES naive.cpp column_test.cpp query_test.cpp)
+if(TARGET sennit_select)
+  target_sources(test_planes PRIVATE real_files_test.cpp)
+  target_link_libraries(test_planes PRIVATE sennit_select)
+endif()

@@ -1,0 +1,22 @@
+#include "planes/catalog.hpp"
+
+#include "planes/pack_kernels.hpp"
+#include "planes/query_kernels.hpp"
+#include "planes/row_numbers.hpp"
+
+namespace sennit::planes {
+
+std::vector<AnyKernel> typical_kernels(const Traits& traits) {
+  const Shape range{
+      .formula = {Formula::Kind::test}, .tests = {{Test::Kind::range, 0}}, .columns = 1, .key = {}};
+  const ScanTuning tuning = scan_tuning(traits, range);
+  return {measure_kernel<u32>(),
+          encode_kernel<u32>(traits),
+          decode_kernel<u32>(false),
+          scan_kernel(range, tuning, false),
+          scan_kernel(range, tuning, true),
+          refine_kernel(range),
+          list_rows_kernel()};
+}
+
+}  // namespace sennit::planes
