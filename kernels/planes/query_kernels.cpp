@@ -237,9 +237,10 @@ ScanTuning scan_tuning(const Traits& traits, const Shape& shape) {
     return {.group_items = 128,
             .words_per_item = is_small ? 4 : 1,
             .adjacent_words = true,
-            .rounds = 4,
+            .rounds = is_small ? 8 : 4,
             .planes_per_step = is_small ? 4 : 2,
-            .refine_afterwards = false};
+            .refine_afterwards = false,
+            .share_bounds = true};
   }
   // A tile is then one vector of items, which share the work on its addresses and masks.
   const int words = is_small ? std::clamp(4 * tile_words / traits.vector_bytes, 1, 4) : 1;
@@ -250,12 +251,13 @@ ScanTuning scan_tuning(const Traits& traits, const Shape& shape) {
           .adjacent_words = false,
           .rounds = static_cast<int>(std::clamp<i64>(tiles_that_fit, 1, 128)),
           .planes_per_step = is_small ? 2 : 1,
-          .refine_afterwards = tiles_that_fit > 0};
+          .refine_afterwards = tiles_that_fit > 0,
+          .share_bounds = false};
 }
 
 ScanKernel scan_kernel(const Shape& shape, const ScanTuning& tuning, bool exact) {
   return kernel(
-      exact ? "planes_scan_exact" : "planes_scan", GroupSize{tuning.group_items, tuning.resident_groups},
+      exact ? "planes_scan_exact" : "planes_scan", GroupSize{tuning.group_items},
       [&](Group group, In<u32> constants, const std::vector<In<u32>>& planes,
           const std::vector<In<u32>>& bounds, const std::vector<In<u64>>& residuals, Val<i64> rows,
           Accum<u64> totals, Out<u32> matches, Out<u32> candidates) {

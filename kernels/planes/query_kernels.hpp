@@ -19,9 +19,7 @@ struct ScanTuning {
   /// tile.
   bool refine_afterwards;
   /// Copy the bounds of all a group's tiles to shared memory first, so that no round waits for its own.
-  bool share_bounds = false;
-  /// As in `GroupSize`.
-  int resident_groups = 0;
+  bool share_bounds;
 
   int tiles_per_round() const { return group_items * words_per_item / tile_words; }
   int tiles_per_group() const { return rounds * tiles_per_round(); }

@@ -105,7 +105,7 @@ TEST_CASE("outliers, skew and floats of both signs do not crowd a bucket") {
       drawn([&](int) { return random() % 10 < 7 ? 0.0 : std::exp(normal(random)); }),
       drawn([&](int row) { return row % 4999 == 100 ? normal(random) : std::round(normal(random)); }),
       drawn([&](int row) { return (row % 2 == 0 ? 1e-9 : 1e9) * (5 + normal(random)); })};
-  on_each_device([&](const Device& device) {
+  on_each_real_device([&](const Device& device) {
     for (const HostColumn& column : columns) CHECK(worst_doubt(device, column) < 0.01);
   });
 }

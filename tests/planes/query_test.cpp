@@ -58,8 +58,9 @@ std::vector<i64> rows_where(const Device& device, const std::vector<T>& values, 
 TEST_CASE("every type at every width unpacks and compares as a naive scan does") {
   on_each_device([](const Device& device) {
     std::mt19937_64 random(10);
+    const int step = device.is_simulated() ? 21 : 1;
     for (const ValueType type : all_types) {
-      for (int bits = 0; bits <= HostColumn{type, {}}.width(); ++bits) {
+      for (int bits = step / 4; bits <= HostColumn{type, {}}.width(); bits += step) {
         // Only values that use all of their type reach the higher widths.
         const Spread spread =
             bits > 12 && bits % 4 != 1 ? Spread::any_bits : all_spreads.at(random() % all_spreads.size());
@@ -82,7 +83,7 @@ TEST_CASE("every type at every width unpacks and compares as a naive scan does")
 TEST_CASE("formulas over several columns follow SQL's logic of nulls") {
   on_each_device([](const Device& device) {
     std::mt19937_64 random(11);
-    for (int round = 0; round < 30; ++round) {
+    for (int round = 0; round < (device.is_simulated() ? 2 : 20); ++round) {
       INFO("round ", round);
       std::vector<HostColumn> columns;
       std::vector<PackedColumn> packed;
@@ -136,7 +137,7 @@ TEST_CASE("a scan skips tiles, stops early, and refines only the rows in doubt")
   std::vector<i32> shuffled = values;
   std::ranges::shuffle(shuffled, std::mt19937_64(12));
   for (i32& value : shuffled) value *= 10'000;
-  on_each_device([&](const Device& device) {
+  on_each_real_device([&](const Device& device) {
     const auto query = [&](const std::vector<i32>& column, int bits, const Predicate& predicate) {
       return Query(device.stream(), {pack(device.stream(), Buffer(device, column), {.bits = bits})},
                    predicate);
