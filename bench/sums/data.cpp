@@ -36,9 +36,9 @@ const std::vector<float>& fractions() {
 const std::vector<std::uint32_t>& keys_of(Keys keys) {
   std::vector<double> shares(keys.count);
   double total = 0;
-  for (int rank = 0; rank < keys.count; ++rank) shares[rank] = total += 1.0 / (rank + 1);
+  for (int rank = 0; rank < keys.count; ++rank) shares[rank] = total += std::pow(rank + 1, -keys.skew);
   return rows_named(by_key_name("keys", keys), [&](double u) {
-    const auto rank = keys.is_zipf
+    const auto rank = keys.skew > 0
                           ? std::lower_bound(shares.begin(), shares.end(), u * total) - shares.begin()
                           : static_cast<std::ptrdiff_t>(u * keys.count);
     return static_cast<std::uint32_t>(rank * 2654435761 % keys.count);
@@ -50,7 +50,8 @@ std::string sum_name(int decades) { return fmt::format("exact_sum/{}_decades", d
 std::string histogram_name(int bins) { return fmt::format("histogram/{}", bins); }
 
 std::string by_key_name(const std::string& work, Keys keys) {
-  return fmt::format("{}/{}/{}", work, keys.count, keys.is_zipf ? "zipf" : "uniform");
+  return fmt::format("{}/{}/{}", work, keys.count,
+                     keys.skew > 0 ? fmt::format("zipf_{}", keys.skew) : "uniform");
 }
 
 }  // namespace sennit::bench

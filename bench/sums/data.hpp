@@ -17,17 +17,18 @@ inline constexpr std::array bin_counts{256, 4096};
 
 struct Keys {
   int count;
-  /// The key of rank r then has a share in proportion to 1 / r. Ranks are scattered over the keys.
-  bool is_zipf;
+  /// Zipf's law: the key of rank r has a share in proportion to r^-skew. Ranks are scattered over the keys.
+  double skew;
 };
-inline constexpr std::array<Keys, 8> key_sets{{{16, false},
-                                               {16, true},
-                                               {256, false},
-                                               {256, true},
-                                               {4096, false},
-                                               {4096, true},
-                                               {1 << 20, false},
-                                               {1 << 20, true}}};
+inline constexpr std::array<Keys, 9> key_sets{{{16, 0},
+                                               {16, 1},
+                                               {4096, 0},
+                                               {4096, 1},
+                                               {4096, 1.1},
+                                               {4096, 1.5},
+                                               {1 << 20, 0},
+                                               {1 << 20, 1},
+                                               {1 << 20, 1.5}}};
 
 /// Values of both signs, whose logarithms are uniform.
 const std::vector<double>& values_over(int decades);

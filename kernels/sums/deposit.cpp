@@ -19,7 +19,8 @@ Addend addend_of(Val<double> value) {
   const Val<i32> position = max(exponent_field(value), 1) - 1;
   // Of the exponent field this leaves the implied bit, which subnormals lack.
   const Val<i64> size = (bits & INT64_MAX) - (cast<i64>(position) << fraction_bits);
-  const Val<i64> significand = select(bits < 0, -size, size);
+  const Val<i64> sign = bits >> 63;  // a CPU's compiler would make a select into a branch, and guess wrong
+  const Val<i64> significand = (size ^ sign) - sign;
   const Val<i32> shift = position & (limb_bits - 1);
   return {position >> 5, cast<u32>(significand) << shift, significand >> (limb_bits - shift)};
 }
@@ -37,15 +38,15 @@ Val<i64> Depository::cell_of(Val<u32> key, Val<u32> slot) const {
 
 Val<i32> Depository::add_in_group(Val<u32> cell, const Addend& addend) const {
   const auto carry_of = [&](int above, Val<u32> digit) {
-    Var<i32> carry;
-    when(digit != 0, [&] {
-      carry = cast<i32>(cells_.atomic(cell + above * staging_.stride()).add(digit) + digit < digit);
-    });
-    return Val<i32>(carry);
+    return cast<i32>(cells_.atomic(cell + above * staging_.stride()).add(digit) + digit < digit);
   };
   const Val<i64> upper = addend.upper + carry_of(0, addend.low);
-  const Val<i32> top = cast<i32>(upper >> limb_bits) + carry_of(1, cast<u32>(upper));
-  return (top >> 31) + carry_of(2, cast<u32>(top));
+  Var<i32> carry;
+  when(upper != 0, [&] {  // small integers stop here
+    const Val<i32> top = cast<i32>(upper >> limb_bits) + carry_of(1, cast<u32>(upper));
+    carry = (top >> 31) + carry_of(2, cast<u32>(top));
+  });
+  return carry;
 }
 
 void Depository::add_in_device(Val<i64> cell, const Addend& addend) const {

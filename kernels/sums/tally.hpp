@@ -25,6 +25,8 @@ public:
   Tally(Group g, const StagingDesign& design, Val<uint4> shape, Combine combine, InOut<Result> results)
       : staging_(g, design, shape),
         combine_(combine),
+        by_exchange_(design.tuning.adds_by_exchange && combine == Combine::add &&
+                     std::is_floating_point_v<Cell>),
         cells_(staging_.make_cells(identity_of<Cell>(combine))),
         results_(results) {}
 
@@ -33,7 +35,7 @@ public:
   void update(Val<u32> key, Val<u32> copy, Val<Cell> value) const {
     when(staging_.is_wanted(key), [&] {
       staging_.route(
-          key, copy, [&](Val<u32> cell) { apply(cells_.atomic(cell), value); },
+          key, copy, [&](Val<u32> cell) { apply_in_group(cells_.atomic(cell), value); },
           [&] { apply(results_.atomic(key), cast<Result>(value)); });
     });
   }
@@ -64,8 +66,20 @@ private:
     }
   }
 
+  /// A compare-and-swap loop lets one item through a round trip. Here items that meet at a cell all take what
+  /// they find there along, until they can leave it in an empty one.
+  void apply_in_group(const AtomicRef<Cell>& cell, Val<Cell> value) const {
+    if (!by_exchange_) return apply(cell, value);
+    Var<Cell> carried = value;
+    loop([&] {
+      carried = cell.exchange(carried + cell.exchange(0));
+      break_if(carried == 0);
+    });
+  }
+
   Staging staging_;
   Combine combine_;
+  bool by_exchange_;
   Shared<Cell> cells_;
   InOut<Result> results_;
 };

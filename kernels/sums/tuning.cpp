@@ -28,7 +28,7 @@ Tuning keyed_tuning(const Traits& traits) {
           .min_group_rows = 1 << 14,
           .shared_bytes = shared_bytes,
           .max_copies = 128,
-          .cache_copies = 4,
+          .cache_copies = 8,
           .cache_places = static_cast<int>(shared_bytes / 24)};
 }
 

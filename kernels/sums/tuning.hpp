@@ -20,6 +20,8 @@ struct Tuning {
   int max_copies = 1;
   int cache_copies = 1;
   int cache_places = 0;
+  /// Adds floats in shared memory by exchanges: slower when items seldom meet, and far faster when all do.
+  bool adds_by_exchange = false;
 };
 
 Tuning keyed_tuning(const Traits& traits);

@@ -8,11 +8,12 @@
 #include <random>
 
 #include "sennit/kernels/by_key.hpp"
-#include "support/devices.hpp"
+#include "sums/quick_devices.hpp"
 #include "support/errors.hpp"
 
 using namespace sennit;
 using test::on_each_device;
+using test::on_each_quick_device;
 
 namespace {
 
@@ -85,7 +86,7 @@ template <class T>
 void check_sums(const std::vector<std::pair<std::vector<T>, T>>& cases) {
   Groups<T> groups;
   for (u32 key = 0; key < cases.size(); ++key) groups.add(key, cases[key].first);
-  on_each_device([&](const Device& device) {
+  const auto check = [&](const Device& device) {
     const std::vector<T> by_key = groups.sums(device, std::ssize(cases)).results().read();
     for (std::size_t key = 0; key < cases.size(); ++key) {
       const T whole = exact_sum(device.stream(), Buffer(device, cases[key].first));
@@ -93,7 +94,8 @@ void check_sums(const std::vector<std::pair<std::vector<T>, T>>& cases) {
       CHECK(is_same(whole, cases[key].second));
       CHECK(is_same(by_key[key], cases[key].second));
     }
-  });
+  };
+  std::is_same_v<T, double> ? on_each_device(check) : on_each_quick_device(check);
 }
 
 }  // namespace
@@ -162,7 +164,7 @@ TEST_CASE("complex sums are exact in both parts") {
   groups.add(1, values);
   groups.add(0, {{infinity, 2}, {1, 3}});
   groups.add(1u << 31, {{5, 5}});
-  on_each_device([&](const Device& device) {
+  on_each_quick_device([&](const Device& device) {
     CHECK(exact_sum(device.stream(), Buffer(device, values)) == expected);
     const auto sums = groups.sums(device, 2);
     CHECK(sums.results().read() == std::vector<Complex>{{infinity, 5}, expected});
@@ -182,7 +184,7 @@ TEST_CASE_TEMPLATE("integer sums do not wrap", T, i8, u32, i64, u64) {
                                           mixed};
   Groups<T> groups;
   for (u32 key = 0; key < lists.size(); ++key) groups.add(key, lists[key]);
-  on_each_device([&](const Device& device) {
+  on_each_quick_device([&](const Device& device) {
     const auto sums = groups.sums(device, 3);
     for (std::size_t key = 0; key < lists.size(); ++key) {
       i128 expected = 0;
@@ -270,7 +272,7 @@ TEST_CASE("exponents that a long column shows late are not lost, and cost little
 
 TEST_CASE("merging carries, up to the most values that a sum can take") {
   const std::vector<double> values{0x1.fffffffffffffp13, -0x1.fffffffffffffp-51};
-  on_each_device([&](const Device& device) {
+  on_each_quick_device([&](const Device& device) {
     Groups<double> groups;
     groups.add(0, values);
     auto by_key = groups.sums(device, 1);

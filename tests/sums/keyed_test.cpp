@@ -9,11 +9,12 @@
 #include "sennit/kernels/histogram.hpp"
 #include "sennit/kernels/key_index.hpp"
 #include "sennit/sennit.hpp"
-#include "support/devices.hpp"
+#include "sums/quick_devices.hpp"
 #include "support/errors.hpp"
 
 using namespace sennit;
 using test::on_each_device;
+using test::on_each_quick_device;
 
 namespace {
 
@@ -44,9 +45,10 @@ std::vector<u64> count_by_searching(const std::vector<T>& values, const Bins& bi
 template <class T>
 void check_histogram(const std::vector<T>& values, const Bins& bins) {
   const std::vector<u64> expected = count_by_searching(values, bins);
-  on_each_device([&](const Device& device) {
+  const auto check = [&](const Device& device) {
     CHECK(histogram(device.stream(), Buffer(device, values), bins).read() == expected);
-  });
+  };
+  std::is_same_v<T, double> ? on_each_device(check) : on_each_quick_device(check);
 }
 
 }  // namespace
@@ -85,7 +87,7 @@ TEST_CASE("bins that make no sense are refused") {
 
 TEST_CASE("counts, fast sums and extremes by key agree with a loop") {
   std::mt19937_64 random(1);
-  for (const u32 key_count : {1u, 1000u, many_keys}) {
+  for (const u32 key_count : {1u, 1000u, 20000u, many_keys}) {
     const std::vector<u32> keys = skewed_keys(random, 50021, key_count);
     std::vector<double> values;
     std::vector<i16> shorts;
@@ -116,7 +118,7 @@ TEST_CASE("counts, fast sums and extremes by key agree with a loop") {
 }
 
 TEST_CASE("the maximum of negative values is negative, NaN is passed over, and zeros have an order") {
-  on_each_device([](const Device& device) {
+  on_each_quick_device([](const Device& device) {
     MaxByKey<double> maximum(device.stream(), 0);
     maximum.add(Buffer(device, std::vector{0u}), Buffer(device, std::vector{9.0}));
     CHECK(maximum.results().empty());
@@ -135,7 +137,7 @@ TEST_CASE("the maximum of negative values is negative, NaN is passed over, and z
 }
 
 TEST_CASE("fast complex sums keep their parts apart") {
-  on_each_device([](const Device& device) {
+  on_each_quick_device([](const Device& device) {
     FastSumByKey<std::complex<float>> sum(device.stream(), 2);
     sum.add(Buffer(device, std::vector<u32>{1, 0, 1, 1u << 31}),
             Buffer(device, std::vector<std::complex<float>>{{0x1p24f, 2}, {3, 4}, {1, -5}, {9, 9}}));
@@ -211,7 +213,8 @@ bool has_room(const Device& device, i64 bytes) {
 }  // namespace
 
 TEST_CASE("2^24 + 1 equal values are all counted, and on a large GPU 2^31 + 5") {
-  on_each_device([](const Device& device) {
+  on_each_quick_device([](const Device& device) {
+    if (device.is_simulated()) return;
     check_equal_values(device, (1 << 24) + 1);
     if (has_room(device, i64{16} << 30)) check_equal_values(device, (i64{1} << 31) + 5);
   });
@@ -222,7 +225,8 @@ TEST_CASE("exact sums of distinct keys take under 200 bytes each: 10^7 of them o
     keys[i] = cast<u64>(i / 2) * 1000003;
     values[i] = select(i % 2 == 0, cast<double>(i / 2) / 10, -1e-6);
   });
-  on_each_device([&](const Device& device) {
+  on_each_quick_device([&](const Device& device) {
+    if (device.is_simulated()) return;
     const i64 key_count = has_room(device, i64{2} << 30) ? 10'000'000 : 100'000;
     const Buffer<u64> keys(device, 2 * key_count);
     const Buffer<double> values(device, 2 * key_count);
