@@ -1,5 +1,6 @@
 #include "check/watcher.hpp"
 
+#include <cstring>
 #include <utility>
 
 namespace sennit::checking {
@@ -158,6 +159,7 @@ void Watcher::check_written(Id id, const ir::Batch& batch, ir::Mask active, cons
   const std::byte* written = arrays_[access.access.array].written;
   const int bytes = bytes_accessed(access);
   ir::for_each_lane(active, [&](int lane) {
+    if (std::memchr(written + offsets[lane], 0, bytes) == nullptr) return;
     for (int i = 0; i < bytes; ++i) {
       if (written[offsets[lane] + i] == is_written || !needs_scalar(id, i / ir::bytes_of(access.type)))
         continue;

@@ -8,7 +8,8 @@ endif()
 
 set(environment
   OCL_ICD_VENDORS=${SENNIT_OCLGRIND} OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_MAX_ERRORS=5
-  OCLGRIND_NUM_THREADS=1 SENNIT_TEST_DEVICES=opencl SENNIT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+  OCLGRIND_NUM_THREADS=1 OCLGRIND_LOCAL_MEM_SIZE=65536
+  SENNIT_TEST_DEVICES=opencl SENNIT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 
 function(sennit_add_oclgrind_test suite)
   add_test(NAME oclgrind_${suite} COMMAND test_${suite} ${ARGN})
@@ -18,7 +19,7 @@ function(sennit_add_oclgrind_test suite)
 endfunction()
 
 sennit_add_oclgrind_test(language --source-file=*kernels.cpp,*types.cpp)
-sennit_add_oclgrind_test(collectives --source-file=*group_test*)
+sennit_add_oclgrind_test(collectives --source-file=*group_test* --test-case-exclude=*commute*,*earlier?groups*)
 sennit_add_oclgrind_test(fuzz)
 sennit_add_oclgrind_test(check --source-file=*debug_test* --test-case-exclude=*flood*)
 

@@ -51,6 +51,13 @@ Bits evaluate_float(Op op, F a, F b, F c) {
   }
 }
 
+/// Rounds towards zero, and is zero if `b` is.
+u64 quotient(Scalar type, Bits a, Bits b) {
+  if (b == 0) return 0;
+  if (!is_signed(type)) return a / b;
+  return static_cast<i64>(b) == -1 ? -a : static_cast<i64>(a) / static_cast<i64>(b);
+}
+
 /// The result before it is wrapped to its type.
 u64 evaluate_integer(Op op, Scalar type, Bits a, Bits b) {
   const Wide x = integer_value(type, a);
@@ -63,8 +70,8 @@ u64 evaluate_integer(Op op, Scalar type, Bits a, Bits b) {
     case Op::add: return a + b;
     case Op::sub: return a - b;
     case Op::mul: return a * b;
-    case Op::div: return y == 0 ? 0 : static_cast<u64>(x / y);
-    case Op::rem: return y == 0 ? a : static_cast<u64>(x % y);
+    case Op::div: return quotient(type, a, b);
+    case Op::rem: return a - quotient(type, a, b) * b;
     case Op::min: return x < y ? a : b;
     case Op::max: return x < y ? b : a;
     case Op::mul_high:
@@ -105,9 +112,7 @@ Bits evaluate_cast(Scalar from, Scalar to, Bits a) {
   return static_cast<u64>(std::clamp(whole, lowest(to), highest(to)));
 }
 
-}  // namespace
-
-Bits evaluate(Op op, Scalar from, Scalar to, Bits a, Bits b, Bits c) {
+Bits evaluate_pure(Op op, Scalar from, Scalar to, Bits a, Bits b, Bits c) {
   if (op == Op::select) return a != 0 ? b : c;
   if (op == Op::cast) return evaluate_cast(from, to, a);
   if (op == Op::bit_cast) return wrap(to, a);
@@ -118,12 +123,10 @@ Bits evaluate(Op op, Scalar from, Scalar to, Bits a, Bits b, Bits c) {
   return wrap(to, evaluate_integer(op, from, a, b));
 }
 
-namespace {
-
-/// With the operation and the types known, the compiler boils `evaluate` down to an instruction or two.
+/// With the operation and the types known, the compiler boils `evaluate_pure` down to an instruction or two.
 template <Op Operation, Scalar From, Scalar To = is_comparison(Operation) ? Scalar::boolean : From>
 [[gnu::flatten]] void evaluate_many(const Bits* a, const Bits* b, const Bits* c, Bits* results, int count) {
-  for (int i = 0; i < count; ++i) results[i] = evaluate(Operation, From, To, a[i], b[i], c[i]);
+  for (int i = 0; i < count; ++i) results[i] = evaluate_pure(Operation, From, To, a[i], b[i], c[i]);
 }
 
 /// Empty unless `op` is one of `Operations`.
@@ -139,21 +142,31 @@ template <Scalar From>
 Evaluator common_evaluator(Op op, Scalar to) {
   using enum Op;
   if (op == select) return evaluate_many<select, Scalar::u64>;
-  if constexpr (is_float(From)) {
-    return special_evaluator<From, add, sub, mul, fma, lt>(op);
+  if constexpr (From == Scalar::boolean) {
+    return special_evaluator<From, bit_and, bit_or, bit_not>(op);
+  } else if constexpr (is_float(From)) {
+    return special_evaluator<From, neg, add, sub, mul, fma, lt>(op);
   } else {
+    if (op == cast && to == Scalar::i32) return evaluate_many<cast, From, Scalar::i32>;
     if (op == cast && to == Scalar::i64) return evaluate_many<cast, From, Scalar::i64>;
-    return special_evaluator<From, add, sub, mul, bit_and, bit_or, shl, shr, eq, lt, le>(op);
+    return special_evaluator<From, add, sub, mul, div, rem, min, bit_and, bit_or, bit_xor, shl, shr, eq, ne,
+                             lt, le>(op);
   }
 }
 
 }  // namespace
 
+Bits evaluate(Op op, Scalar from, Scalar to, Bits a, Bits b, Bits c) {
+  return evaluate_pure(op, from, to, a, b, c);
+}
+
 Evaluator evaluator_for(Op op, Scalar from, Scalar to) {
   Evaluator common;
+  if (from == Scalar::boolean) common = common_evaluator<Scalar::boolean>(op, to);
   if (from == Scalar::i32) common = common_evaluator<Scalar::i32>(op, to);
   if (from == Scalar::u32) common = common_evaluator<Scalar::u32>(op, to);
   if (from == Scalar::i64) common = common_evaluator<Scalar::i64>(op, to);
+  if (from == Scalar::u64) common = common_evaluator<Scalar::u64>(op, to);
   if (from == Scalar::f32) common = common_evaluator<Scalar::f32>(op, to);
   if (from == Scalar::f64) common = common_evaluator<Scalar::f64>(op, to);
   if (common) return common;

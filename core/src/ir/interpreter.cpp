@@ -281,7 +281,8 @@ private:
     const Scalar type = instruction.type;
     std::byte* start = arrays_[instruction.access.array].data + part * sizeof(Word);
     Bits* old = lanes_of(id, part);
-    const auto fetch = [&](int lane) { old[lane] = wrap(type, read<Word>(start + offsets_[lane])); };
+    const Bits sign = is_signed(type) ? Bits{1} << (8 * sizeof(Word) - 1) : 0;
+    const auto fetch = [&](int lane) { old[lane] = (read<Word>(start + offsets_[lane]) ^ sign) - sign; };
     if (instruction.op == Op::load) return for_each_lane(active, fetch);
 
     const Bits* given = operand(instruction, 1 + part);
