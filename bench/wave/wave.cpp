@@ -15,8 +15,9 @@ using sem::BenchmarkOptions;
 using sem::WaveKind;
 
 struct Run {
-  Run(const char* device, const BenchmarkOptions& options)
-      : simulation(sem::benchmark_case(options)), solver(Device::open(device), simulation) {
+  Run(const char* device, const BenchmarkOptions& options, bool reproducible)
+      : simulation(sem::benchmark_case(options)),
+        solver(Device::open(device), simulation, {.reproducible = reproducible}) {
     solver.check_dt();
     solver.start_from(sem::benchmark_motion);
   }
@@ -25,14 +26,15 @@ struct Run {
   sem::Solver solver;
 };
 
-void add_step(const char* device, const std::string& name, const BenchmarkOptions& options) {
-  const int steps = std::string_view(device) == "serial" || std::string_view(device) == "cpu" ? 20 : 100;
+void add_step(const char* device, const std::string& name, const BenchmarkOptions& options,
+              bool reproducible = false) {
+  const int steps = std::string_view(device) == "serial" || std::string_view(device) == "cpu" ? 16 : 128;
   add({.work = fmt::format("{}/{}", name, options.cells),
        .device = device,
        .amount = static_cast<double>(steps) * options.cells * options.cells * options.cells,
        .unit = "element",
        .prepare = [=]() -> Timed {
-         const auto run = std::make_shared<Run>(device, options);
+         const auto run = std::make_shared<Run>(device, options, reproducible);
          return [=] { return time_on_host([&] { run->solver.advance(steps); }); };
        }});
 }
@@ -49,6 +51,7 @@ bool add_steps() {
     add_step(device, "elastic_shuffled", {.cells = cells, .shuffled = true});
     add_step(device, "elastic_1000_stations", {.cells = cells, .stations = 1000});
     add_step(device, "elastic_1000_sources", {.cells = cells, .sources = 1000});
+    add_step(device, "elastic_reproducible", {.cells = cells}, true);
     add_step(device, "elastic", {.cells = 2 * cells});
   }
   return true;

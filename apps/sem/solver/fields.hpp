@@ -22,7 +22,7 @@ struct Fields {
   /// Padded to a size that takes one access.
   using Increment = std::conditional_t<Components == 1, Real, Vec<Real, 4>>;
   static constexpr int value_width = Components + 1;
-  static constexpr int increment_width = sizeof(Increment) / sizeof(Real);
+  static constexpr int increment_width = Components == 1 ? 1 : 4;
 
   static Val<Real> mobility(const Val<Value>& value) { return value[Components]; }
 
