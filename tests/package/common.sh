@@ -11,6 +11,6 @@ unset SENNIT_DEVICE LD_LIBRARY_PATH
 # build_and_run_examples FOLDER CMAKE_OPTION...
 build_and_run_examples() {
   cmake -S "$1" -B examples-build -G Ninja "${@:2}"
-  cmake --build examples-build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-2}"
+  cmake --build examples-build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-2}" -- -k 0
   ctest --test-dir examples-build --no-tests=error --verbose
 }

@@ -15,4 +15,5 @@ git -C repository add --all
 git -C repository -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit --quiet --message Snapshot
 
 build_and_run_examples "$source/examples" -DSENNIT_GIT_URL="file://$scratch/repository" \
-  -DCMAKE_CXX_COMPILER=clang++ -DSENNIT_WERROR=ON -DCMAKE_UNITY_BUILD=ON "${@:2}"
+  -DCMAKE_CXX_COMPILER=clang++ -DSENNIT_WERROR=ON \
+  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "${@:2}"
