@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "runtime/cache.hpp"
+#include "runtime/environment.hpp"
 #include "sennit/error.hpp"
 
 namespace sennit {
@@ -118,6 +119,8 @@ Tuned autotune(const Device& device, const Search& search) {
 }
 
 Tuning remembered_tuning(const Traits& traits, std::string_view name, Tuning usual) {
+  // The machine that records a bundle and the one that runs it must trace the same kernels.
+  if (!detail::setting("SENNIT_BUNDLE").empty()) return usual;
   std::ifstream file(backend::cache_location() / tuning_file(traits, name, usual));
   Tuning remembered = usual;
   for (auto& [choice, value] : remembered) file >> value;
