@@ -27,8 +27,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   if(CMAKE_UNITY_BUILD)
     list(APPEND sennit_flags -Wno-subobject-linkage) # it takes an included source for a header
   endif()
-elseif(CMAKE_UNITY_BUILD)
-  list(REMOVE_ITEM sennit_flags -Wshadow) # one file's names would seem to hide another's
+else()
+  list(APPEND sennit_flags -Wno-overloaded-shift-op-parentheses) # it takes a shift of Vals for stream output
+  if(CMAKE_UNITY_BUILD)
+    list(REMOVE_ITEM sennit_flags -Wshadow) # one file's names would seem to hide another's
+  endif()
 endif()
 if(SENNIT_WERROR)
   list(APPEND sennit_flags -Werror)
