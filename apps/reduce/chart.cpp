@@ -19,14 +19,16 @@ constexpr double left_edge = 80;
 constexpr double right_edge = page_width - 30;
 
 std::uint64_t tallest(const Chart::Panel& panel) {
-  return std::accumulate(panel.counts.begin(), panel.counts.end(), std::uint64_t(1), [](auto a, auto b) { return std::max(a, b); });
+  return std::accumulate(panel.counts.begin(), panel.counts.end(), std::uint64_t(1),
+                         [](auto a, auto b) { return std::max(a, b); });
 }
 
 /// A bin that is not empty always shows.
 std::string bar(std::uint64_t count, std::uint64_t most) {
   constexpr int width = 50;
   constexpr std::array parts = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-  const int eighths = std::max(int(std::lround(8.0 * width * double(count) / double(most))), count > 0 ? 1 : 0);
+  const int eighths =
+      std::max(int(std::lround(8.0 * width * double(count) / double(most))), count > 0 ? 1 : 0);
   std::string text = count > 0 ? " " : "";
   for (int i = 0; i < eighths / 8; ++i) text += "█";
   return text + parts[eighths % 8];
@@ -51,7 +53,8 @@ void label_edges(Svg& svg, const Chart& chart, double y) {
 void draw_panel(Svg& svg, const Chart& chart, const Chart::Panel& panel, double top, double bottom) {
   const Scale x{0, double(panel.counts.size()), left_edge, right_edge};
   const Scale y{0, double(tallest(panel)), bottom, top};
-  for (const double tick : y.ticks(40)) svg.line({left_edge, y(tick)}, {right_edge, y(tick)}, {.colour = "#e4e4e4"});
+  for (const double tick : y.ticks(35))
+    svg.line({left_edge, y(tick)}, {right_edge, y(tick)}, {.colour = "#e4e4e4"});
   const double gap = x(1) - x(0) > 4 ? 0.5 : 0;
   for (std::size_t bin = 0; bin < panel.counts.size(); ++bin)
     if (panel.counts[bin] > 0)
@@ -63,7 +66,8 @@ void draw_panel(Svg& svg, const Chart& chart, const Chart::Panel& panel, double 
   else if (!panel.counts.empty())
     label_edges(svg, chart, bottom);
   const std::uint64_t rows = std::accumulate(panel.counts.begin(), panel.counts.end(), std::uint64_t(0));
-  svg.text({left_edge, top - 12}, fmt::format("{}: {} rows", panel.title.empty() ? chart.column : panel.title, rows),
+  svg.text({left_edge, top - 12},
+           fmt::format("{}: {} rows", panel.title.empty() ? chart.column : panel.title, rows),
            {.size = 14, .bold = true});
 }
 
@@ -80,7 +84,8 @@ std::string draw_in_terminal(const Chart& chart) {
     for (std::size_t bin = 0; bin < panel.counts.size(); ++bin) {
       text += fmt::format("{:>{}}", chart.edges[bin], width);
       if (!chart.one_value_a_bin) text += fmt::format(" to {:>{}}", chart.edges[bin + 1], width);
-      text += fmt::format("  {:>{}}{}\n", panel.counts[bin], std::to_string(most).size(), bar(panel.counts[bin], most));
+      text += fmt::format("  {:>{}}{}\n", panel.counts[bin], std::to_string(most).size(),
+                          bar(panel.counts[bin], most));
     }
   }
   return text;
@@ -89,8 +94,9 @@ std::string draw_in_terminal(const Chart& chart) {
 std::string draw_as_svg(const Chart& chart) {
   constexpr std::size_t most_panels = 50;
   if (chart.panels.size() > most_panels)
-    throw std::runtime_error(fmt::format("there are {} groups, and a picture holds {}; choose some with --where",
-                                         chart.panels.size(), most_panels));
+    throw std::runtime_error(
+        fmt::format("there are {} groups, and a picture holds {}; choose some with --where",
+                    chart.panels.size(), most_panels));
   const double height = chart.panels.size() > 1 ? 220 : 420;
   Svg svg(page_width, height * double(std::max<std::size_t>(chart.panels.size(), 1)));
   for (std::size_t i = 0; i < chart.panels.size(); ++i)

@@ -16,7 +16,8 @@ namespace {
 
 /// By default, half of the device's memory is left for packing and for results.
 i64 budget_of(const SelectOptions& options, const Dataset& dataset) {
-  return options.memory ? i64(std::min<std::size_t>(*options.memory, no_budget)) : dataset.stream().device().traits().memory_bytes / 2;
+  return options.memory ? i64(std::min<std::size_t>(*options.memory, no_budget))
+                        : dataset.stream().device().traits().memory_bytes / 2;
 }
 
 /// A table that stays on the device, packed, from one query to the next. Columns come as queries name them.
@@ -24,7 +25,7 @@ class LoadedTable {
 public:
   LoadedTable(Dataset& dataset, const SelectOptions& options)
       : dataset_(dataset), bits_(options.bits.value_or(0)), budget_(budget_of(options, dataset)) {
-    dataset.use_long_segments();
+    dataset.prefer_segments_of(max_batch_rows);
     dataset.read({}, [&](const Segment& segment) { segments_.push_back(segment); });
   }
 
@@ -33,7 +34,8 @@ public:
   void load(std::vector<std::size_t> columns, Explanation& explanation) {
     std::erase_if(columns, [&](std::size_t column) { return loaded_.contains(column); });
     if (columns.empty() || segments_.empty()) return;
-    // Decided for whole columns, or the first segments' residuals would take the room of the last ones' planes.
+    // Decided for whole columns, or the first segments' residuals would take the room of the last ones'
+    // planes.
     i64 plain_bytes = 0;
     for (const Field& field : dataset_.fields(columns))
       plain_bytes += (segments_.back().first_row() + segments_.back().rows()) * i64(width_of(field.type));
@@ -62,7 +64,8 @@ private:
   std::set<std::size_t> loaded_;
 };
 
-void answer_queries(std::istream& queries, const SelectOptions& options, std::ostream& out, std::ostream& log) {
+void answer_queries(std::istream& queries, const SelectOptions& options, std::ostream& out,
+                    std::ostream& log) {
   Dataset dataset(options.input);
   LoadedTable table(dataset, options);
   const bool is_typed = &queries == &std::cin && isatty(STDIN_FILENO) != 0;
@@ -80,7 +83,8 @@ void answer_queries(std::istream& queries, const SelectOptions& options, std::os
       search.finish(dataset.stream().device(), log);
       if (options.answer == SelectOptions::Answer::row_numbers) out << std::endl;
     } catch (const std::runtime_error& error) {
-      if (!is_typed) throw std::runtime_error(fmt::format("in the query on line {}: {}", number, error.what()));
+      if (!is_typed)
+        throw std::runtime_error(fmt::format("in the query on line {}: {}", number, error.what()));
       log << error.what() << '\n';
     }
   }
@@ -97,18 +101,21 @@ void answer_one_query(const SelectOptions& options, std::ostream& out, std::ostr
   const auto tested = expression ? columns_of(*expression, dataset.names()) : std::vector<std::size_t>();
   Search search(options, expression ? &*expression : nullptr, tested, out);
 
-  const auto written = answers_with_table(options) ? dataset.find_or_all(options.columns, log) : std::vector<std::size_t>();
+  const auto written =
+      answers_with_table(options) ? dataset.find_or_all(options.columns, log) : std::vector<std::size_t>();
   std::vector<std::size_t> needed = tested;
   needed.insert(needed.end(), written.begin(), written.end());
   dataset.fields(needed);
   if (expression) dataset.check(*expression);
   if (!written.empty()) {
     const std::vector<Field> fields = dataset.fields(written);
-    search.write_to(options.out.empty() ? csv_writer(out, fields) : file_writer(options.out, fields), written);
+    search.write_to(options.out.empty() ? csv_writer(out, fields) : file_writer(options.out, fields),
+                    written);
   }
 
   const bool wants_planes = options.approximate || options.explain || options.bits || options.memory;
-  const PackOptions packing{options.bits.value_or(0), budget_of(options, dataset) / i64(std::max<std::size_t>(needed.size(), 1))};
+  const PackOptions packing{options.bits.value_or(0),
+                            budget_of(options, dataset) / i64(std::max<std::size_t>(needed.size(), 1))};
   const auto visit = [&](Segment& segment) {
     search.explanation().finish(Explanation::load);
     if (wants_planes)
@@ -133,11 +140,14 @@ void run_pack(const PackFileOptions& options, std::ostream& log) {
   const std::string extension = lower_case(options.out.extension().string());
   for (const char* other : {".csv", ".tsv", ".parquet", ".arrow", ".feather", ".npy"})
     if (extension == other)
-      throw std::runtime_error(fmt::format("'{}' would not be a {} file; name it like table.sennit, or convert with 'sennit select --out'",
-                                           options.out.string(), other));
+      throw std::runtime_error(fmt::format(
+          "'{}' would not be a {} file; name it like table.sennit, or convert with 'sennit select --out'",
+          options.out.string(), other));
   Dataset dataset(options.input);
   const std::vector<std::size_t> columns = dataset.find_or_all(options.columns, log);
-  PackWriter writer(options.out, dataset.fields(columns));
+  const std::vector<Field> fields = dataset.fields(columns);
+  dataset.prefer_segments_of(dataset.rows_that_fit(fields));
+  PackWriter writer(options.out, fields);
   i64 rows = 0;
   dataset.read(columns, [&](Segment& segment) {
     writer.begin_segment(segment.rows());

@@ -64,25 +64,24 @@ void Dataset::check(const Expression& expression) {
   bind_literals(expression, tested, std::vector<std::shared_ptr<const Dictionary>>(tested.size()));
 }
 
-std::size_t Dataset::rows_a_segment(std::span<const Field> fields) const {
-  if (batch_rows_ != 0) return batch_rows_;
-  if (long_segments_) return max_batch_rows;
-  // A usual Parquet row group for each thread: more would only cost memory and page faults.
-  const std::size_t for_all_threads = std::size_t(omp_get_max_threads()) << 20;
+std::size_t Dataset::rows_that_fit(std::span<const Field> fields) const {
   std::size_t row_bytes = 1;
   for (const Field& field : fields) row_bytes += width_of(field.type) + 1;
   const std::size_t room = std::min<i64>(stream_.device().traits().memory_bytes / 4, i64(1) << 30);
-  return std::min({for_all_threads, std::max<std::size_t>(room / row_bytes / 1024, 1) * 1024, max_batch_rows});
+  return std::clamp<std::size_t>(room / row_bytes / 1024 * 1024, 1024, max_batch_rows);
 }
 
-void Dataset::read(std::vector<std::size_t> columns, const std::function<void(Segment&)>& use, i64 device_budget) {
+void Dataset::read(std::vector<std::size_t> columns, const std::function<void(Segment&)>& use,
+                   i64 device_budget) {
   std::sort(columns.begin(), columns.end());
   columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
   if (packed_) return read_packed(columns, use, device_budget);
 
   const std::vector<Field> types = fields(columns);
   i64 first_row = 0;
-  table_->read(columns, rows_a_segment(types), [&](const Batch& batch) {
+  // A usual Parquet row group for each thread: more would only cost memory and page faults.
+  const std::size_t usual_rows = std::min(std::size_t(omp_get_max_threads()) << 20, rows_that_fit(types));
+  table_->read(columns, batch_rows_ != 0 ? batch_rows_ : usual_rows, [&](const Batch& batch) {
     Segment segment(stream_, first_row, i64(batch.rows));
     for (std::size_t i = 0; i < columns.size(); ++i) segment.add(columns[i], types[i], batch.columns[i]);
     use(segment);
@@ -93,14 +92,23 @@ void Dataset::read(std::vector<std::size_t> columns, const std::function<void(Se
 
 void Dataset::read_packed(std::span<const std::size_t> columns, const std::function<void(Segment&)>& use,
                           i64 device_budget) const {
+  // Checksums are the main cost, so those of several segments are checked side by side.
+  constexpr std::size_t window = 16;
+  const std::size_t segments = packed_->segments().size(), width = columns.size();
+  std::vector<Memory> blocks;
   i64 first_row = 0;
-  for (std::size_t index = 0; index < packed_->segments().size(); ++index) {
-    std::vector<Memory> blocks(columns.size());
-    run_in_parallel(columns.size(), [&](std::size_t i) { blocks[i] = packed_->column(index, columns[i]); });
+  for (std::size_t index = 0; index < segments; ++index) {
+    if (index % window == 0) {
+      blocks.resize(std::min(window, segments - index) * width);
+      run_in_parallel(blocks.size(), [&](std::size_t i) {
+        blocks[i] = packed_->column(index + i / width, columns[i % width]);
+      });
+    }
     Segment segment(stream_, first_row, i64(packed_->segments()[index].rows));
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const Field& field = packed_->fields()[columns[i]];
-      const PackedColumn column = load_column(stream_, blocks[i].as<const std::byte>(), device_budget);
+      const PackedColumn column =
+          view_column(stream_, blocks[index % window * width + i].as<const std::byte>(), device_budget);
       if (column.rows() != segment.rows() || column.type() != value_type(field.type))
         packed_->damaged("column " + in_quotes(field.name));
       segment.add(columns[i], field, column, packed_->dictionary(index, columns[i]));
@@ -112,7 +120,8 @@ void Dataset::read_packed(std::span<const std::size_t> columns, const std::funct
 
 InputOptions expecting_numbers(InputOptions options, const std::optional<Expression>& expression) {
   for (const Term* test : expression ? expression->tests() : std::vector<const Term*>())
-    if (!test->values.empty() && test->values.front().kind == Token::Kind::number) options.csv.numbers.push_back(test->column.text);
+    if (!test->values.empty() && test->values.front().kind == Token::Kind::number)
+      options.csv.numbers.push_back(test->column.text);
   return options;
 }
 

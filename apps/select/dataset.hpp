@@ -27,21 +27,25 @@ public:
   void check(const Expression& expression);
 
   /// Passes `use` the segments in order; their plain columns last until it returns. Columns may repeat.
-  /// A packed file has segments of its own, and columns above `device_budget` leave their residuals on the host.
-  void read(std::vector<std::size_t> columns, const std::function<void(Segment&)>& use, i64 device_budget = no_budget);
-  /// Makes segments as long as they may be, and the same for all columns, for a caller that keeps them.
-  void use_long_segments() { long_segments_ = true; }
+  /// A packed file has segments of its own, and columns above `device_budget` leave their residuals on the
+  /// host.
+  void read(std::vector<std::size_t> columns, const std::function<void(Segment&)>& use,
+            i64 device_budget = no_budget);
+  /// Fixes the segments' length unless the user has. Otherwise it follows the columns read and the number of
+  /// cores.
+  void prefer_segments_of(std::size_t rows) { batch_rows_ = batch_rows_ != 0 ? batch_rows_ : rows; }
+  /// The most rows of these columns that leave the host and the device room to work.
+  std::size_t rows_that_fit(std::span<const Field> fields) const;
 
 private:
-  std::size_t rows_a_segment(std::span<const Field> fields) const;
-  void read_packed(std::span<const std::size_t> columns, const std::function<void(Segment&)>& use, i64 device_budget) const;
+  void read_packed(std::span<const std::size_t> columns, const std::function<void(Segment&)>& use,
+                   i64 device_budget) const;
 
   std::optional<Table> table_;
   std::optional<PackReader> packed_;
   std::vector<std::string> names_;
   Stream stream_;
   std::size_t batch_rows_;
-  bool long_segments_ = false;
 };
 
 /// `options`, told to read as numbers the CSV columns that `expression` compares with numbers.

@@ -104,6 +104,27 @@ Mapping read_mapping(const Header& header, std::span<const std::byte> bytes) {
   return mapping;
 }
 
+PackedColumn read_column(const Stream& stream, std::span<const std::byte> bytes, i64 device_budget,
+                         bool view_residuals) {
+  const Header header = read_header(bytes);
+  const Sizes sizes(header);
+  std::span rest = bytes.subspan(sizeof header);
+  auto column = std::make_shared<detail::PackedState>(
+      stream, ValueType{header.type}, static_cast<i64>(header.rows), header.nullable != 0,
+      read_mapping(header, cut(rest, sizes.segments)), device_budget);
+  if (column->residuals_on_host()) {
+    std::memcpy(column->host_residuals.data(), cut(rest, sizes.residuals).data(), sizes.residuals);
+  } else if (sizes.residuals > 0 && view_residuals) {
+    column->residuals = Buffer<std::byte>::view(stream.device(), cut(rest, sizes.residuals)).as<u64>();
+  } else if (sizes.residuals > 0) {
+    stream.copy(cut(rest, sizes.residuals), column->residuals.as<std::byte>());
+  }
+  stream.copy(cut(rest, sizes.plane_words), column->plane_words.as<std::byte>());
+  stream.copy(rest, column->tile_bounds.as<std::byte>());
+  stream.synchronize();
+  return PackedColumn(std::move(column));
+}
+
 }  // namespace
 
 std::vector<std::byte> save_column(const Stream& stream, const PackedColumn& packed) {
@@ -133,21 +154,13 @@ std::vector<std::byte> save_column(const Stream& stream, const PackedColumn& pac
 }
 
 PackedColumn load_column(const Stream& stream, std::span<const std::byte> bytes, i64 device_budget) {
-  const Header header = read_header(bytes);
-  const Sizes sizes(header);
-  std::span rest = bytes.subspan(sizeof header);
-  auto column = std::make_shared<detail::PackedState>(
-      stream, ValueType{header.type}, static_cast<i64>(header.rows), header.nullable != 0,
-      read_mapping(header, cut(rest, sizes.segments)), device_budget);
-  if (column->residuals_on_host()) {
-    std::memcpy(column->host_residuals.data(), cut(rest, sizes.residuals).data(), sizes.residuals);
-  } else if (sizes.residuals > 0) {
-    stream.copy(cut(rest, sizes.residuals), column->residuals.as<std::byte>());
-  }
-  stream.copy(cut(rest, sizes.plane_words), column->plane_words.as<std::byte>());
-  stream.copy(rest, column->tile_bounds.as<std::byte>());
-  stream.synchronize();
-  return PackedColumn(std::move(column));
+  return read_column(stream, bytes, device_budget, false);
+}
+
+PackedColumn view_column(const Stream& stream, std::span<const std::byte> bytes, i64 device_budget) {
+  const bool aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % sizeof(u64) == 0;
+  return read_column(stream, bytes, device_budget,
+                     aligned && stream.device().traits().kind == Traits::Kind::cpu);
 }
 
 }  // namespace sennit

@@ -125,6 +125,7 @@ TEST_CASE("a stored column has the documented layout") {
   on_each_device([&](const Device& device) {
     CHECK(std::ranges::equal(save_column(device.stream(), column.pack(device, {.bits = 2})), expected));
     CHECK(unpacked(device, load_column(device.stream(), expected)) == column);
+    CHECK(unpacked(device, view_column(device.stream(), expected)) == column);
     CHECK(unpacked(device, load_column(device.stream(), expected, 0)) == column);
   });
 }

@@ -12,8 +12,8 @@
 
 namespace sennit::test {
 
-/// For what does not depend on the device.
-inline std::string any_device() { return devices().front().name(); }
+/// For what does not depend on the device. It compiles nothing, and reports races and stray reads as well.
+inline std::string any_device() { return "check"; }
 
 inline std::string selected(const app::SelectOptions& options) {
   std::ostringstream out, log;

@@ -38,16 +38,26 @@ TEST_CASE("reduce gives exact statistics, by keys in order, on every device") {
 TEST_CASE("reduce handles nulls, several keys, wide totals and no rows") {
   const Scratch folder;
   const InputOptions input{folder.write("trips.csv", trips), any_device(), {}, 2};
-  CHECK(reduced({.input = input, .requests = {{Statistic::sum, "n"}, {Statistic::count, "n,day"}, {Statistic::min, "day"}}}) ==
-        "sum(n),count(n),count(day),min(day)\n18446744073709551611,4,4,2024-01-01\n");
+  CHECK(
+      reduced({.input = input,
+               .requests = {{Statistic::sum, "n"}, {Statistic::count, "n,day"}, {Statistic::min, "day"}}}) ==
+      "sum(n),count(n),count(day),min(day)\n18446744073709551611,4,4,2024-01-01\n");
   CHECK(reduced({.input = input, .by = {"day,city"}}) ==
         "day,city,count\n2024-01-01,\"a,1\",1\n2024-01-01,,1\n2024-01-02,b,2\n,b,1\n");
   for (const bool fast : {false, true})
     CHECK(reduced({.input = input, .where = "x < 2", .requests = {{Statistic::mean, "x"}}, .fast = fast}) ==
           "mean(x)\n-0.16666666666666666\n");
-  CHECK(reduced({.input = input, .where = "x > inf", .requests = {{Statistic::sum, "x"}, {Statistic::count}}}) == "sum(x),count\n,0\n");
-  CHECK(reduced({.input = {folder.write("none.csv", "k,x\n"), any_device()}, .by = {"k"}, .requests = {{Statistic::sum, "x"}}}) == "k,sum(x)\n");
-  check_error([&] { reduced({.input = input, .requests = {{Statistic::sum, "city"}}}); }, {"--sum needs numbers", "'city'", "row 2 holds 'b'"});
+  CHECK(reduced(
+            {.input = input, .where = "x > inf", .requests = {{Statistic::sum, "x"}, {Statistic::count}}}) ==
+        "sum(x),count\n,0\n");
+  CHECK(reduced({.input = {folder.write("none.csv", "k,x\n"), any_device()},
+                 .by = {"k"},
+                 .requests = {{Statistic::sum, "x"}}}) == "k,sum(x)\n");
+  check_error(
+      [&] {
+        reduced({.input = input, .requests = {{Statistic::sum, "city"}}});
+      },
+      {"--sum needs numbers", "'city'", "row 2 holds 'b'"});
   check_error([&] { reduced({.input = input, .by = {"town"}}); }, {"city, day, n, x"});
 }
 
@@ -68,28 +78,36 @@ TEST_CASE("grouped sums agree with a map, packed or not") {
   std::ostringstream log;
   run_pack({.input = input, .out = folder.path() / "t.sennit", .bits = 3}, log);
   for (const InputOptions& from : {input, InputOptions{folder.path() / "t.sennit", any_device()}})
-    CHECK(reduced({.input = from, .where = "value > -500", .by = {"id", "tag"}, .requests = {{Statistic::sum, "value"}}}) == expected);
+    CHECK(reduced({.input = from,
+                   .where = "value > -500",
+                   .by = {"id", "tag"},
+                   .requests = {{Statistic::sum, "value"}}}) == expected);
 }
 
 TEST_CASE("histograms count between their printed edges, and are drawn") {
   const Scratch folder;
-  const InputOptions input{folder.write("t.csv", "k,n,x\n<a>,1,0\n<a>,3,0.3\nb,3,1\nb,,inf\nb,3,nan\n"), any_device()};
+  const InputOptions input{folder.write("t.csv", "k,n,x\n<a>,1,0\n<a>,3,0.3\nb,3,1\nb,,inf\nb,3,nan\n"),
+                           any_device()};
   CHECK(reduced({.input = input, .histogram = {"x", 2}}) == "low,high,count\n0.0,0.5,2\n0.5,1.0,1\n");
-  CHECK(reduced({.input = input, .histogram = {"x", 2, {"0.3", "0.9"}}}) == "low,high,count\n0.3,0.6,1\n0.6,0.9,0\n");
+  CHECK(reduced({.input = input, .histogram = {"x", 2, {"0.3", "0.9"}}}) ==
+        "low,high,count\n0.3,0.6,1\n0.6,0.9,0\n");
   CHECK(reduced({.input = input, .histogram = {"n"}}) == "low,high,count\n1,1,1\n2,2,0\n3,3,3\n");
   CHECK(reduced({.input = input, .where = "n > 9", .histogram = {"x"}}) == "low,high,count\n");
-  CHECK(reduced({.input = input, .by = {"k"}, .histogram = {"n", 2}}) == "k,low,high,count\n<a>,1,2,1\n<a>,2,3,1\nb,1,2,0\nb,2,3,2\n");
+  CHECK(reduced({.input = input, .by = {"k"}, .histogram = {"n", 2}}) ==
+        "k,low,high,count\n<a>,1,2,1\n<a>,2,3,1\nb,1,2,0\nb,2,3,2\n");
   check_error([&] { reduced({.input = input, .histogram = {"x", 2, {"1", "0"}}}); }, {"low end first"});
 
   const auto svg = folder.path() / "n.svg";
-  const std::string plot = reduced({.input = input, .by = {"k"}, .histogram = {.column = "n", .plot = true, .svg = svg}});
+  const std::string plot =
+      reduced({.input = input, .by = {"k"}, .histogram = {.column = "n", .plot = true, .svg = svg}});
   CHECK(plot.find("n, k = b\n1  0\n2  0\n3  2 ██") != std::string::npos);
   CHECK(read_file(svg).find("k = &lt;a&gt;: 2 rows") != std::string::npos);
 }
 
 TEST_CASE("the command line reaches select, reduce and pack") {
   const Scratch folder;
-  const std::string file = folder.write("t.csv", "k;x\na;1,250\nb;-2,500\n"), packed = folder.path() / "t.sennit";
+  const std::string file = folder.write("t.csv", "k;x\na;1,250\nb;-2,500\n"),
+                    packed = folder.path() / "t.sennit";
   const auto sennit = [](std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), SENNIT_COMMAND);
     arguments.insert(arguments.end(), {"--device", any_device()});
@@ -102,17 +120,19 @@ TEST_CASE("the command line reaches select, reduce and pack") {
   CHECK(sennit({"pack", file, "--out", packed, "--decimal", "Comma"}).status == 0);
   CHECK(sennit({"reduce", packed, "--max", "x", "--count", "--sum", "x", "--count", "k"}).output ==
         "max(x),count,sum(x),count(k)\n1.25,2,-1.25,2\n");
-  CHECK(sennit({"reduce", packed, "--histogram", "x", "--bins", "1", "--range", "-3", "0"}).output == "low,high,count\n-3.0,0.0,1\n");
+  CHECK(sennit({"reduce", packed, "--histogram", "x", "--bins", "1", "--range", "-3", "0"}).output ==
+        "low,high,count\n-3.0,0.0,1\n");
   CHECK(sennit({"select", packed, "--where", "x < 0", "--rows", "--memory", "1GB"}).output == "1\n");
 }
 
 TEST_CASE("sums of real files match the reference bit for bit") {
   const auto answers = reference_data("columns/sums.tsv");
   if (!answers) return;
-  on_each_device([&](const Device& device) {
+  on_each_real_device([&](const Device& device) {
     for (const auto& line : reference_lines(*answers)) {
       INFO(line[0], ": ", line[1], " ", line[2]);
-      ReduceOptions options{.input = {answers->parent_path() / line[0], device.name()}, .requests = {{Statistic::sum, line[1]}}};
+      ReduceOptions options{.input = {answers->parent_path() / line[0], device.name()},
+                            .requests = {{Statistic::sum, line[1]}}};
       std::string start;
       if (!line[2].empty()) {
         const std::vector<std::string> group = split(line[2], '=');
@@ -120,7 +140,8 @@ TEST_CASE("sums of real files match the reference bit for bit") {
         start = (group[1] == "NULL" ? "" : group[1]) + ",";
       }
       const std::vector<std::string> results = split(reduced(options), '\n');
-      const auto found = std::find_if(results.begin() + 1, results.end(), [&](const auto& result) { return result.starts_with(start); });
+      const auto found = std::find_if(results.begin() + 1, results.end(),
+                                      [&](const auto& result) { return result.starts_with(start); });
       REQUIRE(found != results.end());
       CHECK(fmt::format("{:a}", std::strtod(found->c_str() + start.size(), nullptr)) ==
             fmt::format("{:a}", std::strtod(line[3].c_str(), nullptr)));

@@ -83,5 +83,8 @@ std::vector<std::byte> save_column(const Stream& stream, const PackedColumn& col
 /// and nothing worse: a file should add a checksum.
 PackedColumn load_column(const Stream& stream, std::span<const std::byte> bytes,
                          i64 device_budget = no_budget);
+/// The same, but a CPU reads the residuals where they are, so `bytes` must outlive the column, unchanged.
+PackedColumn view_column(const Stream& stream, std::span<const std::byte> bytes,
+                         i64 device_budget = no_budget);
 
 }  // namespace sennit
