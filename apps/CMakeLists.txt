@@ -1,5 +1,6 @@
 add_subdirectory(common)
 add_subdirectory(sem)
+add_subdirectory(bench)
 
 find_package(ArrowLibraries 24)
 if(ArrowLibraries_FOUND)

@@ -8,15 +8,16 @@ target_include_directories(sennit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR
 target_compile_definitions(sennit_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(sennit_test_support PUBLIC doctest::doctest Sennit::sennit)
 
+# Suites run side by side, where spinning OpenMP threads would starve each other.
+set(sennit_test_environment SENNIT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache OMP_WAIT_POLICY=passive)
+
 # sennit_add_test(NAME SOURCES ... LIBRARIES ...) builds the suite test_NAME and registers it with CTest.
 function(sennit_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE sennit_test_support sennit_kokkos_if_any ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND test_${name})
-  # Suites run side by side, where spinning OpenMP threads would starve each other.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT
-    "SENNIT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache;OMP_WAIT_POLICY=passive")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${sennit_test_environment}")
 endfunction()
 
 add_subdirectory(tables)
@@ -34,3 +35,5 @@ if(SENNIT_KOKKOS AND SENNIT_APPS)
   add_subdirectory(kokkos)
 endif()
 add_subdirectory(wave)
+add_subdirectory(command)
+add_subdirectory(docs)

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
+#include "bench/bench.hpp"
 #include "cli/commands.hpp"
 
 namespace sennit::app {
@@ -31,6 +32,35 @@ void add_bundle_command(CLI::App& app) {
   command->callback([file] { print_bundle(file->as<std::string>()); });
 }
 
+void add_size_option(CLI::App& command, int& size) {
+  command.add_option("--size", size, "Arrays have 2^size values; by default 28 on a GPU and 26 on a CPU")
+      ->check(CLI::Range(12, 30));
+}
+
+void add_bench_command(CLI::App& app) {
+  CLI::App* command = app.add_subcommand("bench", "Run the same kernels on each device, side by side");
+  const auto options = std::make_shared<BenchOptions>();
+  command->add_option("--device", options->devices, "May be repeated; by default every device");
+  command->add_option("--only", options->only, "Only the work whose name holds this; may be repeated");
+  add_size_option(*command, options->size);
+  command->add_option("--json", options->json, "Write the results to this file");
+  command->add_option("--html", options->html, "Write a page of charts to this file");
+  const CLI::Option* files =
+      command->add_option("--compare", "Run nothing, and compare two JSON files: BEFORE AFTER")->expected(2);
+  command->callback([=] {
+    *files ? compare_benchmarks(files->results()[0], files->results()[1]) : run_benchmarks(*options);
+  });
+}
+
+void add_tune_command(CLI::App& app) {
+  CLI::App* command =
+      app.add_subcommand("tune", "Search for the best tilings of reduce, scan and select, and keep them");
+  const CLI::Option* device = command->add_option("--device", "The device to tune for")->default_val("auto");
+  const auto size = std::make_shared<int>(0);
+  add_size_option(*command, *size);
+  command->callback([=] { tune_library(device->as<std::string>(), *size); });
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Kernels written once for CUDA, OpenCL and the CPU, and three tools built on them", "sennit");
   app.set_version_flag("--version", "sennit " SENNIT_VERSION);
@@ -38,6 +68,8 @@ int run(int argc, char** argv) {
   add_devices_command(app);
   add_emit_command(app);
   add_bundle_command(app);
+  add_bench_command(app);
+  add_tune_command(app);
   add_sem_command(app);
   add_table_commands(app);
   CLI11_PARSE(app, argc, argv);

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace sennit::app {
+
+/// One workload on one device.
+struct BenchResult {
+  std::string work;
+  std::string device;
+  std::string model;
+  std::string unit;
+  /// Units in one run.
+  double amount = 0;
+  /// Units a second.
+  double rate = 0;
+  /// As in `Timing`.
+  double spread = 0;
+  /// The least traffic that the rate implies, as a share of the device's best streaming rate.
+  double memory_share = 0;
+};
+
+using BenchResults = std::vector<BenchResult>;
+
+/// "383 G value/s", or for slow things "2.62 ns/element".
+std::string rate_text(const BenchResult& result);
+/// The distinct values of a field, in order of appearance.
+std::vector<std::string> distinct(const BenchResults& results, std::string BenchResult::*field);
+/// Null if there is none.
+const BenchResult* find_result(const BenchResults& results, const std::string& work,
+                               const std::string& device);
+
+/// A row for each workload and a column for each device.
+std::string results_table(const BenchResults& results);
+/// A page that needs no other file, with a chart for each workload.
+std::string results_page(const BenchResults& results);
+std::string results_json(const BenchResults& results);
+BenchResults read_results(const std::filesystem::path& file);
+
+}  // namespace sennit::app

@@ -1,0 +1,223 @@
+#include "bench/workloads.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <numeric>
+
+#include "sem/solver/benchmark.hpp"
+#include "sennit/error.hpp"
+#include "sennit/kernels/by_key.hpp"
+#include "sennit/kernels/histogram.hpp"
+#include "sennit/kernels/query.hpp"
+#include "sennit/kernels/reduce.hpp"
+#include "sennit/kernels/scan.hpp"
+#include "sennit/kernels/select.hpp"
+#include "sennit/kernels/stream.hpp"
+
+namespace sennit::app {
+namespace {
+
+constexpr int bins = 256;
+constexpr i32 keys = 4096;
+/// One value in a hundred is below it.
+constexpr i32 rare = INT32_MAX / 100;
+
+void expect(bool is_right) {
+  if (!is_right) throw Error("the answer is wrong");
+}
+
+/// Each value's low bits as a T. Their sums in double are exact, so any order of adding gives the same.
+template <class T>
+Buffer<T> low_bits(const Sample& sample, i32 bound) {
+  Buffer<T> result(sample.device, sample.values.size());
+  const auto mask = for_each("low_bits", [](Val<i64> i, Val<i32> bits, In<i32> from, Out<T> to) {
+    to[i] = cast<T>(from[i] & bits);
+  });
+  sample.device.launch(mask, result.size(), bound - 1, sample.values, result);
+  return result;
+}
+
+i64 low_total(const Sample& sample, i32 bound) {
+  return std::accumulate(sample.host.begin(), sample.host.end(), i64{0},
+                         [&](i64 total, i32 x) { return total + x % bound; });
+}
+
+i64 rare_count(const Sample& sample) {
+  return std::count_if(sample.host.begin(), sample.host.end(), [](i32 x) { return x < rare; });
+}
+
+template <class T>
+T last_of(const Buffer<T>& buffer) {
+  return buffer.slice(buffer.size() - 1, 1).read()[0];
+}
+
+/// Runs the work once, so that its answer can be checked.
+Prepared once(const Sample& sample, double bytes_each, const std::function<void()>& run) {
+  run();
+  return {static_cast<double>(sample.values.size()), bytes_each, run};
+}
+
+Prepared stream_work(const Sample& sample, bool is_triad) {
+  const Buffer<float> b = low_bits<float>(sample, keys);
+  const Buffer<float> c = low_bits<float>(sample, bins);
+  const Buffer<float> a(sample.device, b.size());
+  const auto run = [=, device = sample.device, copy = copy_kernel<float>(), triad = triad_kernel<float>()] {
+    is_triad ? device.launch(triad, a.size(), 3.0f, b, c, a) : device.launch(copy, a.size(), b, a);
+  };
+  run();
+  expect(last_of(a) == last_of(b) + (is_triad ? 3 * last_of(c) : 0));
+  return {(is_triad ? 12.0 : 8.0) * static_cast<double>(a.size()), 1, run};
+}
+
+Prepared launch_work(const Sample& sample) {
+  constexpr int launches = 1000;
+  const Buffer count(sample.device, std::vector{0});
+  const auto run = [=, device = sample.device,
+                    step = for_each("count", [](Val<i64> i, InOut<i32> x) { x[i] += 1; })] {
+    for (int i = 0; i < launches; ++i) device.launch(step, 1, count);
+  };
+  run();
+  expect(last_of(count) == launches);
+  return {launches, 0, run};
+}
+
+Prepared sum_work(const Sample& sample) {
+  const Buffer<double> values = low_bits<double>(sample, keys);
+  const Buffer<double> total(sample.device, 1);
+  Prepared work = once(sample, 8, [=] { sum(values.device().stream(), values, total); });
+  expect(last_of(total) == static_cast<double>(low_total(sample, keys)));
+  return work;
+}
+
+Prepared exact_sum_work(const Sample& sample) {
+  const Buffer<double> values = low_bits<double>(sample, keys);
+  const auto total = std::make_shared<ExactSum<double>>(sample.device.stream());
+  Prepared work = once(sample, 8, [=] { total->add(values); });
+  expect(total->total() == static_cast<double>(low_total(sample, keys)));
+  return work;
+}
+
+Prepared scan_work(const Sample& sample) {
+  const Buffer<i32> values = low_bits<i32>(sample, 2);
+  const Buffer<i32> sums(sample.device, values.size());
+  const Scan<i32> scan(sample.device.traits(), ScanKind::inclusive, 0, Plus{});
+  Prepared work = once(sample, 8, [=] { scan(values.device().stream(), values, sums); });
+  expect(last_of(sums) == low_total(sample, 2));
+  return work;
+}
+
+Prepared select_work(const Sample& sample) {
+  const Buffer<i32> rows(sample.device, rare_count(sample));
+  const Buffer<i64> count(sample.device, 1);
+  const Selection<i32> selection(sample.device.traits(), [](Val<i32> x) { return x < rare; });
+  Prepared work = once(sample, 4.04, [=, values = sample.values] {
+    selection.rows(values.device().stream(), values, rows, count);
+  });
+  expect(last_of(count) == rows.size() && sample.host.at(last_of(rows)) < rare);
+  return work;
+}
+
+Prepared histogram_work(const Sample& sample) {
+  const Buffer<i32> values = low_bits<i32>(sample, bins);
+  const Buffer counts(sample.device, std::vector<u64>(bins));
+  Prepared work = once(
+      sample, 4, [=] { add_to_histogram(values.device().stream(), values, Bins(0, bins, bins), counts); });
+  std::vector<u64> expected(bins);
+  for (const i32 x : sample.host) ++expected[x % bins];
+  expect(counts.read() == expected);
+  return work;
+}
+
+template <class Sums>
+Prepared keyed_work(const Sample& sample) {
+  const Buffer<u32> key = low_bits<u32>(sample, keys);
+  const Buffer<double> values = low_bits<double>(sample, 1 << 20);
+  const auto sums = std::make_shared<Sums>(sample.device.stream(), keys);
+  Prepared work = once(sample, 12, [=] { sums->add(key, values); });
+  std::vector<double> expected(keys);
+  for (const i32 x : sample.host) expected[x % keys] += x % (1 << 20);
+  expect(sums->results().read() == expected);
+  return work;
+}
+
+Prepared packed_work(const Sample& sample, bool is_exact) {
+  const Stream& stream = sample.device.stream();
+  const Query query(stream, {pack(stream, sample.values)}, ColumnAt{0} < i64{rare});
+  const CountBounds bounds = query.bounds();
+  const i64 count = rare_count(sample);
+  expect(bounds.lower <= count && count <= bounds.upper && query.count() == count);
+  return once(sample, static_cast<double>(bounds.bytes_read) / static_cast<double>(sample.values.size()),
+              [=] { is_exact ? query.count() : query.bounds().upper; });
+}
+
+struct Waves {
+  Waves(const Device& device, sem::WaveKind kind, int cells)
+      : simulation(sem::benchmark_case({.kind = kind, .cells = cells})), solver(device, simulation) {
+    solver.start_from(sem::benchmark_motion);
+  }
+
+  sem::Case simulation;
+  sem::Solver solver;
+};
+
+double energy_after_steps(const Device& device, sem::WaveKind kind) {
+  Waves small(device, kind, 6);
+  small.solver.advance(20);
+  return small.solver.kinetic_energy();
+}
+
+/// An element has 64 points of its own, whose two fields are read and written, and 600 bytes of indices and
+/// corners.
+Prepared wave_work(const Sample& sample, sem::WaveKind kind, double bytes_each) {
+  const double energy = energy_after_steps(sample.device, kind);
+  expect(energy > 0 && std::abs(energy / energy_after_steps(Device::open("serial"), kind) - 1) < 1e-4);
+  // 64^3 elements go with 2^28 values.
+  const int cells =
+      std::max(static_cast<int>(std::lround(std::cbrt(static_cast<double>(sample.values.size()) / 1024))), 4);
+  const int steps = sample.device.traits().kind == Traits::Kind::gpu ? 64 : 2;
+  const auto waves = std::make_shared<Waves>(sample.device, kind, cells);
+  return {static_cast<double>(steps) * cells * cells * cells, bytes_each,
+          [=] { waves->solver.advance(steps); }};
+}
+
+}  // namespace
+
+Sample::Sample(const Device& on, int size) : device(on) {
+  host.resize(std::size_t{1} << (size > 0 ? size : on.traits().kind == Traits::Kind::gpu ? 28 : 26));
+#pragma omp parallel for
+  for (std::size_t i = 0; i < host.size(); ++i) {
+    const u64 mixed = (i + 1) * 0x9e3779b97f4a7c15;
+    host[i] = static_cast<i32>((mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9 >> 33);
+  }
+  values = Buffer(on, host);
+}
+
+const std::vector<Workload>& workloads() {
+  using sem::WaveKind;
+  static const std::vector<Workload> all{
+      {"copy", "B", [](const Sample& s) { return stream_work(s, false); }},
+      {"triad", "B", [](const Sample& s) { return stream_work(s, true); }},
+      {"launch", "launch", launch_work},
+      {"sum", "value", sum_work},
+      {"exact sum", "value", exact_sum_work},
+      {"scan", "value", scan_work},
+      {"select 1%", "row", select_work},
+      {"histogram", "value", histogram_work},
+      {"fast sums by key", "row", keyed_work<FastSumByKey<double>>},
+      {"exact sums by key", "row", keyed_work<ExactSumByKey<double>>},
+      {"packed bounds", "row", [](const Sample& s) { return packed_work(s, false); }},
+      {"packed count", "row", [](const Sample& s) { return packed_work(s, true); }},
+      {"elastic wave", "element",
+       [](const Sample& s) { return wave_work(s, WaveKind::elastic, 600 + 64 * 4 * 16); }},
+      {"acoustic wave", "element",
+       [](const Sample& s) { return wave_work(s, WaveKind::acoustic, 600 + 64 * 5 * 4); }},
+      {"attenuating wave", "element",  // and 15 memory variables at each of 125 points
+       [](const Sample& s) {
+         return wave_work(s, WaveKind::attenuating, 600 + 64 * 4 * 16 + 2 * 125 * 15 * 4);
+       }},
+  };
+  return all;
+}
+
+}  // namespace sennit::app

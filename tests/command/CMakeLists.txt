@@ -1,0 +1,5 @@
+if(SENNIT_APPS)
+  sennit_add_test(command SOURCES command.cpp)
+  target_compile_definitions(test_command PRIVATE SENNIT_COMMAND="$<TARGET_FILE:sennit_command>")
+  add_dependencies(test_command sennit_command)
+endif()
