@@ -1,8 +1,10 @@
 #include <benchmark/benchmark.h>
 #include <omp.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <memory>
 #include <numeric>
 
@@ -12,11 +14,15 @@
 namespace sennit::bench {
 namespace {
 
-/// Not a vector, whose first touch would put all pages near one thread.
+/// On huge pages, as our buffers are, and first touched by the threads that will read them.
 template <class T>
 std::shared_ptr<T[]> spread_values() {
   const std::vector<T>& values = values_of<T>(cpu_values);
-  std::shared_ptr<T[]> copy(new T[cpu_values]);
+  constexpr std::size_t huge_page = 2 << 20;
+  constexpr std::size_t bytes = cpu_values * sizeof(T);
+  std::shared_ptr<T[]> copy(static_cast<T*>(std::aligned_alloc(huge_page, bytes)), std::free);
+  if (!copy) throw std::bad_alloc();
+  madvise(copy.get(), bytes, MADV_HUGEPAGE);
 #pragma omp parallel for
   for (std::size_t i = 0; i < cpu_values; ++i) copy[i] = values[i];
   return copy;

@@ -6,10 +6,6 @@
 
 namespace sennit::detail::tiles {
 
-bool is_same(const Region& a, const Region& b) {
-  return a.allocation == b.allocation && a.offset == b.offset;
-}
-
 void scan_overflowed(int bits) {
   throw Error(
       fmt::format("scan: a running total does not fit {} bits, and the output holds wrapped values; scan "

@@ -59,6 +59,10 @@ void each_in_share(Group g, const Tiling& tiling, Val<i64> count,
   });
 }
 
+bool is_same(const Region& a, const Region& b) {
+  return a.allocation == b.allocation && a.offset == b.offset;
+}
+
 void require_size(std::string_view operation, std::string_view buffer, i64 actual, i64 expected) {
   if (actual == expected) return;
   throw Error(fmt::format("{}: {} has {} elements, and must have {}; pass a slice, or a buffer of that size",

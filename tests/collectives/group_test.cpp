@@ -76,6 +76,8 @@ void check_everywhere(const Subject& subject, i64 groups, const Words& input, co
   test::on_each_device([&](const Device& device) {
     const Traits& traits = device.traits();
     if ((traits.kind == Traits::Kind::cpu && !on_cpus) || code.group_size > traits.max_group_size) return;
+    const auto is_double = [](const ir::Instruction& each) { return each.type == ir::Scalar::f64; };
+    if (!traits.has_double && any_of(code, code.body, is_double)) return;
     const Buffer<u64> output(device, std::ssize(expected));
     for (int repeat = 0; repeat < 2; ++repeat) {  // the second launch finds the first one's scratch memory
       output.fill(0);
@@ -317,6 +319,7 @@ TEST_CASE("a look-back crosses groups that have published only their own totals"
       const u64 tag = u64{group == finished ? 2U : 1U} << 32;
       const u64 value = group == finished ? expected[group + 1] : group < finished ? 0 : input[group];
       scratch.insert(scratch.end(), {tag | static_cast<u32>(value), tag | value >> 32});
+      scratch.resize(code.prefix.scratch_words(group + 1));
     }
     Words output(input.size());
     std::vector<ir::HostArgument> arguments;

@@ -37,7 +37,7 @@ AnyMap follow(AnyMap first, AnyMap second) {
 }
 
 /// Empty, tiny, around a tile's end, and several tiles.
-constexpr std::array sizes{0, 1, 2, 1000, 16383, 16384, 16385, 70001};
+constexpr std::array sizes{0, 1, 2, 1000, 16384, 16385, 32255, 32256, 70001};
 constexpr float nan_value = std::numeric_limits<float>::quiet_NaN();
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
@@ -59,6 +59,7 @@ TEST_CASE("sums are right at every size, and integers are widened") {
       const auto integers = random_values<i32>(size, 0, std::numeric_limits<i32>::max());
       CHECK(sum(device.stream(), Buffer(device, integers)) ==
             std::accumulate(integers.begin(), integers.end(), i64{0}));
+      if (!device.traits().has_double) continue;
       const auto whole = random_values<double>(size, -1000, 1000);
       const Buffer<double> total(device, 1);
       sum(device.stream(), Buffer(device, whole), total);

@@ -23,9 +23,10 @@ public:
   /// Runs stay in their subgroups' registers, and only their totals pass through shared memory.
   Value with_shuffles() {
     has_shuffles_ = true;
-    const Cells own = per_item("own", scan_.rows);
+    const bool keeps_values = scan_.kind == Kind::reduce;
+    const Cells own = keeps_values ? per_item("own", scan_.rows) : scan_.values;
     const Cells totals = shared("totals", scan_.rows * runs_);
-    for_rows([&](Id, Id row) { group_.store(own, row, group_.load(scan_.values, row)); });
+    if (keeps_values) for_rows([&](Id, Id row) { group_.store(own, row, group_.load(scan_.values, row)); });
     scan_registers(own, scan_.items, scan_.rows);
     for_rows([&](Id item, Id row) {
       out_.branch(out_.apply(Op::eq, {item, last_of_run(item, scan_.items)}),

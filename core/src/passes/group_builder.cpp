@@ -117,8 +117,13 @@ Value GroupBuilder::from_words(const Value& words, const Types& types) {
 void GroupBuilder::shuffle(const Cells& from, const Cells& to, int rows, int width,
                            const std::function<Id(Id)>& source) {
   const int count = count_words(from.types);
-  const Cells words = declare(Role::per_item, "words", {Scalar::u32}, rows * count);
-  const Cells lane = declare(Role::per_item, "lane", {Scalar::i32}, 1);
+  const auto [place, is_new] = shuffle_space_.try_emplace(rows * count);
+  if (is_new) {
+    place->second = {declare(Role::per_item, "words", {Scalar::u32}, rows * count),
+                     declare(Role::per_item, "lane", {Scalar::i32}, 1)};
+  }
+  const Cells& words = place->second.words;
+  const Cells& lane = place->second.lane;
   each(size, [&](Id item) {
     store(lane, number(0), {source(item)});
     for (int row = 0; row < rows; ++row) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "ir/builder.hpp"
 #include "ir/collective.hpp"
@@ -59,7 +60,14 @@ public:
   const int size;
 
 private:
+  struct ShuffleSpace {
+    Cells words;
+    Cells lane;
+  };
+
   Where where_;
+  /// By number of words. Shuffles reuse it, since per-item memory is limited.
+  std::map<int, ShuffleSpace> shuffle_space_;
 };
 
 /// How to combine two values.

@@ -7,7 +7,6 @@
 namespace sennit {
 
 namespace detail::tiles {
-bool is_same(const Region& a, const Region& b);
 [[noreturn]] void scan_overflowed(int bits);
 }  // namespace detail::tiles
 

@@ -32,32 +32,28 @@ class Selection {
 public:
   using Predicate = std::function<Val<bool>(Val<Key>)>;
 
-  Selection(const Tiling& tiling, const Predicate& passes)
-      : tiling_(tiling),
-        values_(sennit::kernel("select", tiling.group_size(),
-                               [&](Group g, In<Key> keys, In<T> from, Out<T> chosen, Out<i64> count) {
-                                 trace(g, passes, keys, chosen, count,
-                                       [&](Val<i64> row) { return from[row]; });
-                               },
-                               {.labels = {"keys", "values", "chosen", "count"}})) {
-    if constexpr (detail::Integer<T>) {
-      rows_ =
-          sennit::kernel("select_rows", tiling.group_size(),
-                         [&](Group g, In<Key> keys, Out<T> chosen, Out<i64> count) {
-                           trace(g, passes, keys, chosen, count, [](Val<i64> row) { return cast<T>(row); });
-                         },
-                         {.labels = {"keys", "chosen", "count"}});
+  /// Chosen values are read a second time. With `staged`, values that are their own keys take that tiling
+  /// instead, and wait in shared memory.
+  Selection(const Tiling& tiling, const Predicate& passes, const std::optional<Tiling>& staged = {})
+      : tiling_(tiling), values_(make_values(tiling, passes)) {
+    if constexpr (detail::Integer<T>) rows_ = make_rows(tiling, passes);
+    if constexpr (std::is_same_v<Key, T>) {
+      if (staged) staged_ = Staged{*staged, make_staged(*staged, passes)};
     }
   }
 
   Selection(const Traits& traits, const Predicate& passes)
-      : Selection(Tiling::for_select(traits, sizeof(Key)), passes) {}
+      : Selection(Tiling::for_select(traits, sizeof(Key)), passes,
+                  Tiling::for_staged_select(traits, sizeof(Key))) {}
 
   /// The values beside the keys that pass. `keys` and `from` may be the same buffer.
   void values(const Stream& stream, const Buffer<Key>& keys, const Buffer<T>& from, const Buffer<T>& chosen,
               const Buffer<i64>& count) const {
     detail::tiles::require_size("select", "the buffer of values", from.size(), keys.size());
     detail::tiles::prepare_count(stream, keys.size(), count);
+    if (staged_ && detail::tiles::is_same(keys.region(), from.region())) {
+      return stream.launch(staged_->kernel, staged_->tiling.tiles(keys.size()), keys, chosen, count);
+    }
     stream.launch(values_, tiling_.tiles(keys.size()), keys, from, chosen, count);
   }
 
@@ -100,20 +96,61 @@ public:
   const AnyKernel& kernel() const { return values_; }
 
 private:
-  void trace(Group g, const Predicate& passes, In<Key> keys, Out<T> chosen, Out<i64> count,
-             const std::function<Val<T>(Val<i64>)>& value_of) const {
-    const auto test = [&](const detail::tiles::Run& run) {
+  using Run = detail::tiles::Run;
+  using OfKeys = Kernel<In<Key>, Out<T>, Out<i64>>;
+
+  struct Staged {
+    Tiling tiling;
+    OfKeys kernel;
+  };
+
+  static void trace(Group g, const Tiling& tiling, const Predicate& passes, In<Key> keys, Out<T> chosen,
+                    Out<i64> count, const std::function<Val<T>(Val<i64> row)>& value_of,
+                    const Shared<Key>* stage = nullptr) {
+    const auto test = [&](const Run& run) {
+      const std::vector<Val<Key>> loaded = run.load(keys);
+      if (stage != nullptr)
+        stage->store_chunk(cast<i32>(run.index - g.id() * (tiling.items * tiling.rows)), loaded);
       std::vector<Val<bool>> flags;
-      for (const Val<Key>& key : run.load(keys)) flags.push_back(passes(key));
+      flags.reserve(loaded.size());
+      for (const Val<Key>& key : loaded) flags.push_back(passes(key));
       return flags;
     };
-    detail::tiles::trace_selection(g, tiling_, keys.size(), chosen.size(), count, test,
+    detail::tiles::trace_selection(g, tiling, keys.size(), chosen.size(), count, test,
                                    [&](Val<i64> place, Val<i64> row) { chosen[place] = value_of(row); });
+  }
+
+  static auto make_values(const Tiling& tiling, const Predicate& passes) {
+    const auto body = [&](Group g, In<Key> keys, In<T> from, Out<T> chosen, Out<i64> count) {
+      trace(g, tiling, passes, keys, chosen, count, [&](Val<i64> row) { return from[row]; });
+    };
+    return sennit::kernel("select", tiling.group_size(), body,
+                          {.labels = {"keys", "values", "chosen", "count"}});
+  }
+
+  static OfKeys make_rows(const Tiling& tiling, const Predicate& passes) {
+    const auto body = [&](Group g, In<Key> keys, Out<T> chosen, Out<i64> count) {
+      trace(g, tiling, passes, keys, chosen, count, [](Val<i64> row) { return cast<T>(row); });
+    };
+    return sennit::kernel("select_rows", tiling.group_size(), body, {.labels = {"keys", "chosen", "count"}});
+  }
+
+  static OfKeys make_staged(const Tiling& tiling, const Predicate& passes) {
+    const auto body = [&](Group g, In<Key> keys, Out<T> chosen, Out<i64> count) {
+      const auto stage = g.shared<Key>("stage", tiling.tile());
+      const auto staged_value = [&](Val<i64> row) -> Val<T> {
+        return stage[cast<i32>(row - g.id() * tiling.tile())];
+      };
+      trace(g, tiling, passes, keys, chosen, count, staged_value, &stage);
+    };
+    return sennit::kernel("select_staged", tiling.group_size(), body,
+                          {.labels = {"values", "chosen", "count"}});
   }
 
   Tiling tiling_;
   Kernel<In<Key>, In<T>, Out<T>, Out<i64>> values_;
-  std::optional<Kernel<In<Key>, Out<T>, Out<i64>>> rows_;
+  std::optional<OfKeys> rows_;
+  std::optional<Staged> staged_;
 };
 
 /// These two trace their kernels on every call, which takes a few milliseconds; a `Selection` keeps them.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct Tiling {
   static Tiling for_reduce(const Traits& traits, int value_bytes);
   static Tiling for_scan(const Traits& traits, int value_bytes);
   static Tiling for_select(const Traits& traits, int value_bytes);
+  /// For a selection that keeps its tile in shared memory; nothing where that does not pay or does not fit.
+  static std::optional<Tiling> for_staged_select(const Traits& traits, int value_bytes);
 
   /// What `autotune` may change, and the name under which "reduce", "scan" or "select" look for its result.
   Tuning as_tuning() const { return {{"items", items}, {"rows", rows}, {"run", run}}; }
@@ -90,6 +93,9 @@ Val<To> converted(const Val<From>& value) {
     return cast<To>(value);
   }
 }
+
+/// Whether two regions start at the same place.
+bool is_same(const Region& a, const Region& b);
 
 /// Throws unless `actual` is `expected`.
 void require_size(std::string_view operation, std::string_view buffer, i64 actual, i64 expected);
