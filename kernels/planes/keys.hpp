@@ -32,12 +32,12 @@ ulong2 flips_of(ValueType type);
 template <class Bits>
 Val<u64> key_of(Val<Bits> value, Val<ulong2> flips) {
   const Val<u64> wide = value;
-  return wide ^ select(wide >> (8 * sizeof(Bits) - 1) == 0, flips.x, flips.y);
+  return wide ^ select((wide >> (8 * sizeof(Bits) - 1)) == 0, flips.x, flips.y);
 }
 
 template <class Bits>
 Val<Bits> value_of(Val<u64> key, Val<ulong2> flips) {
-  return cast<Bits>(key ^ select(key >> (8 * sizeof(Bits) - 1) == 0, flips.y, flips.x));
+  return cast<Bits>(key ^ select((key >> (8 * sizeof(Bits) - 1)) == 0, flips.y, flips.x));
 }
 
 /// Both ends are included. It starts empty.

@@ -68,7 +68,7 @@ std::vector<T> download(const Stream& stream, const Buffer<T>& buffer) {
 
 template <class T>
 Buffer<T> upload(const Stream& stream, std::span<const T> values) {
-  const Buffer<T> buffer = stream.temporary<T>(std::ssize(values));
+  Buffer<T> buffer = stream.temporary<T>(std::ssize(values));
   stream.copy(values, buffer);
   stream.synchronize();
   return buffer;

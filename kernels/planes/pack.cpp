@@ -175,37 +175,37 @@ PackedColumn pack(const Stream& stream, const ColumnValues& values, const PackOp
   return encode(stream, values, choose_mapping(stream, values, options.bits), options.device_budget);
 }
 
-ColumnValues unpack(const Stream& stream, const PackedColumn& packed) {
-  const PackedState& column = packed.state();
-  const int width = column.mapping.residual_bits();
-  ColumnValues values = start_unpacking(stream, column, {}, column.rows);
-  if (!column.residuals_on_host()) {
-    decode(stream, column, {{}, 0, column.residuals, false}, values.bytes);
+ColumnValues unpack(const Stream& stream, const PackedColumn& column) {
+  const PackedState& state = column.state();
+  const int width = state.mapping.residual_bits();
+  ColumnValues values = start_unpacking(stream, state, {}, state.rows);
+  if (!state.residuals_on_host()) {
+    decode(stream, state, {{}, 0, state.residuals, false}, values.bytes);
     return values;
   }
-  const i64 value_bytes = bytes_of(column.type);
-  for (i64 first = 0; first < tiles_for(column.rows); first += slab_tiles) {
-    const i64 rows = std::min(slab_tiles * tile_rows, column.rows - first * tile_rows);
-    const auto slab = std::span(column.host_residuals)
+  const i64 value_bytes = bytes_of(state.type);
+  for (i64 first = 0; first < tiles_for(state.rows); first += slab_tiles) {
+    const i64 rows = std::min(slab_tiles * tile_rows, state.rows - first * tile_rows);
+    const auto slab = std::span(state.host_residuals)
                           .subspan(first * residual_words(width), tiles_for(rows) * residual_words(width));
-    decode(stream, column, {{}, first, upload(stream, slab), false},
+    decode(stream, state, {{}, first, upload(stream, slab), false},
            values.bytes.slice(first * tile_rows * value_bytes, rows * value_bytes));
   }
   return values;
 }
 
-ColumnValues unpack(const Stream& stream, const PackedColumn& packed, const Buffer<i64>& rows) {
-  const PackedState& column = packed.state();
-  check_rows(stream, rows, column.rows);
-  ColumnValues values = start_unpacking(stream, column, rows, rows.size());
-  if (!column.residuals_on_host()) {
-    decode(stream, column, {rows, 0, column.residuals, false}, values.bytes);
+ColumnValues unpack(const Stream& stream, const PackedColumn& column, const Buffer<i64>& rows) {
+  const PackedState& state = column.state();
+  check_rows(stream, rows, state.rows);
+  ColumnValues values = start_unpacking(stream, state, rows, rows.size());
+  if (!state.residuals_on_host()) {
+    decode(stream, state, {rows, 0, state.residuals, false}, values.bytes);
     return values;
   }
-  const i64 value_bytes = bytes_of(column.type);
+  const i64 value_bytes = bytes_of(state.type);
   for (i64 first = 0; first < rows.size(); first += slab_tiles * tile_rows) {
     const Buffer<i64> slab = rows.slice(first, std::min(slab_tiles * tile_rows, rows.size() - first));
-    decode(stream, column, {slab, 0, gather_residuals(stream, column, slab), true},
+    decode(stream, state, {slab, 0, gather_residuals(stream, state, slab), true},
            values.bytes.slice(first * value_bytes, slab.size() * value_bytes));
   }
   return values;

@@ -113,7 +113,7 @@ public:
         tiles_(cast<i32>(min((rows + (tile_rows - 1)) / tile_rows - first_tile_, tuning.tiles_per_group()))),
         tallies_(group) {
     tallies_.clear();
-    if (tuning.share_bounds) share_bounds();
+    if (tuning.share_bounds && shape.columns > 0) share_bounds();
   }
 
   void approximate(const Accum<u64>& totals, const Out<u32>& certain, const Out<u32>& candidates) const {

@@ -127,28 +127,28 @@ PackedColumn read_column(const Stream& stream, std::span<const std::byte> bytes,
 
 }  // namespace
 
-std::vector<std::byte> save_column(const Stream& stream, const PackedColumn& packed) {
-  const detail::PackedState& column = packed.state();
+std::vector<std::byte> save_column(const Stream& stream, const PackedColumn& column) {
+  const detail::PackedState& state = column.state();
   const Header header{.magic = signature,
                       .version = version,
-                      .rows = static_cast<u64>(column.rows),
-                      .type = static_cast<u8>(column.type),
-                      .nullable = static_cast<u8>(column.nullable),
-                      .bits = static_cast<u8>(packed.bits()),
-                      .residual_bits = static_cast<u8>(packed.residual_bits()),
-                      .segments = static_cast<u32>(column.mapping.segments().size())};
+                      .rows = static_cast<u64>(state.rows),
+                      .type = static_cast<u8>(state.type),
+                      .nullable = static_cast<u8>(state.nullable),
+                      .bits = static_cast<u8>(column.bits()),
+                      .residual_bits = static_cast<u8>(column.residual_bits()),
+                      .segments = static_cast<u32>(state.mapping.segments().size())};
   const Sizes sizes(header);
   std::vector<std::byte> bytes(sizes.total());
   std::span rest(bytes);
   std::memcpy(cut(rest, sizeof header).data(), &header, sizeof header);
-  std::ranges::copy(std::as_bytes(std::span(column.mapping.segments())), cut(rest, sizes.segments).begin());
-  if (column.residuals_on_host()) {
-    std::ranges::copy(std::as_bytes(std::span(column.host_residuals)), cut(rest, sizes.residuals).begin());
+  std::ranges::copy(std::as_bytes(std::span(state.mapping.segments())), cut(rest, sizes.segments).begin());
+  if (state.residuals_on_host()) {
+    std::ranges::copy(std::as_bytes(std::span(state.host_residuals)), cut(rest, sizes.residuals).begin());
   } else if (sizes.residuals > 0) {
-    stream.copy(column.residuals.as<std::byte>(), cut(rest, sizes.residuals));
+    stream.copy(state.residuals.as<std::byte>(), cut(rest, sizes.residuals));
   }
-  stream.copy(column.plane_words.as<std::byte>(), cut(rest, sizes.plane_words));
-  stream.copy(column.tile_bounds.as<std::byte>(), rest);
+  stream.copy(state.plane_words.as<std::byte>(), cut(rest, sizes.plane_words));
+  stream.copy(state.tile_bounds.as<std::byte>(), rest);
   stream.synchronize();
   return bytes;
 }
