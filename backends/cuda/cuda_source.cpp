@@ -25,7 +25,8 @@ typedef float f32; typedef double f64;
 
   void declare_shared() {
     const bool is_dynamic = kernel_.shared_bytes() > max_static_shared_bytes;
-    if (is_dynamic) line("extern __shared__ __align__(16) u8 shared[];");
+    // Programs are told apart by their source, so it must give the size.
+    if (is_dynamic) line("extern __shared__ __align__(16) u8 shared[];  // {} bytes", kernel_.shared_bytes());
     i64 offset = 0;
     for (int i = 0; i < std::ssize(kernel_.arrays); ++i) {
       const ir::Array& array = kernel_.arrays[i];

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <vector>
 
 namespace sennit::backend {
 namespace {
@@ -81,17 +82,14 @@ public:
           "copying on the device");
   }
   void set_bytes(const Region& region, std::byte value) override {
+    if (region.offset + region.bytes > INT32_MAX) return set_far_bytes(region, value);
     // Drivers fill one pattern a thread, so use the widest that divides the region.
     std::array<std::byte, 16> pattern{};
     pattern.fill(value);
     const i64 divisors = region.offset | region.bytes | std::ssize(pattern);
-    constexpr i64 longest = 1 << 30;  // NVIDIA's driver hangs on a fill of 2 GiB or more
-    for (i64 done = 0; done < region.bytes; done += longest) {
-      check(api_.clEnqueueFillBuffer(queue_.get(), memory_of(region), pattern.data(), divisors & -divisors,
-                                     region.offset + done, std::min(region.bytes - done, longest), 0, nullptr,
-                                     nullptr),
-            "filling a buffer");
-    }
+    check(api_.clEnqueueFillBuffer(queue_.get(), memory_of(region), pattern.data(), divisors & -divisors,
+                                   region.offset, region.bytes, 0, nullptr, nullptr),
+          "filling a buffer");
   }
   std::shared_ptr<Marker> record() override {
     cl_event event = nullptr;
@@ -108,6 +106,18 @@ public:
   void* native() override { return queue_.get(); }
 
 private:
+  /// NVIDIA's driver hangs or faults on a fill that reaches 2 GiB, so this writes a block and keeps doubling
+  /// it.
+  void set_far_bytes(const Region& region, std::byte value) {
+    const std::vector<std::byte> block(std::min<i64>(region.bytes, 1 << 20), value);
+    upload(block.data(), {region.allocation, region.offset, std::ssize(block)});
+    synchronize();
+    for (i64 done = std::ssize(block); done < region.bytes; done *= 2) {
+      const i64 bytes = std::min(done, region.bytes - done);
+      copy({region.allocation, region.offset, bytes}, {region.allocation, region.offset + done, bytes});
+    }
+  }
+
   const OpenClApi& api_ = opencl();
   Owned<cl_command_queue> queue_;
 };
