@@ -18,7 +18,7 @@ function(sennit_add_oclgrind_test suite)
     ENVIRONMENT "${environment};SENNIT_FUZZ_SEEDS=1-3" FAIL_REGULAR_EXPRESSION "\tKernel: ")
 endfunction()
 
-sennit_add_oclgrind_test(language --source-file=*kernels.cpp,*types.cpp)
+sennit_add_oclgrind_test(language --source-file=*kernels.cpp)
 sennit_add_oclgrind_test(collectives --source-file=*group_test* --test-case-exclude=*commute*,*earlier?groups*)
 sennit_add_oclgrind_test(fuzz)
 sennit_add_oclgrind_test(check --source-file=*debug_test* --test-case-exclude=*flood*)
