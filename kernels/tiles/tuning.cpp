@@ -27,9 +27,7 @@ Tiling select_within(const Traits& traits, int value_bytes, int max_rows, int sh
   return {.items = items, .rows = static_cast<int>(std::min<i64>(rows, max_rows)), .run = run};
 }
 
-}  // namespace
-
-Tiling Tiling::for_reduce(const Traits& traits, int value_bytes) {
+Tiling usual_for_reduce(const Traits& traits, int value_bytes) {
   if (is_cpu(traits)) {
     return {.items = at_most(values_in(4 * traits.vector_bytes, value_bytes), traits),
             .rows = 4,
@@ -42,7 +40,7 @@ Tiling Tiling::for_reduce(const Traits& traits, int value_bytes) {
           .max_groups = 32 * traits.compute_units};
 }
 
-Tiling Tiling::for_scan(const Traits& traits, int value_bytes) {
+Tiling usual_for_scan(const Traits& traits, int value_bytes) {
   // Without subgroups, each run's total passes through shared memory.
   const int fitting = values_in(static_cast<int>(traits.shared_bytes / 2), value_bytes);
   const int items = at_most(std::min(is_cpu(traits) ? cpu_items : gpu_items, fitting), traits);
@@ -52,10 +50,33 @@ Tiling Tiling::for_scan(const Traits& traits, int value_bytes) {
       .items = items, .rows = value_bytes > 16 ? 1 : rows, .run = std::min(values_in(16, value_bytes), 4)};
 }
 
-Tiling Tiling::for_select(const Traits& traits, int value_bytes) {
+Tiling usual_for_select(const Traits& traits, int value_bytes) {
   if (!is_cpu(traits)) return select_within(traits, value_bytes, 8, sizeof(u16));
   const bool has_room = traits.shared_bytes >= 128 << 10;  // OpenCL on a CPU may have only 32 KiB
   return {.items = at_most(has_room ? cpu_items : cpu_items / 3, traits), .rows = 1, .run = 32};
+}
+
+Tiling remembered_or(const Tiling& usual, const Traits& traits, std::string_view operation, int value_bytes) {
+  return usual.with(
+      remembered_tuning(traits, Tiling::tuning_name(operation, value_bytes), usual.as_tuning()));
+}
+
+}  // namespace
+
+std::string Tiling::tuning_name(std::string_view operation, int value_bytes) {
+  return std::string(operation) + '/' + std::to_string(value_bytes);
+}
+
+Tiling Tiling::for_reduce(const Traits& traits, int value_bytes) {
+  return remembered_or(usual_for_reduce(traits, value_bytes), traits, "reduce", value_bytes);
+}
+
+Tiling Tiling::for_scan(const Traits& traits, int value_bytes) {
+  return remembered_or(usual_for_scan(traits, value_bytes), traits, "scan", value_bytes);
+}
+
+Tiling Tiling::for_select(const Traits& traits, int value_bytes) {
+  return remembered_or(usual_for_select(traits, value_bytes), traits, "select", value_bytes);
 }
 
 std::optional<Tiling> Tiling::for_staged_select(const Traits& traits, int value_bytes) {
