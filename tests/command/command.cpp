@@ -44,6 +44,19 @@ TEST_CASE("every kernel compiles with NVRTC, and keeps its arrays in registers")
   CHECK(seen.contains("triad"));
 }
 
+TEST_CASE("the kernels that the table commands make for a file compile with NVRTC too") {
+  const Scratch folder;
+  const std::string table = folder.write("trips.csv", "zone,fare\n1,2.5\n,4\n1,\n2,8\n");
+  const auto run = run_program({"/usr/bin/env", "SENNIT_POSE=sm_90",
+                                "SENNIT_BUNDLE=" + (folder.path() / "kernels").string(), SENNIT_COMMAND,
+                                "reduce", table, "--max", "fare", "--by", "zone", "--where", "fare < 8"});
+  if (has(run.errors, "install") || has(run.errors, "Arrow")) {
+    MESSAGE("skipped: ", run.errors);
+    return;
+  }
+  CHECK_MESSAGE(has(run.output, "1,2.5\n"), run.errors);
+}
+
 TEST_CASE("emit prints each target, and refuses what it does not know") {
   CHECK(has(run_program({SENNIT_COMMAND, "emit", "triad", "--target", "opencl"}).output,
             "reqd_work_group_size"));

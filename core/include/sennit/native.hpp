@@ -36,6 +36,7 @@ std::shared_ptr<void> allocate_pinned(const Device& device, i64 count, i64 eleme
 /// A buffer that is the program's own memory: host memory on a CPU; device, managed or pinned memory on CUDA.
 /// The memory must outlive the work on it, unless an `owner` is given to keep it.
 template <class T>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved
 Buffer<T> wrap_memory(const Device& device, std::span<T> memory, std::shared_ptr<const void> owner = {}) {
   static_assert(!std::is_const_v<T>, "for memory that is only read, use Buffer::view");
   return Buffer<T>(

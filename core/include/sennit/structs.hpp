@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
 #include "sennit/val.hpp"
@@ -57,8 +56,10 @@ namespace sennit::detail {
 template <class T, std::size_t... N>
 constexpr auto concatenate(const std::array<T, N>&... arrays) {
   std::array<T, (N + ...)> all{};
-  auto next = all.begin();
-  ((next = std::copy(arrays.begin(), arrays.end(), next)), ...);
+  std::size_t next = 0;
+  for (const std::span<const T> part : {std::span<const T>(arrays)...}) {
+    for (const T& value : part) all[next++] = value;
+  }
   return all;
 }
 
