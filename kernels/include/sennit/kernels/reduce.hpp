@@ -99,7 +99,7 @@ private:
   Kernel<In<Result>, Out<Result>> second_;
 };
 
-/// These two trace their kernels on every call, which takes about a millisecond; a `Reduction` keeps them.
+/// These two trace their kernels on every call; a `Reduction` keeps them.
 template <class T, class Operator>
 T reduce(const Stream& stream, const Buffer<T>& values, const std::type_identity_t<T>& identity,
          const Operator& op) {

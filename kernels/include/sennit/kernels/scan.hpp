@@ -146,7 +146,7 @@ void exclusive_scan(const Stream& stream, const Buffer<Input>& from, const Buffe
   detail::tiles::running_sum<T, Input>(stream.device(), ScanKind::exclusive)(stream, from, to);
 }
 
-/// These two trace their kernels on every call, which takes a few milliseconds; a `Scan` keeps them.
+/// These two trace their kernels on every call; a `Scan` keeps them.
 template <class Input, class T, class Operator>
 void inclusive_scan(const Stream& stream, const Buffer<Input>& from, const Buffer<T>& to,
                     const std::type_identity_t<T>& identity, const Operator& op) {

@@ -153,7 +153,7 @@ private:
   std::optional<Staged> staged_;
 };
 
-/// These two trace their kernels on every call, which takes a few milliseconds; a `Selection` keeps them.
+/// These two trace their kernels on every call; a `Selection` keeps them.
 template <class T, class Predicate>
 Buffer<T> select_values(const Stream& stream, const Buffer<T>& values, const Predicate& passes) {
   return Selection<T>(stream.device().traits(), passes).values(stream, values, values);
