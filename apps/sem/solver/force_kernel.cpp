@@ -15,12 +15,19 @@ struct ElementArrays {
   std::vector<Val<Real>> memory_steps;
 };
 
+/// What an element adds to the increment of a point.
+template <class Real>
+struct Change {
+  Val<i32> point;
+  std::vector<Val<Real>> components;
+};
+
 /// The kernel's ways to the wavefield, whose types depend on the medium.
 template <class Real>
 struct PointAccess {
   /// The differentiated fields at a point, and then its mobility.
   std::function<std::vector<Val<Real>>(const Val<i32>& point)> gather;
-  std::function<void(const Val<i32>& point, const std::vector<Val<Real>>& change)> scatter;
+  std::function<void(const std::vector<Change<Real>>& column)> scatter;
   std::function<void(const Val<i32>& to_gather, const Val<i32>& to_scatter)> prefetch;
 };
 
@@ -154,12 +161,13 @@ private:
   void assemble(const Val<i32>& item) const {
     std::vector<Line> forces(physics_.components());
     for (int c = 0; c < physics_.components(); ++c) forces[c] = derivatives_.integrals(item, c);
+    std::vector<Change<Real>> changes(basis_.size());
     for (int k = 0; k < basis_.size(); ++k) {
       const Val<Real> mobility = mobilities_[k];
-      Line change;
-      for (const Line& force : forces) change.push_back(force[k] * mobility);
-      access_.scatter(points_[k], change);
+      changes[k].point = points_[k];
+      for (const Line& force : forces) changes[k].components.push_back(force[k] * mobility);
     }
+    access_.scatter(changes);
   }
 
   Group group_;
@@ -176,6 +184,32 @@ private:
   PerItem<i32> points_;
   PerItem<Real> mobilities_;
 };
+
+template <class F, class Real = typename F::Real>
+static void add_changes(const Tuning& tuning, const std::vector<Change<Real>>& changes,
+                        const InOut<typename F::Increment>& increment) {
+  const auto addend = [](const Change<Real>& change) {
+    return F::increment([&](int c) { return change.components[c]; });
+  };
+  if (!tuning.fixed_order) {
+    for (const auto& change : changes)
+      increment.atomic(change.point, tuning.assembly_scope()).add(addend(change));
+    return;
+  }
+  // An atomic sum may drop subnormal numbers. Only empty slots, which add zero, share a point here.
+  const auto adds = [](const Change<Real>& change) {
+    Val<bool> any = false;
+    for (const Val<Real>& component : change.components) any = any | (component != 0);
+    return any;
+  };
+  // All loads come before the first store, so that they are in flight together.
+  std::vector<Var<typename F::Increment>> before(changes.size());
+  for (std::size_t k = 0; k < changes.size(); ++k)
+    when(adds(changes[k]), [&] { before[k] = increment[changes[k].point]; });
+  for (std::size_t k = 0; k < changes.size(); ++k) {
+    when(adds(changes[k]), [&] { increment[changes[k].point] = before[k] + addend(changes[k]); });
+  }
+}
 
 static const char* kernel_name(const Physics& physics) {
   if (physics.medium == Medium::fluid) return "acoustic_force";
@@ -204,18 +238,9 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
       values.push_back(F::mobility(value));
       return values;
     };
-    const auto scatter = [&](const Val<i32>& point, const Line& change) {
-      const Val<Increment> addend = F::increment([&](int c) { return change[c]; });
-      if (!tuning.fixed_order) {
-        increment.atomic(point, tuning.assembly_scope()).add(addend);
-        return;
-      }
-      // An atomic sum may drop subnormal numbers. Only empty slots, which add zero, share a point here.
-      Val<bool> adds = change[0] != 0;
-      for (int c = 1; c < F::components; ++c) adds = adds | (change[c] != 0);
-      when(adds, [&] { increment[point] += addend; });
+    const auto scatter = [&](const std::vector<Change<Real>>& changes) {
+      add_changes<F>(tuning, changes, increment);
     };
-
     const auto prefetch = [&](const Val<i32>& to_gather, const Val<i32>& to_scatter) {
       field.prefetch(to_gather);
       for (const InOut<Increment>& older : lagged) older.prefetch(to_gather);
