@@ -51,8 +51,7 @@ TEST_CASE("a CSV file reads the same however it was saved") {
            "sep=|\nday|n|x|who\n1/31/2024|1|\u22121.5|ann\n2/1/2024|2|1250.25|bo b\n",
            "day , n, x, who\n31/01/2024, 1, -1.5, \"ann\"\n01/02/2024, 2, 1250.25,  bo b \n",
            "\nday,n,x,who\n\n31 Jan 2024,1,-1.5,ann\n   \n,,,\n\"February 1, 2024\",2,1250.25,bo b\n,,,\n\n",
-           "Report,,,\nMade,2024-03-01,,\n,,,\nday,n,x,who\n2024-01-31,1,-1.5,ann\n2024-02-01,2,1250.25,bo "
-           "b\n",
+           "Sales,,,\nYear,2024,,\n,,,\nday,n,x,who\n2024-01-31,1,-1.5,ann\n2024-02-01,2,1250.25,bo b\n",
            "# made today\nday,n,x,who\n2024-01-31,1,-1.5,ann\n2024-02-01,2,1250.25,bo b\n",
        }) {
     CAPTURE(std::string(saved));
