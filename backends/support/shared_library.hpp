@@ -37,6 +37,7 @@ std::string identity_of(const std::string& path);
 #define SENNIT_STRINGIFY(text) #text
 /// In a struct with a SharedLibrary `library`, declares a member for the function that a vendor's header
 /// calls `name`. Where the header renames it to a later version, that version is the one loaded.
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define SENNIT_ENTRY_POINT(name) \
   decltype(&::name) name = library.find<decltype(&::name)>(SENNIT_STRINGIFY(name))
+// NOLINTEND(bugprone-macro-parentheses)

@@ -74,7 +74,7 @@ Answer helpers(const Device& device) {
         out(0, 2) = cast<double>(popcount(cast<i32>(big)));
         out(1, 0) = cast<double>(leading_zeros(cast<u32>(zero)));
         out(1, 1) = cast<double>(bit_cast<u32>(min(zero, -zero)));
-        out(1, 2) = cast<double>(max(zero / zero, sqrt(zero + 4.0f)));
+        out(1, 2) = cast<double>(max(sqrt(zero - 1.0f), sqrt(zero + 4.0f)));
       });
   const Buffer cells(device, Answer(11));
   device.launch(each, 1, -(i64{1} << 40) - 1, 0.0f, View<double, 2>(cells, {2, 3}, {2, 4}));
