@@ -7,7 +7,7 @@ namespace sennit::bench {
 namespace {
 
 template <class T>
-Timed triad() {
+Timed openmp_triad() {
   // Not vectors, whose first touch would put all pages near one thread.
   const auto array = [] { return std::shared_ptr<T[]>(new T[cpu_values]); };
   const auto a = array();
@@ -24,11 +24,11 @@ Timed triad() {
 }
 
 template <class T>
-bool add_triad() {
-  return add({work_name<T>("triad"), "cpu", "OpenMP", 3.0 * sizeof(T) * cpu_values, "B", triad<T>});
+bool add_openmp_triad() {
+  return add({work_name<T>("triad"), "cpu", "OpenMP", 3.0 * sizeof(T) * cpu_values, "B", openmp_triad<T>});
 }
 
-[[maybe_unused]] const bool added = add_triad<float>() && add_triad<double>();
+[[maybe_unused]] const bool openmp_added = add_openmp_triad<float>() && add_openmp_triad<double>();
 
 }  // namespace
 }  // namespace sennit::bench
