@@ -44,15 +44,13 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
                 {.labels = {"keys", "values", "shape", "results"}});
 }
 
-/// Items that add doubles at one cell must take turns, so a hot key's speed follows its number of copies.
+/// Items that add doubles at one cell must take turns, which is slow for a hot key with few copies.
 StagingPlan plan_fast_sums(const Traits& traits, i64 key_count) {
-  Tuning tuning = keyed_tuning(traits);
-  const StagingPlan usual = plan_staging(tuning, key_count, 1, sizeof(double));
-  if (usual.design.is_cache || usual.shape.z >= std::min<u32>(tuning.max_copies, 32)) return usual;
-  tuning.shared_bytes = std::max(tuning.shared_bytes, traits.shared_bytes - (2 << 10));
-  StagingPlan crowded = plan_staging(tuning, key_count, 1, sizeof(double));
-  crowded.design.tuning.adds_by_exchange = crowded.shape.z <= 2;
-  return crowded;
+  StagingPlan plan = plan_staging(keyed_tuning(traits), key_count, 1, sizeof(double));
+  Tuning& tuning = plan.design.tuning;
+  const u32 copies = plan.shape.z;
+  tuning.adds_by_exchange = tuning.group.items > 1 && copies <= 2;
+  return plan;
 }
 
 template <class T, class Result>
@@ -65,8 +63,8 @@ void combine_by_key(const Stream& stream, Combine combine, const Buffer<u32>& ke
                         : plan_staging(keyed_tuning(device.traits()), results.size(), 1, sizeof(Result));
   const Tuning& tuning = plan.design.tuning;
   const auto& combine_rows =
-      device.cached(fmt::format("{} {} {} {} {}", plan.design.is_cache, tuning.shared_bytes,
-                                tuning.adds_by_exchange, static_cast<int>(combine), parts),
+      device.cached(fmt::format("{} {} {} {}", plan.design.is_cache, tuning.adds_by_exchange,
+                                static_cast<int>(combine), parts),
                     [&] { return combine_kernel<T, Result>(plan.design, combine, parts); });
   for_each_launch(keys.size(), [&](i64 first, i64 rows) {
     stream.launch(combine_rows, plan.groups(rows), keys.slice(first, rows),
