@@ -17,6 +17,16 @@ void add_case_options(CLI::App& command, sem::CaseOptions& options) {
   command.add_option("--order", options.order, "The polynomial order of the elements (default 4)")
       ->check(CLI::Range(2, 8));
   command.add_flag("--double", options.double_precision, "Compute in double precision");
+  command.add_flag("--reproducible", options.reproducible,
+                   "Give the same bits on every device and thread count");
+}
+
+void add_output_options(CLI::App& command, sem::RunOptions& options) {
+  command.add_option("--out", options.output, "The output folder (default CASE/OUTPUT_FILES)");
+  command
+      .add_option("--replay-memory", options.replay_megabytes,
+                  "Device memory, in MB, in which an adjoint run replays")
+      ->check(CLI::Range(1, INT32_MAX));
 }
 
 void add_run(CLI::App& parent) {
@@ -25,7 +35,7 @@ void add_run(CLI::App& parent) {
   CLI::App& command =
       *parent.add_subcommand("run", "Run a SPECFEM3D Cartesian case and write its seismograms");
   add_case_options(command, options->input);
-  command.add_option("--out", options->output, "The output folder (default CASE/OUTPUT_FILES)");
+  add_output_options(command, *options);
   command
       .add_option("--checkpoint-every", options->checkpoint_every,
                   "Steps between checkpoints; SIGTERM always writes one")
@@ -34,6 +44,20 @@ void add_run(CLI::App& parent) {
       ->check(step_count);
   command.add_flag("--resume", options->resume, "Go on from the checkpoint in the output folder");
   command.callback([options] { sem::run_case(*options); });
+}
+
+void add_gradient(CLI::App& parent) {
+  const auto options = std::make_shared<sem::GradientOptions>();
+  CLI::App& command =
+      *parent.add_subcommand("gradient", "Give the misfit to observed seismograms, and its kernels");
+  add_case_options(command, options->run.input);
+  add_output_options(command, options->run);
+  command
+      .add_option("--observed", options->observed, "A folder of text seismograms, named as a run names them")
+      ->required();
+  command.add_option("--misfit", options->misfit, "By default waveform")
+      ->check(CLI::IsMember({"waveform", "traveltime"}));
+  command.callback([options] { sem::run_gradient(*options); });
 }
 
 void add_info(CLI::App& parent) {
@@ -68,6 +92,7 @@ void add_sem_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("sem", "Seismic waves by spectral elements");
   command.require_subcommand(1);
   add_run(command);
+  add_gradient(command);
   add_info(command);
   add_compare(command);
   add_init(command);

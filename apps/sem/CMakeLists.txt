@@ -5,7 +5,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Everything that reads or writes the files of a case; none of it needs a device.
 add_library(sennit_sem_case STATIC
-  text/parameters.cpp text/text_file.cpp
+  text/fortran_record.cpp text/parameters.cpp text/text_file.cpp
   mesh/external_mesh.cpp mesh/gmsh_mesh.cpp mesh/import.cpp mesh/layered_mesh.cpp mesh/layered_model.cpp
   mesh/material_table.cpp mesh/mesh.cpp mesh/mesh_files.cpp mesh/projection.cpp mesh/tomography.cpp
   case/case.cpp case/geography.cpp case/load_case.cpp case/par_file.cpp case/par_keys.cpp case/sources.cpp

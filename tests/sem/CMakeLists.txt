@@ -1,4 +1,13 @@
-sennit_add_test(sem SOURCES case_test.cpp command_test.cpp mesh_test.cpp output_test.cpp LIBRARIES sennit_sem_case)
+sennit_add_test(sem SOURCES case_test.cpp command_test.cpp imaging_test.cpp mesh_test.cpp output_test.cpp
+  LIBRARIES sennit_sem_commands)
 add_dependencies(test_sem sennit_command)
 target_compile_definitions(test_sem PRIVATE
   SENNIT_PROGRAM="$<TARGET_FILE:sennit_command>" SENNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+get_target_property(launcher sennit_sem_commands LAUNCHER_OF_RANKS)
+if(launcher)
+  target_sources(test_sem PRIVATE ranks_test.cpp)
+  target_compile_definitions(test_sem PRIVATE SENNIT_MPIRUN="${launcher}")
+else()
+  message(STATUS "Sennit: without MPI and METIS, the tests of many ranks are skipped")
+endif()

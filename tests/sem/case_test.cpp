@@ -132,6 +132,8 @@ TEST_CASE_FIXTURE(Example, "physics that is not supported is refused by name") {
                   {fmt::format("{}={}", key.name, key.value == ".false." ? "T" : "3")});
     CHECK_NOTHROW(load({fmt::format("{}={}", key.name, key.value)}));
   }
+  check_refused({"SIMULATION_TYPE = 2"}, {"SIMULATION_TYPE=2"});
+  check_refused({"needs SIMULATION_TYPE = 3"}, {"NOISE_TOMOGRAPHY=3"});
   check_refused({"MODEL = 1d_prem"}, {"MODEL=1d_prem"});
   check_refused({"USE_OLSEN_ATTENUATION"}, {"ATTENUATION=T", "USE_OLSEN_ATTENUATION=T"});
   check_refused({"--set NSTPE=3", "not a Par_file key"}, {"NSTPE=3"});

@@ -2,54 +2,13 @@
 
 #include <csignal>
 
-#include "example.hpp"
+#include "command.hpp"
 #include "sem/output/comparison.hpp"
 #include "sem/output/trace.hpp"
 #include "support/devices.hpp"
-#include "support/program.hpp"
 
 using namespace sennit::test;
 namespace fs = std::filesystem;
-
-namespace {
-
-using Words = std::vector<std::string>;
-
-Words sem_command(const Words& words, const Words& more = {}) {
-  Words command{SENNIT_PROGRAM, "sem"};
-  command.insert(command.end(), words.begin(), words.end());
-  command.insert(command.end(), more.begin(), more.end());
-  return command;
-}
-
-Outcome succeed(const Words& command) {
-  Outcome outcome = run_program(command);
-  REQUIRE_MESSAGE(outcome.status == 0, outcome.output, outcome.errors);
-  return outcome;
-}
-
-void check_failure(const Words& command, std::initializer_list<std::string_view> parts) {
-  const Outcome outcome = run_program(command);
-  CHECK(outcome.status > 0);
-  CHECK(outcome.status < 128);
-  for (const auto part : parts)
-    CHECK_MESSAGE(holds(outcome.errors, part), outcome.errors, " lacks ", std::string(part));
-}
-
-struct ExampleRun : Example {
-  std::string out(const std::string& name) const { return path() / name; }
-
-  /// The waves reach the farthest station within these steps, if only just.
-  Words run(const std::string& name, const Words& more = {}, const std::string& device = "serial") const {
-    return sem_command({"run", path(), "--device", device, "--out", out(name), "--set", "NSTEP=300"}, more);
-  }
-
-  Words compare(const std::string& name, const std::string& reference, const std::string& tolerance) const {
-    return sem_command({"compare", out(name), out(reference), "--tolerance", tolerance});
-  }
-};
-
-}  // namespace
 
 TEST_CASE("init writes a case that info describes and run runs") {
   const Scratch scratch;

@@ -163,17 +163,18 @@ TEST_CASE("a checkpoint reads back, and no damaged one does") {
   const Scratch folder;
   const auto path = folder.path() / "checkpoint.bin";
   const std::vector state(24, std::byte{7});
-  write_checkpoint(path, 42, state);
-  CHECK(read_checkpoint(path, 42) == state);
-  check_error([&] { read_checkpoint(path, 43); }, {"have changed"});
+  write_state(checkpoint_state, path, 42, state);
+  CHECK(read_state(checkpoint_state, path, 42) == state);
+  check_error([&] { read_state(checkpoint_state, path, 43); }, {"have changed"});
 
   const std::string whole = read_file(path);
   for (std::size_t i = 0; i < whole.size(); ++i) {
     std::string flipped = whole;
     flipped[i] ^= 4;
-    check_error([&] { read_checkpoint(folder.write("flipped", flipped), 42); },
+    check_error([&] { read_state(checkpoint_state, folder.write("flipped", flipped), 42); },
                 {i == 8 ? "version 5" : "cannot resume"});
-    check_error([&] { read_checkpoint(folder.write("short", whole.substr(0, i)), 42); }, {"cannot resume"});
+    check_error([&] { read_state(checkpoint_state, folder.write("short", whole.substr(0, i)), 42); },
+                {"cannot resume"});
   }
 }
 

@@ -48,6 +48,14 @@ struct SnapshotSettings {
   bool has_frames() const { return surface || volume; }
 };
 
+/// What the Par_file says about runs that go beyond one forward simulation.
+struct ImagingSettings {
+  bool adjoint = false;                ///< SIMULATION_TYPE = 3
+  int noise_step = 0;                  ///< NOISE_TOMOGRAPHY, under which `Settings::steps` is 2 NSTEP - 1.
+  bool model_by_point = false;         ///< MODEL = gll; `load_case` leaves the mesh its own materials.
+  std::filesystem::path local_path{};  ///< LOCAL_PATH, relative to the case.
+};
+
 /// Where the input puts a source or a station, in metres.
 struct Position {
   double x = 0;
@@ -86,6 +94,7 @@ struct Station {
   Position position{};
   double latitude = 0;  ///< As in the file, so in degrees only if `Settings::geographic`.
   double longitude = 0;
+  bool is_internal = false;  ///< Added by the program, and in no file.
 };
 
 /// Everything that defines a simulation.
@@ -95,6 +104,7 @@ struct Case {
   std::vector<Source> sources{};
   std::vector<Station> stations{};  ///< Only those inside the horizontal extent of the mesh.
   SnapshotSettings snapshots{};
+  ImagingSettings imaging{};
   std::optional<double> origin_time{};  ///< Time zero in seconds since 1970, if a CMTSOLUTION gives a date.
 
   /// The faces that carry Stacey's condition.

@@ -34,8 +34,8 @@ fs::path find_mesh(const fs::path& folder) {
 MeshContext mesh_context(const fs::path& folder, ParFile& par_file, const Warn& warn) {
   const Parameter& model = par_file["MODEL"];
   const std::string name = to_upper(model.word());
-  if (name != "DEFAULT" && name != "TOMO")
-    model.value.fail(fmt::format("MODEL = {} is not supported; use default or tomo", model.word()));
+  if (name != "DEFAULT" && name != "TOMO" && name != "GLL")
+    model.value.fail(fmt::format("MODEL = {} is not supported; use default, tomo or gll", model.word()));
   return {.tomography_folder = folder / par_file["TOMOGRAPHY_PATH"].value.text(),
           .tomography_everywhere = name == "TOMO",
           .anisotropy = par_file.find_enabled("ANISOTROPY") != nullptr,
@@ -64,7 +64,8 @@ void check_ocean_load(const Parameter& key, const Mesh& mesh, const Warn& warn) 
 Case load_case(const fs::path& folder, const LoadOptions& options) {
   check_folder(folder);
   ParFile par_file(folder / "DATA/Par_file", options);
-  Case simulation{.settings = par_file.settings(), .snapshots = par_file.snapshots()};
+  Case simulation{
+      .settings = par_file.settings(), .snapshots = par_file.snapshots(), .imaging = par_file.imaging()};
 
   const MeshContext context = mesh_context(folder, par_file, options.warn);
   simulation.mesh = read_mesh(options.mesh.empty() ? find_mesh(folder) : options.mesh, context);
@@ -87,7 +88,8 @@ Case load_case(const fs::path& folder, const LoadOptions& options) {
                             .bounds = bounds_of(simulation.mesh),
                             .vertical_is_z = vertical_is_z.logical()};
   read_sources(folder, par_file, geography, simulation);
-  simulation.stations = read_stations(folder / "DATA/STATIONS", geography, options.warn);
+  const char* stations = simulation.imaging.adjoint ? "DATA/STATIONS_ADJOINT" : "DATA/STATIONS";
+  simulation.stations = read_stations(folder / stations, geography, options.warn);
   par_file.report_defaults();
   return simulation;
 }

@@ -101,6 +101,7 @@ Settings ParFile::settings() {
                   .sample_stride = file["NTSTEP_BETWEEN_OUTPUT_SAMPLE"].integer(1, step_limit),
                   .quantities = {},
                   .geographic = !file["SUPPRESS_UTM_PROJECTION"].logical()};
+  if (imaging().noise_step > 0) result.steps = 2 * result.steps - 1;
   result.absorbing_top = result.stacey && file["STACEY_INSTEAD_OF_FREE_SURFACE"].logical();
 
   for (const Quantity quantity : all_quantities)
@@ -126,6 +127,26 @@ SnapshotSettings ParFile::snapshots() {
   if (!result.has_frames()) return result;
   result.stride = file["NTSTEP_BETWEEN_FRAMES"].integer(1, step_limit);
   result.quantity = file["SAVE_DISPLACEMENT"].logical() ? Quantity::displacement : Quantity::velocity;
+  return result;
+}
+
+ImagingSettings ParFile::imaging() {
+  ParFile& file = *this;
+  const Parameter& type = file["SIMULATION_TYPE"];
+  const Parameter& noise = file["NOISE_TOMOGRAPHY"];
+  if (type.integer(1, 3) == 2)
+    type.value.fail("SIMULATION_TYPE = 2 (source inversion) is not supported; use 1 or 3");
+  ImagingSettings result{.adjoint = type.integer() == 3,
+                         .noise_step = static_cast<int>(noise.integer(0, 3)),
+                         .model_by_point = to_upper(file["MODEL"].word()) == "GLL",
+                         .local_path = file["LOCAL_PATH"].value.text()};
+  if (result.noise_step > 0 && result.adjoint != (result.noise_step == 3)) {
+    noise.value.fail(fmt::format("NOISE_TOMOGRAPHY = {} needs SIMULATION_TYPE = {}", result.noise_step,
+                                 result.noise_step == 3 ? 3 : 1));
+  }
+  const Parameter& stride = file["NTSTEP_BETWEEN_OUTPUT_SAMPLE"];
+  if ((result.adjoint || result.noise_step > 0) && stride.integer() != 1)
+    stride.value.fail(stride.key + " must be 1 in adjoint and noise runs");
   return result;
 }
 

@@ -17,6 +17,7 @@ public:
 
   Settings settings();
   SnapshotSettings snapshots();
+  ImagingSettings imaging();
 
   /// Warns of the keys that were needed but missing, with the values they got.
   void report_defaults() const;

@@ -6,7 +6,8 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <cstring>
+
+#include "sem/text/fortran_record.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -29,15 +30,8 @@ std::optional<double> header_time(std::string_view header) {
   return ((days * 24 + hour) * 60 + minute) * 60 + second;
 }
 
-/// One Fortran record of single-precision values.
 std::vector<double> read_binary_samples(const fs::path& path) {
-  const std::string bytes = read_bytes(path);
-  std::uint32_t length = 0;
-  if (bytes.size() >= 2 * sizeof length) std::memcpy(&length, bytes.data(), sizeof length);
-  if (length + 2 * sizeof length != bytes.size())
-    throw std::runtime_error(path.string() + ": expected one Fortran record of single-precision values");
-  std::vector<float> values(length / sizeof(float));
-  std::memcpy(values.data(), bytes.data() + sizeof length, values.size() * sizeof(float));
+  const std::vector<float> values = read_fortran_record(path);
   return {values.begin(), values.end()};
 }
 

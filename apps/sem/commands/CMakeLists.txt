@@ -9,6 +9,24 @@ endforeach()
 file(CONFIGURE OUTPUT example_files.inc CONTENT "@entries@" @ONLY)
 
 add_library(sennit_sem_commands STATIC
-  compare.cpp info.cpp init.cpp prepared_case.cpp report.cpp results.cpp run.cpp stop_signal.cpp)
+  adjoint_run.cpp compare.cpp info.cpp init.cpp prepared_case.cpp report.cpp results.cpp run.cpp stop_signal.cpp
+  ../imaging/kernel_files.cpp ../imaging/misfit.cpp ../imaging/noise.cpp ../imaging/point_files.cpp
+  ../team/gather.cpp ../team/team.cpp)
 target_include_directories(sennit_sem_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(sennit_sem_commands PUBLIC sennit_app_common PRIVATE sennit_sem_solver)
+target_link_libraries(sennit_sem_commands PUBLIC sennit_sem_solver)
+
+option(SENNIT_MPI "Let the wave solver run on many ranks, if MPI and METIS are found" ON)
+if(SENNIT_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+  find_library(METIS_LIBRARY metis)
+  find_path(METIS_INCLUDE_DIR metis.h)
+endif()
+if(SENNIT_MPI AND MPI_FOUND AND METIS_LIBRARY AND METIS_INCLUDE_DIR)
+  target_sources(sennit_sem_commands PRIVATE ../team/mpi_team.cpp ../team/partition.cpp)
+  target_include_directories(sennit_sem_commands SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+  target_link_libraries(sennit_sem_commands PRIVATE MPI::MPI_CXX ${METIS_LIBRARY})
+  set_target_properties(sennit_sem_commands PROPERTIES LAUNCHER_OF_RANKS ${MPIEXEC_EXECUTABLE})
+else()
+  target_sources(sennit_sem_commands PRIVATE ../team/no_mpi.cpp)
+endif()

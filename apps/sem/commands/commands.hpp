@@ -18,6 +18,7 @@ struct CaseOptions {
   std::string device = "auto";
   int order = 4;
   bool double_precision = false;
+  bool reproducible = false;
 };
 
 struct RunOptions {
@@ -26,6 +27,14 @@ struct RunOptions {
   std::int64_t checkpoint_every = 0;  ///< In steps; zero for never.
   std::int64_t stop_after = 0;        ///< The step at which to checkpoint and stop; zero for none.
   bool resume = false;
+  std::size_t replay_megabytes =
+      0;  ///< The device memory in which an adjoint run replays; zero for most of it.
+};
+
+struct GradientOptions {
+  RunOptions run;
+  std::filesystem::path observed;
+  std::string misfit = "waveform";  ///< Or "traveltime".
 };
 
 struct CompareOptions {
@@ -36,6 +45,7 @@ struct CompareOptions {
 };
 
 void run_case(const RunOptions& options);
+void run_gradient(const GradientOptions& options);
 void describe_case(const CaseOptions& options);
 /// Throws, after printing every misfit, if one is above the tolerance.
 void compare_runs(const CompareOptions& options);

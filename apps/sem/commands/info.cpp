@@ -35,13 +35,7 @@ void print_placement(std::string_view name, const Placement& placement) {
       placement.distance_moved > 1e-3 ? fmt::format(", moved by {:.4g} m", placement.distance_moved) : "");
 }
 
-}  // namespace
-
-void describe_case(const CaseOptions& options) {
-  const PreparedCase prepared(options);
-  prepared.print_summary();
-  print_limits(prepared);
-
+void print_placements(const PreparedCase& prepared) {
   const Survey& survey = prepared.solver.survey();
   fmt::print("\n{:<16} {:>13} {:>13} {:>12} {:>9}  medium\n", "", "x (m)", "y (m)", "z (m)", "element");
   for (std::size_t i = 0; i < survey.sources.size(); ++i)
@@ -50,6 +44,17 @@ void describe_case(const CaseOptions& options) {
     const Station& station = prepared.simulation.stations[i];
     print_placement(station.network + "." + station.name, survey.stations[i]);
   }
+}
+
+}  // namespace
+
+void describe_case(const CaseOptions& options) {
+  work_as_team([&](Team& team) {
+    const PreparedCase prepared(options, team);
+    prepared.print_summary();
+    print_limits(prepared);
+    if (team.is_root()) print_placements(prepared);
+  });
 }
 
 }  // namespace sennit::sem

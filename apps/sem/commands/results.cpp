@@ -6,15 +6,16 @@
 #include <cmath>
 
 #include "common/output_file.hpp"
+#include "sem/commands/report.hpp"
 #include "sem/output/plots.hpp"
 #include "sem/output/sac.hpp"
 #include "sem/output/trace.hpp"
+#include "sem/team/gather.hpp"
 
 namespace sennit::sem {
 namespace {
 
-std::vector<double> epicentral_distances(const Survey& survey) {
-  const Point& source = survey.sources.front().position;
+std::vector<double> distances_from(const Point& source, const Survey& survey) {
   std::vector<double> distances;
   distances.reserve(survey.stations.size());
   for (const Placement& station : survey.stations)
@@ -24,11 +25,18 @@ std::vector<double> epicentral_distances(const Survey& survey) {
 
 }  // namespace
 
-std::size_t write_seismograms(const std::filesystem::path& folder, const Case& simulation,
-                              const Solver& solver) {
-  const std::vector<Seismogram> seismograms = solver.seismograms();
-  if (seismograms.empty()) return 0;
-  const std::vector<double> distances = epicentral_distances(solver.survey());
+void write_seismograms(const PreparedCase& prepared) {
+  std::vector<Seismogram> seismograms = gather_seismograms(prepared.team, prepared.solver.seismograms());
+  if (!prepared.team.is_root()) return;
+  if (prepared.noise) prepared.noise->take_surface(seismograms);
+  if (seismograms.empty()) return;
+  const Case& simulation = prepared.simulation;
+  const std::filesystem::path& folder = prepared.output;
+  const Survey& survey = prepared.solver.survey();
+  // Noise comes from everywhere, so its distances are from the first station.
+  const bool has_epicentre = simulation.imaging.noise_step < 2;
+  const std::vector<double> distances =
+      distances_from((has_epicentre ? survey.sources : survey.stations).front().position, survey);
   app::make_folder(folder / "sac");
   for (const Seismogram& seismogram : seismograms) {
     const std::string name = file_name_of(seismogram, simulation);
@@ -37,17 +45,21 @@ std::size_t write_seismograms(const std::filesystem::path& folder, const Case& s
                     format_sac(seismogram, simulation, distances[seismogram.station]));
   }
   app::write_file(folder / "record_section.svg", draw_record_section(seismograms, simulation, distances));
-  return seismograms.size();
+  print_fact("output", fmt::format("{} in {}", counted(seismograms.size(), "seismogram"),
+                                   folder.lexically_normal().string()));
 }
 
-Movies::Movies(std::filesystem::path folder, const Case& simulation, const Survey& survey)
-    : folder_(std::move(folder)),
-      case_(simulation),
-      start_time_(survey.start_time),
-      quantities_{simulation.snapshots.quantity} {
-  const SnapshotSettings& wanted = simulation.snapshots;
-  const Mesh& mesh = simulation.mesh;
+Movies::Movies(const PreparedCase& prepared)
+    : team_(prepared.team),
+      folder_(prepared.output),
+      case_(prepared.simulation),
+      start_time_(prepared.solver.survey().start_time),
+      quantities_{case_.snapshots.quantity} {
+  const Survey& survey = prepared.solver.survey();
+  const SnapshotSettings& wanted = case_.snapshots;
+  const Mesh& mesh = case_.mesh;
   if (survey.fluid_elements > 0) quantities_.push_back(Quantity::pressure);
+  if (!team_.is_root()) return;
   if (wanted.mesh) write_mesh_vtu(folder_ / "mesh.vtu", mesh);
 
   const bool wants_material = wanted.mesh && std::any_of(mesh.materials.begin(), mesh.materials.end(),
@@ -62,7 +74,8 @@ Movies::Movies(std::filesystem::path folder, const Case& simulation, const Surve
 }
 
 void Movies::step_with_frame(Solver& solver) const {
-  const std::vector<std::vector<float>> values = solver.step_with_snapshot(quantities_);
+  std::vector<std::vector<float>> values = solver.step_with_snapshot(quantities_);
+  for (std::vector<float>& field : values) team_.sum_to_root(field);
   std::vector<VtkField> fields(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) fields[i] = {name_of(quantities_[i]), values[i]};
   if (surface_) write_frame("surface", *surface_, fields, solver.steps_done());

@@ -2,20 +2,19 @@
 
 #include <optional>
 
+#include "sem/commands/prepared_case.hpp"
 #include "sem/output/snapshots.hpp"
-#include "sem/solver/solver.hpp"
 
 namespace sennit::sem {
 
-/// Writes the text and SAC seismograms of a finished run, and its record section. Returns how many there are.
-std::size_t write_seismograms(const std::filesystem::path& folder, const Case& simulation,
-                              const Solver& solver);
+/// Gathers the seismograms of a finished run; rank 0 writes them as text and SAC, with their record section.
+void write_seismograms(const PreparedCase& prepared);
 
 /// The VTK files that a case asks for.
 class Movies {
 public:
   /// Writes the mesh and the material at once.
-  Movies(std::filesystem::path folder, const Case& simulation, const Survey& survey);
+  explicit Movies(const PreparedCase& prepared);
 
   /// Takes the solver's next step, and writes the frames of that step.
   void step_with_frame(Solver& solver) const;
@@ -24,6 +23,7 @@ private:
   void write_frame(std::string_view movie, const PointPicture& picture, std::span<const VtkField> fields,
                    std::int64_t step) const;
 
+  Team& team_;
   std::filesystem::path folder_;
   const Case& case_;
   double start_time_;

@@ -1,60 +1,41 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
-#include "common/output_file.hpp"
+#include "sem/commands/adjoint_run.hpp"
 #include "sem/commands/prepared_case.hpp"
 #include "sem/commands/report.hpp"
 #include "sem/commands/results.hpp"
 #include "sem/commands/stop_signal.hpp"
 #include "sem/output/checkpoint.hpp"
 #include "sem/output/progress.hpp"
+#include "sem/team/gather.hpp"
 
 namespace sennit::sem {
 namespace {
 
 namespace fs = std::filesystem;
 
-class Stopwatch {
-public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
-private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
-
 std::int64_t next_multiple(std::int64_t step, std::int64_t period) { return (step / period + 1) * period; }
-
-/// Makes the folder, and finds out before the run rather than after it whether files can be written there.
-fs::path prepare_output_folder(const RunOptions& options) {
-  fs::path folder = options.output.empty() ? options.input.folder / "OUTPUT_FILES" : options.output;
-  try {
-    app::make_folder(folder);
-    const app::OutputFile trial(folder / "record_section.svg");
-  } catch (const std::system_error& error) {
-    throw std::runtime_error(fmt::format("{}; choose another folder with --out", error.what()));
-  }
-  return folder;
-}
 
 /// The time loop, with its checkpoints, frames and progress bar.
 class Run {
 public:
   Run(PreparedCase& prepared, const RunOptions& options)
       : options_(options),
+        prepared_(prepared),
+        team_(prepared.team),
         case_(prepared.simulation),
         solver_(prepared.solver),
-        folder_(prepare_output_folder(options)),
-        checkpoint_(folder_ / "checkpoint.bin"),
-        fingerprint_(fingerprint_of(case_, options.input.order, options.input.double_precision)),
-        movies_(folder_, case_, solver_.survey()) {}
+        checkpoint_(prepared.output / "checkpoint.bin"),
+        fingerprint_(fingerprint_of(case_, options.input.order, options.input.double_precision) +
+                     team_.size() - 1),
+        movies_(prepared) {}
 
   void resume_if_asked() {
     const bool exists = fs::exists(checkpoint_);
     if (exists && options_.resume) {
-      solver_.restore(read_checkpoint(checkpoint_, fingerprint_));
+      solver_.restore(own_state(team_, read_state(checkpoint_state, checkpoint_, fingerprint_)));
       owns_checkpoint_ = true;
       print_fact("resumed", fmt::format("after step {}", solver_.steps_done()));
     } else if (exists) {
@@ -77,7 +58,9 @@ public:
     const std::string state =
         fmt::format("after step {} of {}; repeat the command with --resume to go on from '{}'",
                     solver_.steps_done(), total, checkpoint_.string());
-    if (stop.received()) throw std::runtime_error(fmt::format("stopped by {} {}", stop.received(), state));
+    if (team_.any(stop.received() != nullptr))
+      throw std::runtime_error(
+          fmt::format("stopped by {} {}", stop.received() ? stop.received() : "a signal", state));
     print_fact("stopped", state);
   }
 
@@ -85,17 +68,19 @@ private:
   void step_to(std::int64_t last, const StopSignal& stop) {
     const std::int64_t first = solver_.steps_done();
     const Stopwatch clock;
-    std::optional<Progress> progress(std::in_place, first, case_.settings.steps);
-    while (solver_.steps_done() < last && !stop.received()) {
+    std::optional<Progress> progress;
+    if (team_.is_root()) progress.emplace(first, case_.settings.steps);
+    while (solver_.steps_done() < last && !team_.any(stop.received() != nullptr)) {
       take_batch(last);
       const std::int64_t done = solver_.steps_done();
       if (options_.checkpoint_every > 0 && done % options_.checkpoint_every == 0 && done < last) save();
-      progress->update(done, clock.seconds());
+      if (progress) progress->update(done, clock.seconds());
     }
     progress.reset();
     if (solver_.steps_done() == first) return;
     const double updates =
-        static_cast<double>(solver_.steps_done() - first) * static_cast<double>(case_.mesh.element_count());
+        static_cast<double>(solver_.steps_done() - first) *
+        static_cast<double>(solver_.survey().solid_elements + solver_.survey().fluid_elements);
     print_fact("stepping", fmt::format("{:.3f} s, or {:.2f} ns an element a step", clock.seconds(),
                                        1e9 * clock.seconds() / updates));
   }
@@ -114,34 +99,34 @@ private:
     constexpr double long_enough = 0.1;
     const Stopwatch clock;
     solver_.advance(end - done);
-    if (end - done == batch_ && clock.seconds() < long_enough) batch_ *= 2;
+    if (end - done == batch_ && !team_.any(clock.seconds() > long_enough)) batch_ *= 2;
   }
 
   void save() {
-    write_checkpoint(checkpoint_, fingerprint_, solver_.save());
+    const std::vector<std::byte> state = join_states(team_, solver_.save());
+    if (team_.is_root()) write_state(checkpoint_state, checkpoint_, fingerprint_, state);
     owns_checkpoint_ = true;
   }
 
   /// A kill during a write leaves a temporary file of the same size, which goes too.
   void remove_checkpoint() const {
     fs::remove(checkpoint_);
-    for (const auto& entry : fs::directory_iterator(folder_)) {
+    for (const auto& entry : fs::directory_iterator(prepared_.output)) {
       const std::string path = entry.path().string();
       if (path.starts_with(checkpoint_.string() + ".") && path.ends_with(".partial")) fs::remove(path);
     }
   }
 
   void finish() const {
-    const std::size_t count = write_seismograms(folder_, case_, solver_);
-    if (owns_checkpoint_) remove_checkpoint();
-    print_fact("output",
-               fmt::format("{} in {}", counted(count, "seismogram"), folder_.lexically_normal().string()));
+    write_seismograms(prepared_);
+    if (owns_checkpoint_ && team_.is_root()) remove_checkpoint();
   }
 
   const RunOptions& options_;
+  const PreparedCase& prepared_;
+  Team& team_;
   const Case& case_;
   Solver& solver_;
-  fs::path folder_;
   fs::path checkpoint_;
   std::uint64_t fingerprint_;
   Movies movies_;
@@ -153,18 +138,18 @@ private:
 }  // namespace
 
 void run_case(const RunOptions& options) {
-  const Stopwatch clock;
-  PreparedCase prepared(options.input);
-  if (prepared.simulation.stations.empty() && !prepared.simulation.snapshots.has_frames())
-    throw std::runtime_error(
-        "no station of DATA/STATIONS is inside the mesh, so the run would record nothing");
-  prepared.print_summary();
-  prepared.solver.check_dt();
+  work_as_team([&](Team& team) {
+    const Stopwatch clock;
+    PreparedCase prepared(options.input, team, output_folder_of(options));
+    prepared.begin_run();
+    if (prepared.simulation.imaging.adjoint) return run_adjoint_case(prepared, options);
 
-  Run run(prepared, options);
-  run.resume_if_asked();
-  print_fact("set-up", fmt::format("{:.3f} s", clock.seconds()));
-  run.complete();
+    Run run(prepared, options);
+    run.resume_if_asked();
+    if (team.size() > 1) prepared.simulation.mesh = {};  // The solver has taken this rank's part of it.
+    print_fact("set-up", fmt::format("{:.3f} s", clock.seconds()));
+    run.complete();
+  });
 }
 
 }  // namespace sennit::sem

@@ -43,15 +43,9 @@ Boundary boundary_named(std::string_view name) {
 
 /// The faces that belong to one element only, in the order of the elements.
 std::vector<Face> outer_faces(const Mesh& mesh) {
-  std::vector<std::pair<FaceKey, std::int32_t>> all;
-  all.reserve(6 * mesh.element_count());
-  for (std::int32_t i = 0; i < 6 * std::ssize(mesh.element_material); ++i)
-    all.emplace_back(face_key(mesh.corners_of({i / 6, i % 6})), i);
-  std::sort(all.begin(), all.end());
-
-  std::vector<bool> shared(all.size());
-  for (std::size_t i = 1; i < all.size(); ++i)
-    if (all[i].first == all[i - 1].first) shared[all[i].second] = shared[all[i - 1].second] = true;
+  std::vector<bool> shared(6 * mesh.element_count());
+  for (const auto& pair : shared_faces(mesh))
+    for (const Face face : pair) shared[6 * face.element + face.side] = true;
   std::vector<Face> faces;
   for (std::int32_t i = 0; i < std::ssize(shared); ++i)
     if (!shared[i]) faces.push_back({i / 6, i % 6});

@@ -9,6 +9,19 @@ FaceKey face_key(FaceKey corners) {
   return corners;
 }
 
+std::vector<std::array<Face, 2>> shared_faces(const Mesh& mesh) {
+  auto face_at = [](std::int32_t index) { return Face{index / 6, index % 6}; };
+  std::vector<std::pair<FaceKey, std::int32_t>> all(6 * mesh.element_count());
+  for (std::int32_t i = 0; i < std::ssize(all); ++i) all[i] = {face_key(mesh.corners_of(face_at(i))), i};
+  std::sort(all.begin(), all.end());
+
+  std::vector<std::array<Face, 2>> pairs;
+  for (std::size_t i = 1; i < all.size(); ++i)
+    if (all[i].first == all[i - 1].first)
+      pairs.push_back({face_at(all[i - 1].second), face_at(all[i].second)});
+  return pairs;
+}
+
 std::vector<std::int32_t> weld_nodes(Mesh& mesh) {
   std::vector<bool> used(mesh.nodes.size());
   for (const std::int32_t node : mesh.connectivity) used[node] = true;

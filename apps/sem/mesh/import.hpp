@@ -14,6 +14,9 @@ constexpr std::array<int, 8> corner_cycle{0, 1, 3, 2, 4, 5, 7, 6};
 using FaceKey = std::array<std::int32_t, 4>;
 FaceKey face_key(FaceKey corners);
 
+/// Each pair of faces that two elements share.
+std::vector<std::array<Face, 2>> shared_faces(const Mesh& mesh);
+
 /// Merges nodes at the same position and drops those of no element. SPECFEM3D joins elements by position, so
 /// its meshes may repeat nodes between blocks. Returns the new index of each old node, or -1.
 std::vector<std::int32_t> weld_nodes(Mesh& mesh);

@@ -10,9 +10,9 @@
 namespace sennit::sem {
 namespace {
 
-/// Documented in docs/sem-output.md. Raise the version when this or the solver's state changes.
-struct CheckpointHeader {
-  std::array<char, 8> magic{'S', 'E', 'N', 'N', 'I', 'T', 'C', 'K'};
+/// Documented in docs/sem-output.md. Raise the version when this or any state changes.
+struct StateHeader {
+  std::array<char, 8> magic{};
   std::uint64_t version = 1;
   std::uint64_t fingerprint = 0;
   std::uint64_t state_size = 0;
@@ -45,10 +45,9 @@ private:
 
 void add_settings(Hasher& hash, const Settings& settings) {
   const AttenuationSettings& attenuation = settings.attenuation;
-  hash.add(settings.steps, settings.dt, settings.pressure_trick, settings.sample_stride);
+  hash.add(settings.steps, settings.dt);
   hash.add(attenuation.enabled, attenuation.reference_frequency, attenuation.automatic_band,
            attenuation.shortest_period, attenuation.longest_period, attenuation.speeds_are_unrelaxed);
-  hash.add_all(settings.quantities);
 }
 
 void add_mesh(Hasher& hash, const Mesh& mesh) {
@@ -61,13 +60,22 @@ void add_mesh(Hasher& hash, const Mesh& mesh) {
 
 }  // namespace
 
-std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_precision) {
+std::uint64_t model_fingerprint_of(const Case& simulation, int order) {
   Hasher hash;
-  hash.add(order, double_precision);
+  hash.add(order);
   add_settings(hash, simulation.settings);
   add_mesh(hash, simulation.mesh);
   hash.add_all(simulation.absorbing_faces());
   hash.add_all(simulation.free_faces());
+  return hash.value();
+}
+
+std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_precision) {
+  const Settings& settings = simulation.settings;
+  Hasher hash;
+  hash.add(model_fingerprint_of(simulation, order), double_precision, settings.pressure_trick,
+           settings.sample_stride);
+  hash.add_all(settings.quantities);
   for (const Source& source : simulation.sources) {
     hash.add_position(source.position);
     hash.add(source.kind, source.moment, source.force, source.direction, source.time_function,
@@ -78,33 +86,34 @@ std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_prec
   return hash.value();
 }
 
-void write_checkpoint(const std::filesystem::path& path, std::uint64_t fingerprint,
-                      std::span<const std::byte> state) {
-  const CheckpointHeader header{.fingerprint = fingerprint,
-                                .state_size = state.size(),
-                                .state_hash = XXH3_64bits(state.data(), state.size())};
+void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
+                 std::span<const std::byte> state) {
+  StateHeader header{.fingerprint = fingerprint,
+                     .state_size = state.size(),
+                     .state_hash = XXH3_64bits(state.data(), state.size())};
+  kind.magic.copy(header.magic.data(), header.magic.size());
   const std::array<std::string_view, 2> pieces{{{reinterpret_cast<const char*>(&header), sizeof header},
                                                 {reinterpret_cast<const char*>(state.data()), state.size()}}};
   app::write_file(path, pieces, app::Durability::on_disk);
 }
 
-std::vector<std::byte> read_checkpoint(const std::filesystem::path& path, std::uint64_t fingerprint) {
+std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::path& path,
+                                  std::uint64_t fingerprint) {
   auto refuse = [&](std::string_view problem) {
-    throw std::runtime_error(fmt::format("cannot resume from '{}': {}; run without --resume to start again",
-                                         path.string(), problem));
+    throw std::runtime_error(
+        fmt::format("cannot {} '{}': {}; {}", kind.use, path.string(), problem, kind.way_out));
   };
   std::ifstream file(path, std::ios::binary);
-  CheckpointHeader header;
+  StateHeader header;
   if (!file) refuse("it cannot be opened");
-  if (!file.read(reinterpret_cast<char*>(&header), sizeof header) || header.magic != CheckpointHeader().magic)
-    refuse("it is not a checkpoint");
-  if (header.version != CheckpointHeader().version)
+  if (!file.read(reinterpret_cast<char*>(&header), sizeof header) ||
+      std::string_view(header.magic.data(), header.magic.size()) != kind.magic)
+    refuse("it is another kind of file");
+  if (header.version != StateHeader().version)
     refuse(fmt::format("it has version {}, and this program reads version {}", header.version,
-                       CheckpointHeader().version));
+                       StateHeader().version));
   if (header.fingerprint != fingerprint)
-    refuse(
-        "the mesh, materials, sources, stations, settings, order or precision have changed since it was "
-        "written");
+    refuse(fmt::format("{} have changed since it was written", kind.fingerprinted));
   const std::uintmax_t size = std::filesystem::file_size(path) - sizeof header;
   if (size != header.state_size)
     refuse(fmt::format("it is damaged: its state has {} bytes, not {}", size, header.state_size));

@@ -8,14 +8,34 @@
 
 namespace sennit::sem {
 
+/// A hash of the mesh, its materials and boundaries, the time axis and the order.
+std::uint64_t model_fingerprint_of(const Case& simulation, int order);
+
 /// A hash of everything that decides the seismograms. It leaves out the device and the snapshots.
 std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_precision);
 
-/// Stores a solver's state. The file at `path` is replaced only once the new one is whole and on the disk.
-void write_checkpoint(const std::filesystem::path& path, std::uint64_t fingerprint,
-                      std::span<const std::byte> state);
+/// A kind of state that passes from one run to another, with the words for refusing it.
+struct StateKind {
+  std::string_view magic;  ///< The first eight bytes of its file.
+  std::string_view use;
+  std::string_view fingerprinted;
+  std::string_view way_out;
+};
+
+inline constexpr StateKind checkpoint_state{
+    "SENNITCK", "resume from",
+    "the mesh, materials, sources, stations, settings, order, precision or number of ranks",
+    "run without --resume to start again"};
+inline constexpr StateKind noise_state{"SENNITNS", "take the noise from",
+                                       "the mesh, materials, time axis or order",
+                                       "run NOISE_TOMOGRAPHY = 1 first, with the same output folder"};
+
+/// The file at `path` is replaced only once the new one is whole and on the disk.
+void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
+                 std::span<const std::byte> state);
 
 /// Throws if the file is damaged, of another version, or from a run with another fingerprint.
-std::vector<std::byte> read_checkpoint(const std::filesystem::path& path, std::uint64_t fingerprint);
+std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::path& path,
+                                  std::uint64_t fingerprint);
 
 }  // namespace sennit::sem

@@ -4,54 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
-
-#include "sem/output/trace.hpp"
 
 namespace sennit::sem {
 namespace {
 
 namespace fs = std::filesystem;
-
-using Listing = std::multimap<TraceName, fs::path>;
-
-Listing list_seismograms(const fs::path& folder) {
-  std::error_code error;
-  Listing files;
-  for (const auto& entry : fs::directory_iterator(folder, error))
-    if (const auto name = parse_file_name(entry.path().filename().string()))
-      files.emplace(*name, entry.path());
-  if (error) throw std::system_error(error, fmt::format("cannot list '{}'", folder.string()));
-  if (files.empty())
-    throw std::runtime_error(
-        fmt::format("'{}' holds no seismograms such as NET.STA.BXZ.semd", folder.string()));
-  return files;
-}
-
-/// The run's file of the same name, or else its only one in another band.
-fs::path counterpart(const Listing& files, const fs::path& folder, const Listing::value_type& reference) {
-  fs::path namesake = folder / reference.second.filename();
-  if (fs::exists(namesake)) return namesake;
-  if (files.count(reference.first) == 1) return files.find(reference.first)->second;
-  throw std::runtime_error(fmt::format("'{}' is missing, but the reference has it", namesake.string()));
-}
-
-/// Lagrange interpolation through the six nearest samples.
-double interpolate(const Seismogram& trace, double time) {
-  const auto size = std::ssize(trace.samples);
-  const auto width = std::min<std::ptrdiff_t>(6, size);
-  const double position = (time - trace.start) / trace.interval;
-  const auto first = std::clamp<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(position) - 2, 0, size - width);
-  double value = 0;
-  for (auto i = first; i < first + width; ++i) {
-    double weight = 1;
-    for (auto j = first; j < first + width; ++j)
-      if (j != i) weight *= (position - static_cast<double>(j)) / static_cast<double>(i - j);
-    value += weight * trace.samples[i];
-  }
-  return value;
-}
 
 /// How far two times may be apart and still be one, given that SPECFEM3D prints them in single precision.
 double time_slack(const Seismogram& trace) {
@@ -76,12 +34,11 @@ void align(TracePair& pair, std::set<std::string>& notes) {
                     run.start, run.interval, reference.start, reference.interval));
   }
 
-  const double slack = time_slack(reference);
   Seismogram common{.interval = reference.interval};
   std::vector<double> values;
   for (std::size_t i = 0; i < reference.samples.size(); ++i) {
     const double time = reference.time_of(i);
-    if (same_axis ? i >= run.samples.size() : time < run.start - slack || time > run.end() + slack) continue;
+    if (same_axis ? i >= run.samples.size() : !covers(run, time)) continue;
     if (values.empty()) common.start = time;
     common.samples.push_back(reference.samples[i]);
     values.push_back(same_axis ? run.samples[i] : interpolate(run, time));
@@ -109,14 +66,55 @@ double misfit_of(const std::vector<TracePair>& pairs) {
 
 }  // namespace
 
+SeismogramFiles list_seismograms(const fs::path& folder) {
+  std::error_code error;
+  SeismogramFiles files;
+  for (const auto& entry : fs::directory_iterator(folder, error))
+    if (const auto name = parse_file_name(entry.path().filename().string()))
+      files.emplace(*name, entry.path());
+  if (error) throw std::system_error(error, fmt::format("cannot list '{}'", folder.string()));
+  if (files.empty())
+    throw std::runtime_error(
+        fmt::format("'{}' holds no seismograms such as NET.STA.BXZ.semd", folder.string()));
+  return files;
+}
+
+std::optional<fs::path> find_seismogram(const SeismogramFiles& files, const fs::path& wanted) {
+  if (fs::exists(wanted)) return wanted;
+  const auto name = parse_file_name(wanted.filename().string());
+  if (name && files.count(*name) == 1) return files.find(*name)->second;
+  return std::nullopt;
+}
+
+bool covers(const Seismogram& trace, double time) {
+  return time >= trace.start - time_slack(trace) && time <= trace.end() + time_slack(trace);
+}
+
+double interpolate(const Seismogram& trace, double time) {
+  const auto size = std::ssize(trace.samples);
+  const auto width = std::min<std::ptrdiff_t>(6, size);
+  const double position = (time - trace.start) / trace.interval;
+  const auto first = std::clamp<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(position) - 2, 0, size - width);
+  double value = 0;
+  for (auto i = first; i < first + width; ++i) {
+    double weight = 1;
+    for (auto j = first; j < first + width; ++j)
+      if (j != i) weight *= (position - static_cast<double>(j)) / static_cast<double>(i - j);
+    value += weight * trace.samples[i];
+  }
+  return value;
+}
+
 Comparison compare_folders(const fs::path& run, const fs::path& reference) {
-  const Listing run_files = list_seismograms(run);
-  const Listing reference_files = list_seismograms(reference);
+  const SeismogramFiles run_files = list_seismograms(run);
+  const SeismogramFiles reference_files = list_seismograms(reference);
   std::vector<StationMisfit> misfits;
   std::set<std::string> notes;
-  for (const auto& entry : reference_files) {
-    const auto& [name, path] = entry;
-    const fs::path run_path = counterpart(run_files, run, entry);
+  for (const auto& [name, path] : reference_files) {
+    const fs::path run_path = find_seismogram(run_files, run / path.filename()).value_or("");
+    if (run_path.empty())
+      throw std::runtime_error(
+          fmt::format("'{}' is missing, but the reference has it", (run / path.filename()).string()));
     TracePair pair{name.component, read_text_seismogram(run_path), read_text_seismogram(path)};
     align(pair, notes);
     if (pair.run.samples.size() < 2)

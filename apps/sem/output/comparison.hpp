@@ -1,12 +1,28 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "sem/output/seismogram.hpp"
+#include "sem/output/trace.hpp"
 
 namespace sennit::sem {
+
+using SeismogramFiles = std::multimap<TraceName, std::filesystem::path>;
+
+/// The text seismograms in a folder. Throws if there is none.
+SeismogramFiles list_seismograms(const std::filesystem::path& folder);
+
+/// `wanted` if it is among `files`, or else the only one that differs from it in the band letter.
+std::optional<std::filesystem::path> find_seismogram(const SeismogramFiles& files,
+                                                     const std::filesystem::path& wanted);
+
+/// Whether `time` is within a trace, give or take the rounding of printed times.
+bool covers(const Seismogram& trace, double time);
+
+/// Lagrange interpolation through the six nearest samples.
+double interpolate(const Seismogram& trace, double time);
 
 /// One component of a run and of its reference, at the same times.
 struct TracePair {

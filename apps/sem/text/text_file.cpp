@@ -235,6 +235,17 @@ std::string to_upper(std::string_view text) {
   return result;
 }
 
+std::vector<double> read_second_column(const fs::path& path, std::int64_t rows, std::string_view rule) {
+  TextFile file(path);
+  std::vector<double> values;
+  while (auto row = file.next()) {
+    row->real("the time");
+    values.push_back(row->real("the value"));
+  }
+  if (std::ssize(values) != rows) file.fail(fmt::format("{} rows, but {} is {}", values.size(), rule, rows));
+  return values;
+}
+
 std::string read_bytes(const fs::path& path) {
   std::error_code error;
   const auto size = fs::file_size(path, error);

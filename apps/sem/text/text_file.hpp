@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sennit::sem {
 
@@ -85,6 +86,10 @@ private:
 };
 
 std::string to_upper(std::string_view text);
+
+/// The values in a file of rows `time value`, of which there must be `rows`, as `rule` says.
+std::vector<double> read_second_column(const std::filesystem::path& path, std::int64_t rows,
+                                       std::string_view rule);
 
 /// All the bytes of a file.
 std::string read_bytes(const std::filesystem::path& path);

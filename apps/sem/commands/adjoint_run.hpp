@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sem/commands/prepared_case.hpp"
+
+namespace sennit::sem {
+
+/// SIMULATION_TYPE = 3: repeats the forward run, runs the adjoint sources in SEM/ against it, and writes the
+/// kernels.
+void run_adjoint_case(PreparedCase& prepared, const RunOptions& options);
+
+}  // namespace sennit::sem

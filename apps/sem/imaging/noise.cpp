@@ -1,0 +1,151 @@
+#include "sem/imaging/noise.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <map>
+
+#include "sem/output/checkpoint.hpp"
+#include "sem/solver/shape.hpp"
+#include "sem/text/text_file.hpp"
+
+namespace sennit::sem {
+namespace {
+
+std::vector<double> read_noise_spectrum(const std::filesystem::path& path, std::int64_t steps) {
+  std::vector<double> samples = read_second_column(path, steps, "2 NSTEP - 1");
+  double peak = 0;
+  for (const double sample : samples) peak = std::max(peak, std::abs(sample));
+  if (peak == 0) throw std::runtime_error(path.string() + ": every value is zero");
+  for (double& sample : samples) sample /= peak;
+  return samples;
+}
+
+/// The force at the main station, which starts step 1.
+Source main_station_force(const std::filesystem::path& folder, const Case& simulation) {
+  constexpr std::string_view what = "the number of the main station";
+  TextFile choice(folder / "irec_main_noise");
+  const Station& station =
+      simulation.stations[choice.expect(what).integer(what, 1, std::ssize(simulation.stations)) - 1];
+
+  TextFile components(folder / "nu_main");
+  Point direction{};
+  for (double& component : direction)
+    component = components.expect("the east, north and up components").real("the component");
+  if (length(direction) == 0) components.fail("the direction has no length");
+  return {.label = fmt::format("the main station, {}.{}", station.network, station.name),
+          .position = station.position,
+          .kind = SourceKind::force,
+          .force = length(direction),
+          .direction = 1 / length(direction) * direction,
+          .time_function = TimeFunction::sampled,
+          .samples = read_noise_spectrum(folder / "S_squared", simulation.settings.steps)};
+}
+
+}  // namespace
+
+NoiseStep::NoiseStep(Case& simulation, int order, const std::filesystem::path& case_folder,
+                     const std::filesystem::path& output)
+    : step_(simulation.imaging.noise_step),
+      settings_(simulation.settings),
+      own_stations_(simulation.stations.size()),
+      solver_points_(simulation.mesh.element_count() * (order + 1) * (order + 1) * (order + 1)),
+      state_(output / "noise_surface.bin"),
+      fingerprint_(model_fingerprint_of(simulation, order)) {
+  find_surface(simulation.mesh, order);
+  if (step_ == 1) {
+    simulation.sources = {main_station_force(case_folder / "NOISE_TOMOGRAPHY", simulation)};
+  } else {
+    add_surface_forces(simulation);
+  }
+  if (step_ == 2) return;
+  for (const SurfacePoint& point : surface_)
+    simulation.stations.push_back({.network = "noise",
+                                   .name = "surface",
+                                   .position = {point.position[0], point.position[1], point.position[2]},
+                                   .is_internal = true});
+  std::vector<Quantity>& quantities = simulation.settings.quantities;
+  if (quantities.front() != Quantity::displacement)
+    quantities.insert(quantities.begin(), Quantity::displacement);
+}
+
+void NoiseStep::find_surface(const Mesh& mesh, int order) {
+  if (mesh.top_faces.empty()) throw std::runtime_error("NOISE_TOMOGRAPHY needs a mesh with top faces");
+  const GllBasis basis(order);
+  // Faces share points. Were rounding to part two copies of one, their forces would still add up to the same.
+  std::map<std::array<float, 3>, std::size_t> known;
+  for (const Face face : mesh.top_faces) {
+    if (mesh.material_of(face.element).medium == Medium::fluid)
+      throw std::runtime_error("NOISE_TOMOGRAPHY is not supported where the top of the mesh is a fluid");
+    for (const FacePoint& point : face_points(mesh, face, basis)) {
+      const Point offset = point.position - mesh.nodes.front();
+      const auto [entry, is_new] =
+          known.try_emplace({float(offset[0]), float(offset[1]), float(offset[2])}, surface_.size());
+      if (is_new) surface_.push_back({point.position});
+      surface_[entry->second].area += length(point.area);
+      surface_[entry->second].copies.push_back(face.element * (solver_points_ / mesh.element_count()) +
+                                               point.point);
+    }
+  }
+}
+
+void NoiseStep::add_surface_forces(Case& simulation) {
+  const std::vector<std::byte> bytes = read_state(noise_state, state_, fingerprint_);
+  motion_.resize(surface_.size() * settings_.steps);
+  if (bytes.size() != motion_.size() * sizeof(float))
+    throw std::runtime_error(state_.string() + " has another number of surface points; run step 1 again");
+  std::memcpy(motion_.data(), bytes.data(), bytes.size());
+
+  simulation.sources.clear();
+  for (std::size_t i = 0; i < surface_.size(); ++i) {
+    const Point& position = surface_[i].position;
+    const auto motion = std::span(motion_).subspan(i * settings_.steps, settings_.steps);
+    simulation.sources.push_back({.label = "the noise on the surface",
+                                  .position = {position[0], position[1], position[2]},
+                                  .kind = SourceKind::force,
+                                  .force = surface_[i].area,
+                                  .direction = {0, 0, 1},
+                                  .time_function = TimeFunction::sampled,
+                                  .samples = {motion.rbegin(), motion.rend()}});
+  }
+}
+
+std::vector<float> NoiseStep::surface_motion(const std::vector<Seismogram>& seismograms) const {
+  std::vector<float> motion(surface_.size() * settings_.steps);
+  for (const Seismogram& trace : seismograms) {
+    if (trace.station < own_stations_ || trace.quantity != Quantity::displacement || trace.component != 2)
+      continue;
+    std::copy(trace.samples.begin(), trace.samples.end(),
+              &motion[(trace.station - own_stations_) * settings_.steps]);
+  }
+  return motion;
+}
+
+void NoiseStep::take_surface(std::vector<Seismogram>& seismograms) const {
+  if (step_ == 1) {
+    const std::vector<float> motion = surface_motion(seismograms);
+    write_state(noise_state, state_, fingerprint_, std::as_bytes(std::span(motion)));
+  }
+  const std::vector<Quantity>& wanted = settings_.quantities;
+  std::erase_if(seismograms, [&](const Seismogram& trace) {
+    return trace.station >= own_stations_ ||
+           std::find(wanted.begin(), wanted.end(), trace.quantity) == wanted.end();
+  });
+}
+
+std::vector<float> NoiseStep::strength_kernel(const std::vector<Seismogram>& adjoint, double scale) const {
+  const std::vector<float> adjoint_motion = surface_motion(adjoint);
+  std::vector<float> kernel(solver_points_);
+  for (std::size_t i = 0; i < surface_.size(); ++i) {
+    double sum = 0;
+    for (std::size_t sample = i * settings_.steps; sample < (i + 1) * settings_.steps; ++sample)
+      sum += static_cast<double>(motion_[sample]) * adjoint_motion[sample];
+    for (const std::size_t copy : surface_[i].copies)
+      kernel[copy] = static_cast<float>(scale * settings_.dt * sum);
+  }
+  return kernel;
+}
+
+}  // namespace sennit::sem

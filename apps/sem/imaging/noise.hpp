@@ -1,0 +1,45 @@
+#pragma once
+
+#include "sem/case/case.hpp"
+
+namespace sennit::sem {
+
+/// A step of NOISE_TOMOGRAPHY, as an ordinary run: vertical noise of equal strength all over the top surface
+/// becomes a station (steps 1 and 3) or a force (steps 2 and 3) on each of its points.
+class NoiseStep {
+public:
+  /// Gives `simulation` its sources, and adds those stations after its own. Steps 2 and 3 read what step 1
+  /// left in `output`.
+  NoiseStep(Case& simulation, int order, const std::filesystem::path& case_folder,
+            const std::filesystem::path& output);
+
+  /// Removes the seismograms of the added stations, and in step 1 stores them for the later steps.
+  void take_surface(std::vector<Seismogram>& seismograms) const;
+
+  /// Step 3's kernel for the strength of the noise, at every point of the solver, from the adjoint wavefield,
+  /// times `scale`.
+  std::vector<float> strength_kernel(const std::vector<Seismogram>& adjoint, double scale) const;
+
+private:
+  struct SurfacePoint {
+    Point position{};
+    double area = 0;
+    std::vector<std::size_t> copies{};  ///< Its places among the points of the solver.
+  };
+
+  void find_surface(const Mesh& mesh, int order);
+  void add_surface_forces(Case& simulation);
+  /// The vertical displacement at the added stations, point by point.
+  std::vector<float> surface_motion(const std::vector<Seismogram>& seismograms) const;
+
+  int step_;
+  Settings settings_;
+  std::size_t own_stations_;
+  std::size_t solver_points_;
+  std::filesystem::path state_;
+  std::uint64_t fingerprint_;
+  std::vector<SurfacePoint> surface_;
+  std::vector<float> motion_;  ///< That of step 1.
+};
+
+}  // namespace sennit::sem

@@ -1,0 +1,84 @@
+#include "sem/team/gather.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+namespace sennit::sem {
+namespace {
+
+template <class T>
+void put(std::vector<std::byte>& bytes, std::span<const T> values) {
+  const auto added = std::as_bytes(values);
+  bytes.insert(bytes.end(), added.begin(), added.end());
+}
+
+/// Removes `count` bytes from the front of `bytes`, and returns them.
+std::span<const std::byte> take(std::span<const std::byte>& bytes, std::size_t count) {
+  if (count > bytes.size()) throw std::runtime_error("the data of the ranks is cut short");
+  const auto taken = bytes.first(count);
+  bytes = bytes.subspan(count);
+  return taken;
+}
+
+template <class T>
+T take_value(std::span<const std::byte>& bytes) {
+  T value{};
+  std::memcpy(&value, take(bytes, sizeof value).data(), sizeof value);
+  return value;
+}
+
+struct TraceHeader {
+  std::size_t station;
+  std::size_t quantity;
+  std::int64_t component;
+  double start;
+  double interval;
+  std::size_t count;
+};
+
+}  // namespace
+
+std::vector<Seismogram> gather_seismograms(Team& team, std::vector<Seismogram> own) {
+  if (team.size() == 1) return own;
+  std::vector<std::byte> bytes;
+  for (const Seismogram& trace : own) {
+    const TraceHeader header{trace.station,   static_cast<std::size_t>(trace.quantity),
+                             trace.component, trace.start,
+                             trace.interval,  trace.samples.size()};
+    put(bytes, std::span(&header, 1));
+    put(bytes, std::span(trace.samples));
+  }
+  std::vector<Seismogram> all;
+  for (std::span<const std::byte> part : team.gather(bytes)) {
+    while (!part.empty()) {
+      const auto header = take_value<TraceHeader>(part);
+      all.push_back({header.station, static_cast<Quantity>(header.quantity),
+                     static_cast<int>(header.component), header.start, header.interval,
+                     std::vector<double>(header.count)});
+      for (double& sample : all.back().samples) sample = take_value<double>(part);
+    }
+  }
+  std::stable_sort(all.begin(), all.end(),
+                   [](const auto& a, const auto& b) { return a.station < b.station; });
+  return all;
+}
+
+std::vector<std::byte> join_states(Team& team, std::vector<std::byte> own) {
+  if (team.size() == 1) return own;
+  std::vector<std::byte> joined;
+  for (const std::vector<std::byte>& part : team.gather(own)) {
+    const std::uint64_t size = part.size();
+    put(joined, std::span(&size, 1));
+    put(joined, std::span(part));
+  }
+  return joined;
+}
+
+std::span<const std::byte> own_state(const Team& team, std::span<const std::byte> joined) {
+  if (team.size() == 1) return joined;
+  for (int rank = 0; rank < team.rank(); ++rank) take(joined, take_value<std::uint64_t>(joined));
+  return take(joined, take_value<std::uint64_t>(joined));
+}
+
+}  // namespace sennit::sem

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sem/output/seismogram.hpp"
+#include "sem/team/team.hpp"
+
+namespace sennit::sem {
+
+/// Rank 0 gets the seismograms of all ranks, by station, quantity and component; the others get none.
+std::vector<Seismogram> gather_seismograms(Team& team, std::vector<Seismogram> own);
+
+/// Rank 0 gets the solver states of all ranks as one; the others get nothing.
+std::vector<std::byte> join_states(Team& team, std::vector<std::byte> own);
+
+/// This rank's share of what `join_states` gave.
+std::span<const std::byte> own_state(const Team& team, std::span<const std::byte> joined);
+
+}  // namespace sennit::sem

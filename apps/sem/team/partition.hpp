@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sem/mesh/mesh.hpp"
+
+namespace sennit::sem {
+
+/// The part of each element, with equal work in the parts and few faces between them, by METIS. A fluid and a
+/// solid element that share a face get the same part. The result is the same in every process.
+std::vector<std::int32_t> partition_mesh(const Mesh& mesh, int parts, int solid_cost);
+
+}  // namespace sennit::sem

@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "command.hpp"
+#include "sem/imaging/misfit.hpp"
+#include "sem/imaging/point_files.hpp"
+#include "sem/text/fortran_record.hpp"
+#include "sem/text/text_file.hpp"
+
+using namespace sennit::sem;
+using namespace sennit::test;
+using doctest::Approx;
+
+namespace {
+
+Seismogram pulse(double centre, double width, double interval = 0.02) {
+  Seismogram trace{.interval = interval};
+  for (int i = 0; i * interval < 8; ++i)
+    trace.samples.push_back(std::exp(-std::pow((trace.time_of(i) - centre) / width, 2)));
+  return trace;
+}
+
+double printed_misfit(const Outcome& outcome) {
+  return std::stod(outcome.output.substr(outcome.output.rfind("misfit") + 6));
+}
+
+/// The rows of a table of kernel integrals, by position.
+std::vector<std::array<double, 10>> read_integrals(const std::filesystem::path& path) {
+  const std::string text = read_file(path);
+  std::istringstream numbers(text.substr(text.find('\n')));
+  std::vector<std::array<double, 10>> rows;
+  for (std::array<double, 10> row{}; numbers >> row[0]; rows.push_back(row)) {
+    for (int i = 1; i < 10; ++i) numbers >> row[i];
+    for (int i = 0; i < 3; ++i)
+      row[i] = std::round(row[i] / 7);  // Centres are round numbers, so none is a tie.
+  }
+  std::sort(rows.begin(), rows.end());
+  return rows;
+}
+
+}  // namespace
+
+TEST_CASE("the misfits have their analytic values, and the adjoint sources are their derivatives") {
+  const std::vector observed{pulse(4, 0.5, 0.013)};
+  CHECK(measure_misfit(MisfitKind::travel_time, std::vector{pulse(4.307, 0.5)}, observed).value ==
+        Approx(0.307 * 0.307 / 2).epsilon(1e-4));
+  CHECK(measure_misfit(MisfitKind::waveform, std::vector{pulse(4.5, 0.5)}, observed).value ==
+        Approx(0.5 * std::sqrt(M_PI / 2) * (1 - std::exp(-0.5))));
+
+  const Seismogram change = pulse(3.9, 0.3);
+  for (const MisfitKind kind : {MisfitKind::waveform, MisfitKind::travel_time}) {
+    auto misfit_at = [&](double amount) {
+      std::vector synthetic{pulse(4.307, 0.7)};
+      for (std::size_t i = 0; i < change.samples.size(); ++i)
+        synthetic[0].samples[i] += amount * change.samples[i];
+      return measure_misfit(kind, synthetic, observed);
+    };
+    const Seismogram source = misfit_at(0).adjoint_sources.at(0);
+    double slope = 0;
+    for (std::size_t i = 0; i < change.samples.size(); ++i)
+      slope += source.samples[i] * change.samples[i] * source.interval;
+    CHECK((misfit_at(1e-5).value - misfit_at(-1e-5).value) / 2e-5 / slope == Approx(1));
+  }
+}
+
+TEST_CASE_FIXTURE(ExampleRun, "one step down the gradient lowers the misfit") {
+  edit("meshfem3D_files/Mesh_Par_file", "3200", "3100");
+  succeed(run("observed", {"--set", "SAVE_SEISMOGRAMS_DISPLACEMENT=F"}));
+  edit("meshfem3D_files/Mesh_Par_file", "3100", "3200");
+  for (const std::string kind : {"waveform", "traveltime"}) {
+    INFO(kind);
+    auto misfit_of = [&](const std::string& model) {
+      return printed_misfit(succeed(
+          sem_command({"gradient", path(), "--device", "serial", "--out", out(kind), "--observed",
+                       out("observed"), "--misfit", kind, "--set", "NSTEP=300", "--set", "MODEL=" + model})));
+    };
+    const double before = misfit_of("default");
+    const std::filesystem::path local = out(kind + "/DATABASES_MPI");
+    const std::vector<float> kernel = read_fortran_record(local / "proc000000_beta_kernel.bin");
+    std::vector<float> vs = read_fortran_record(local / "proc000000_vs.bin");
+    REQUIRE(kernel.size() == 480 * 125);
+    // Only the sign is used, for the kernel is singular at the source.
+    for (std::size_t i = 0; i < vs.size(); ++i) vs[i] *= 1 - std::copysign(0.002F, kernel[i]);
+    write_point_file(local, "vs", vs);
+    const double after = misfit_of("gll");
+    CHECK(after < 0.95 * before);
+    CHECK(after > 0);
+  }
+  check_failure(sem_command({"gradient", path(), "--device", "serial", "--observed", out("observed"), "--out",
+                             out("observed")}),
+                {"overwrite"});
+  check_failure(run("waveform", {"--set", "MODEL=gll", "--order", "3"}),
+                {"64 values for each of 480 elements"});
+}
+
+TEST_CASE_FIXTURE(
+    ExampleRun,
+    "a station's noise correlation with itself is even in the lag, and foreign state is refused") {
+  std::string spectrum;
+  for (int i = -249; i <= 249; ++i) {
+    const double square = std::pow(i * 0.015 / 0.4, 2);
+    spectrum += fmt::format("{} {}\n", i * 0.015, (1 - 2 * square) * std::exp(-square));
+  }
+  write("NOISE_TOMOGRAPHY/S_squared", spectrum);
+  write("NOISE_TOMOGRAPHY/irec_main_noise", "2\n");
+  write("NOISE_TOMOGRAPHY/nu_main", "0\n0\n1\n");
+  auto step = [&](const std::string& number, const std::string& dt = "0.015") {
+    return run("noise", {"--set", "NSTEP=250", "--set", "NOISE_TOMOGRAPHY=" + number, "--set", "DT=" + dt});
+  };
+  check_failure(step("2"), {"run NOISE_TOMOGRAPHY = 1 first"});
+  CHECK(holds(succeed(step("1")).output, "48 seismograms"));
+  check_failure(step("2", "0.014"), {"time axis", "changed"});
+  succeed(step("2"));
+
+  const std::vector<double> correlation = read_second_column(out("noise/EX.S2.BXZ.semd"), 499, "");
+  CHECK(std::max_element(correlation.begin(), correlation.end()) - correlation.begin() == 249);
+  // Not closer, because so short a run cuts off the coda.
+  for (const int lag : {10, 30, 60})
+    CHECK(std::abs(correlation[249 + lag] - correlation[249 - lag]) < 0.1 * correlation[249]);
+}
+
+TEST_CASE("the adjoint reference case") {
+  const auto folder = reference_data("specfem/adjoint_kernels");
+  if (!folder) return;
+  const Scratch output;
+  succeed(sem_command(
+      {"run", *folder, "--device", "serial", "--out", output.path(), "--set", "SIMULATION_TYPE=3"}));
+  const auto ours = read_integrals(output.path() / "kernel_integrals.txt");
+  const auto theirs = read_integrals(*folder / "REF_KERNELS/element_integrals.txt");
+  REQUIRE(ours.size() == theirs.size());
+  for (int column = 0; column < 10; ++column) {
+    double difference = 0, size = 0;
+    for (std::size_t row = 0; row < ours.size(); ++row) {
+      difference = std::hypot(difference, ours[row][column] - theirs[row][column]);
+      size = std::hypot(size, theirs[row][column]);
+    }
+    CHECK_MESSAGE(difference / size < 0.01, "column ", column);
+  }
+}
+
+TEST_CASE("the noise reference case") {
+  const auto folder = reference_data("specfem/noise_correlation");
+  if (!folder) return;
+  const Scratch output;
+  for (const std::string step : {"1", "2"}) {
+    succeed(sem_command(
+        {"run", *folder, "--device", "serial", "--out", output.path(), "--set", "NOISE_TOMOGRAPHY=" + step}));
+    succeed(sem_command({"compare", output.path(), *folder / ("REF_SEIS/step" + step)}));
+  }
+}
