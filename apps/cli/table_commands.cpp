@@ -19,30 +19,39 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& targ
   words.reserve(choices.size());
   for (const auto& choice : choices) words.push_back(choice.first);
   const auto store = [&target, choices](const std::string& word) { target = choices.at(word); };
-  return command.add_option_function<std::string>(name, store, help)->transform(CLI::IsMember(words, CLI::ignore_case));
+  return command.add_option_function<std::string>(name, store, help)
+      ->transform(CLI::IsMember(words, CLI::ignore_case));
 }
 
 /// An option that may be repeated, with one argument each time.
-CLI::Option* add_names(CLI::App& command, const std::string& name, std::vector<std::string>& target, const std::string& help) {
+CLI::Option* add_names(CLI::App& command, const std::string& name, std::vector<std::string>& target,
+                       const std::string& help) {
   return command.add_option(name, target, help)->allow_extra_args(false)->type_name("COLUMN");
 }
 
 void add_input(CLI::App& command, InputOptions& input) {
-  command.add_option("FILE", input.file, "Parquet (a file or a folder), Arrow IPC, CSV, .npy or a packed table")->required();
+  command
+      .add_option("FILE", input.file, "Parquet (a file or a folder), Arrow IPC, CSV, .npy or a packed table")
+      ->required();
   command.add_option("--device", input.device, "The device to run on; see 'sennit devices'");
-  command.add_option("--batch-rows", input.batch_rows, "Rows on the device at a time")->check(CLI::Range(1, int(max_batch_rows)));
+  command.add_option("--batch-rows", input.batch_rows, "Rows on the device at a time")
+      ->check(CLI::Range(1, int(max_batch_rows)));
 
   CsvOptions& csv = input.csv;
-  const std::map<std::string, char> separators = {{",", ','}, {";", ';'}, {"|", '|'}, {"tab", '\t'}, {"space", ' '}};
+  const std::map<std::string, char> separators = {
+      {",", ','}, {";", ';'}, {"|", '|'}, {"tab", '\t'}, {"space", ' '}};
   const std::map<std::string, char> marks = {{"point", '.'}, {"comma", ','}};
-  const std::map<std::string, DateOrder> orders = {{"dmy", DateOrder::day_first}, {"mdy", DateOrder::month_first}};
+  const std::map<std::string, DateOrder> orders = {{"dmy", DateOrder::day_first},
+                                                   {"mdy", DateOrder::month_first}};
   const std::map<std::string, Totals> totals = {{"skip", Totals::skip}, {"keep", Totals::keep}};
   for (CLI::Option* option : {
            add_choice(command, "--separator", csv.separator, separators, "What separates cells"),
            add_choice(command, "--decimal", csv.decimal_mark, marks, "The decimal mark"),
-           add_choice(command, "--dates", csv.date_order, orders, "Whether 01/02/2024 starts with the day or the month"),
+           add_choice(command, "--dates", csv.date_order, orders,
+                      "Whether 01/02/2024 starts with the day or the month"),
            add_choice(command, "--totals", csv.totals, totals, "What to do with a last row labelled Total"),
-           command.add_option("--header-row", csv.header_row, "The row of names, from 1; 0 for none")->check(CLI::Range(0, 10'000)),
+           command.add_option("--header-row", csv.header_row, "The row of names, from 1; 0 for none")
+               ->check(CLI::Range(0, 10'000)),
            add_names(command, "--as-text", csv.texts, "Read a column as text, whatever it looks like"),
            add_names(command, "--as-number", csv.numbers, "Read codes such as 007 as numbers"),
        })
@@ -50,11 +59,13 @@ void add_input(CLI::App& command, InputOptions& input) {
 }
 
 CLI::Option* add_where(CLI::App& command, std::optional<std::string>& where) {
-  return command.add_option("--where", where, "Such as \"fare between 10 and 20 and payment = 'cash'\"")->type_name("EXPR");
+  return command.add_option("--where", where, "Such as \"fare between 10 and 20 and payment = 'cash'\"")
+      ->type_name("EXPR");
 }
 
 void add_bits(CLI::App& command, std::optional<int>& bits) {
-  command.add_option("--bits", bits, "High bits to keep of each value; by default chosen from the data")->check(CLI::Range(1, 64));
+  command.add_option("--bits", bits, "High bits to keep of each value; by default chosen from the data")
+      ->check(CLI::Range(1, 64));
 }
 
 void add_select(CLI::App& app) {
@@ -62,22 +73,43 @@ void add_select(CLI::App& app) {
   const auto options = std::make_shared<SelectOptions>();
   CLI::App& command = *app.add_subcommand("select", "Find the rows of a table that meet a condition");
   CLI::Option* where = add_where(command, options->where);
-  CLI::Option* count = command.add_flag_callback("--count", [options] { options->answer = Answer::count; }, "Print how many rows match");
-  CLI::Option* rows = command.add_flag_callback("--rows", [options] { options->answer = Answer::row_numbers; }, "Print their numbers, from 0")->excludes(count);
-  CLI::Option* out = command.add_option("--out", options->out, "Write them to a .csv, .tsv, .parquet or .arrow file, not to standard output")->excludes(count, rows);
-  CLI::Option* columns = add_names(command, "--columns", options->columns, "The columns to write, separated by commas")->excludes(count, rows);
-  command.add_option("--queries", options->queries, "Answer each line of this file, or of standard input for -, loading the table once")->excludes(where, out, columns);
-  command.add_flag("--approx", options->approximate, "Scan the high bits only: print bounds on the count, or give the candidates");
-  command.add_flag("--explain", options->explain, "Report bits, bytes read, candidates and time for each stage");
+  CLI::Option* count = command.add_flag_callback(
+      "--count", [options] { options->answer = Answer::count; }, "Print how many rows match");
+  CLI::Option* rows =
+      command
+          .add_flag_callback(
+              "--rows", [options] { options->answer = Answer::row_numbers; }, "Print their numbers, from 0")
+          ->excludes(count);
+  CLI::Option* out =
+      command
+          .add_option("--out", options->out,
+                      "Write them to a .csv, .tsv, .parquet or .arrow file, not to standard output")
+          ->excludes(count, rows);
+  CLI::Option* columns =
+      add_names(command, "--columns", options->columns, "The columns to write, separated by commas")
+          ->excludes(count, rows);
+  command
+      .add_option("--queries", options->queries,
+                  "Answer each line of this file, or of standard input for -, loading the table once")
+      ->excludes(where, out, columns);
+  command.add_flag("--approx", options->approximate,
+                   "Scan the high bits only: print bounds on the count, or give the candidates");
+  command.add_flag("--explain", options->explain,
+                   "Report bits, bytes read, candidates and time for each stage");
   add_bits(command, options->bits);
-  command.add_option("--memory", options->memory, "Device memory to use, such as 2GB; beyond it, residual bits stay on the host")->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
+  command
+      .add_option("--memory", options->memory,
+                  "Device memory to use, such as 2GB; beyond it, residual bits stay on the host")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
   add_input(command, options->input);
   command.callback([options] { run_select(*options, std::cout, std::cerr); });
 }
 
 void add_pack(CLI::App& app) {
   const auto options = std::make_shared<PackFileOptions>();
-  CLI::App& command = *app.add_subcommand("pack", "Store a table as bit planes, for select and reduce to open at once");
+  CLI::App& command =
+      *app.add_subcommand("pack", "Store a table as bit planes, for select and reduce to open at once");
   command.add_option("--out", options->out, "The file to write, such as trips.sennit")->required();
   add_names(command, "--columns", options->columns, "The columns to keep, separated by commas");
   add_bits(command, options->bits);
@@ -85,12 +117,21 @@ void add_pack(CLI::App& app) {
   command.callback([options] { run_pack(*options, std::cerr); });
 }
 
-void add_histogram(CLI::App& command, HistogramOptions& options, const std::map<CLI::Option*, Statistic>& statistics) {
-  CLI::Option* histogram = command.add_option("--histogram", options.column, "Count a column's values in bins")->type_name("COLUMN");
+void add_histogram(CLI::App& command, HistogramOptions& options,
+                   const std::map<CLI::Option*, Statistic>& statistics) {
+  CLI::Option* histogram =
+      command.add_option("--histogram", options.column, "Count a column's values in bins")
+          ->type_name("COLUMN");
   for (const auto& statistic : statistics) histogram->excludes(statistic.first);
-  command.add_option("--bins", options.bins, "How many bins")->check(CLI::Range(1, max_histogram_bins))->needs(histogram);
-  command.add_option("--range", options.range, "Where the bins start and end")->expected(2)->type_name("LOW HIGH")->needs(histogram);
-  command.add_flag("--plot", options.plot, "Draw the histogram in the terminal, in place of CSV")->needs(histogram);
+  command.add_option("--bins", options.bins, "How many bins")
+      ->check(CLI::Range(1, max_histogram_bins))
+      ->needs(histogram);
+  command.add_option("--range", options.range, "Where the bins start and end")
+      ->expected(2)
+      ->type_name("LOW HIGH")
+      ->needs(histogram);
+  command.add_flag("--plot", options.plot, "Draw the histogram in the terminal, in place of CSV")
+      ->needs(histogram);
   command.add_option("--svg", options.svg, "Also draw it in this file")->needs(histogram);
 }
 
@@ -105,7 +146,9 @@ void add_reduce(CLI::App& app) {
       {add("--mean", "The mean of the values that are not null"), Statistic::mean},
       {add("--min", "The least value"), Statistic::min},
       {add("--max", "The greatest value"), Statistic::max},
-      {add("--count", "The number of rows or, given a column, of its values that are not null")->type_size(0, 1), Statistic::count}};
+      {add("--count", "The number of rows or, given a column, of its values that are not null")
+           ->type_size(0, 1),
+       Statistic::count}};
   add_names(command, "--by", options->by, "Give results for each value of these columns");
   add_where(command, options->where);
   command.add_flag("--fast", options->fast, "Add floats in any order, so that the last digits may vary");
@@ -114,7 +157,8 @@ void add_reduce(CLI::App& app) {
   command.callback([options, statistics, &command] {
     std::map<CLI::Option*, std::size_t> taken;  // Results come in the order that they were asked for.
     for (CLI::Option* option : command.parse_order())
-      if (statistics.contains(option)) options->requests.push_back({statistics.at(option), option->results().at(taken[option]++)});
+      if (statistics.contains(option))
+        options->requests.push_back({statistics.at(option), option->results().at(taken[option]++)});
     run_reduce(*options, std::cout);
   });
 }

@@ -35,14 +35,16 @@ public:
       if (request.statistic == Statistic::count && request.column.empty())
         results_.push_back({{.name = "count"}});
       else
-        for (const std::size_t column : rows.find(request.column)) add_result(request.statistic, column, fast);
+        for (const std::size_t column : rows.find(request.column))
+          add_result(request.statistic, column, fast);
     }
   }
 
   void add(Segment& segment, const Buffer<u32>& groups) {
     const i64 group_count = rows_.groups().count();
     for (auto& [column, counts] : counts_) {
-      const Buffer<u32> with_values = column ? only_rows_in(rows_.stream(), groups, segment.plain(*column).present) : groups;
+      const Buffer<u32> with_values =
+          column ? only_rows_in(rows_.stream(), groups, segment.plain(*column).present) : groups;
       counts.resize(group_count);
       counts.add(with_values);
       for (const Result& result : results_)
@@ -69,7 +71,8 @@ public:
 private:
   void add_result(Statistic statistic, std::size_t column, bool fast) {
     Result& result = results_.emplace_back(Result{rows_.field(column), column});
-    if (statistic != Statistic::count) result.accumulator = make_accumulator(rows_.stream(), statistic, result.field, fast);
+    if (statistic != Statistic::count)
+      result.accumulator = make_accumulator(rows_.stream(), statistic, result.field, fast);
     result.field.name = fmt::format("{}({})", name_of(statistic), result.field.name);
     counts_.try_emplace(column, rows_.stream(), 1);
   }
@@ -81,7 +84,8 @@ private:
     if (!result.accumulator) return column_of(ColumnType::uint64, counts);
     Column column = widened(result.accumulator->results(on_device));
     column.present = Memory(counts.size());
-    std::transform(counts.begin(), counts.end(), column.present.as<u8>().begin(), [](u64 count) { return count > 0; });
+    std::transform(counts.begin(), counts.end(), column.present.as<u8>().begin(),
+                   [](u64 count) { return count > 0; });
     return column;
   }
 
@@ -94,7 +98,8 @@ private:
 
 void run_reduce(const ReduceOptions& options, std::ostream& out) {
   if (!options.histogram.column.empty()) return run_histogram(options, out);
-  const std::vector<Request> requests = options.requests.empty() ? std::vector<Request>{{Statistic::count}} : options.requests;
+  const std::vector<Request> requests =
+      options.requests.empty() ? std::vector<Request>{{Statistic::count}} : options.requests;
   std::vector<std::string> measured;
   for (const Request& request : requests)
     if (!request.column.empty()) measured.push_back(request.column);

@@ -15,7 +15,8 @@ template <class T>
 Val<u64> key_bits(Val<T> value) {
   if constexpr (std::is_floating_point_v<T>) {
     const Val<double> wide = select(value == T(0), 0.0, cast<double>(value));
-    return select(isnan(wide), std::bit_cast<u64>(std::numeric_limits<double>::quiet_NaN()), bit_cast<u64>(wide));
+    return select(isnan(wide), std::bit_cast<u64>(std::numeric_limits<double>::quiet_NaN()),
+                  bit_cast<u64>(wide));
   } else {
     return cast<u64>(value);
   }
@@ -43,9 +44,11 @@ std::vector<u64> sort_keys(const Column& column) {
 
 }  // namespace
 
-Groups::Groups(const Stream& stream, std::span<const std::size_t> columns, std::span<const Field> fields) : stream_(stream) {
+Groups::Groups(const Stream& stream, std::span<const std::size_t> columns, std::span<const Field> fields)
+    : stream_(stream) {
   levels_.reserve(columns.size());
-  for (std::size_t i = 0; i < columns.size(); ++i) levels_.push_back({columns[i], fields[i], KeyIndex(stream), KeyIndex(stream)});
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    levels_.push_back({columns[i], fields[i], KeyIndex(stream), KeyIndex(stream)});
 }
 
 i64 Groups::count() const {
@@ -59,11 +62,14 @@ Buffer<u64> Groups::bits_of(Level& level, Segment& segment) const {
   if (const auto& dictionary = segment.dictionary(level.column)) {
     std::vector<u64> lasting_codes(dictionary->size());
     for (std::size_t code = 0; code < dictionary->size(); ++code) {
-      const auto [entry, is_new] = level.text_codes.try_emplace(std::string((*dictionary)[code]), level.texts.size());
+      const auto [entry, is_new] =
+          level.text_codes.try_emplace(std::string((*dictionary)[code]), level.texts.size());
       if (is_new) level.texts.add(entry->first);
       lasting_codes[code] = entry->second;
     }
-    const auto body = [](Val<i64> row, In<i32> codes, In<u64> table, Out<u64> bits) { bits[row] = table.load_or(codes[row], 0); };
+    const auto body = [](Val<i64> row, In<i32> codes, In<u64> table, Out<u64> bits) {
+      bits[row] = table.load_or(codes[row], 0);
+    };
     launch_each(stream_, "recode_texts", segment.rows(), body, column.bytes.as<i32>(),
                 Buffer<u64>(stream_.device(), lasting_codes), result);
     return result;
@@ -86,7 +92,8 @@ Buffer<u32> Groups::assign(Segment& segment) {
   for (Level& level : levels_) {
     const Buffer<u64> bits = bits_of(level, segment);
     const Buffer<u32> numbers = level.values.insert(bits);
-    launch_each(stream_, "number_nulls", segment.rows(), reserve_zero, segment.plain(level.column).present, numbers);
+    launch_each(stream_, "number_nulls", segment.rows(), reserve_zero, segment.plain(level.column).present,
+                numbers);
     if (!groups.empty()) launch_each(stream_, "pair_keys", segment.rows(), pair_up, groups, numbers, bits);
     groups = groups.empty() ? numbers : level.pairs.insert(bits);
   }
@@ -146,8 +153,10 @@ std::vector<i64> in_key_order(std::span<const Column> keys, std::span<const u64>
   for (auto column = keys.rbegin(); column != keys.rend(); ++column) {
     const std::vector<u64> values = sort_keys(*column);
     for (auto& entry : sorted) entry.first = values[entry.second];
-    std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
-    std::stable_partition(sorted.begin(), sorted.end(), [&](const auto& entry) { return !column->is_null(entry.second); });
+    std::stable_sort(sorted.begin(), sorted.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::stable_partition(sorted.begin(), sorted.end(),
+                          [&](const auto& entry) { return !column->is_null(entry.second); });
   }
   std::vector<i64> order(sorted.size());
   std::transform(sorted.begin(), sorted.end(), order.begin(), [](const auto& entry) { return entry.second; });

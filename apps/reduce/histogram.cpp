@@ -45,15 +45,20 @@ Wide value_at(const Column& column, std::size_t row) {
 }
 
 Extent parse_extent(const Field& field, const std::vector<std::string>& ends) {
-  const std::string_view quote = field.is_number() || field.type == ColumnType::boolean || ends[0].starts_with('\'') ? "" : "'";
+  const std::string_view quote =
+      field.is_number() || field.type == ColumnType::boolean || ends[0].starts_with('\'') ? "" : "'";
   Field named = field;
   named.name = "range";
-  const Predicate test = bind_literals(Expression(fmt::format("range between {0}{1}{0} and {0}{2}{0}", quote, ends[0], ends[1])),
-                                       {&named, 1}, std::vector<std::shared_ptr<const Dictionary>>(1));
-  const auto end = [&](int i) { return std::visit([](auto value) { return Wide(value); }, test.constants[i]); };
+  const Predicate test =
+      bind_literals(Expression(fmt::format("range between {0}{1}{0} and {0}{2}{0}", quote, ends[0], ends[1])),
+                    {&named, 1}, std::vector<std::shared_ptr<const Dictionary>>(1));
+  const auto end = [&](int i) {
+    return std::visit([](auto value) { return Wide(value); }, test.constants[i]);
+  };
   if (test.kind != Predicate::Kind::between || end(0) > end(1) || !std::isfinite(end(1) - end(0)))
-    throw std::runtime_error(fmt::format("--range {} {} must be finite, and hold some {} value, with the low end first",
-                                         ends[0], ends[1], type_name(field)));
+    throw std::runtime_error(
+        fmt::format("--range {} {} must be finite, and hold some {} value, with the low end first", ends[0],
+                    ends[1], type_name(field)));
   return {end(0), end(1)};
 }
 
@@ -63,10 +68,13 @@ std::optional<Extent> find_extent(GroupedRows& rows, std::size_t column) {
   const Field field = rows.field(column);
   const auto least = make_accumulator(stream, Statistic::min, field, false);
   const auto greatest = make_accumulator(stream, Statistic::max, field, false);
-  const double largest = field.type == ColumnType::float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  const double largest = field.type == ColumnType::float32 ? std::numeric_limits<float>::max()
+                                                           : std::numeric_limits<double>::max();
   rows.read_ungrouped([&](Segment& segment, const Buffer<u32>& passing) {
     const PlainColumn& values = segment.plain(column);
-    const Buffer<u32> finite = field.is_floating() ? scan_plain(stream, ColumnAt{0}.between(-largest, largest), {&values, 1}) : values.present;
+    const Buffer<u32> finite = field.is_floating()
+                                   ? scan_plain(stream, ColumnAt{0}.between(-largest, largest), {&values, 1})
+                                   : values.present;
     const Buffer<u32> counted = only_rows_in(stream, passing, finite);
     least->add(counted, 1, values.bytes);
     greatest->add(counted, 1, values.bytes);
@@ -94,14 +102,16 @@ Edges make_edges(const Field& field, Extent extent, std::optional<int> wanted) {
 }
 
 /// Each row's place among the bins of all groups.
-Buffer<u32> cells_of(const Stream& stream, const Buffer<u32>& groups, const PlainColumn& column, const Buffer<u8>& edge_bytes) {
+Buffer<u32> cells_of(const Stream& stream, const Buffer<u32>& groups, const PlainColumn& column,
+                     const Buffer<u8>& edge_bytes) {
   Buffer<u32> result = stream.temporary<u32>(groups.size());
   with_storage(column.type, [&]<class T>(T) {
     const auto body = [](Val<i64> row, In<u32> group, In<T> values, In<T> edges, Out<u32> cells) {
       const Val<i32> bins = cast<i32>(edges.size()) - 1;
       const Val<T> value = values[row];
       const Val<u32> cell = group[row] * cast<u32>(bins) + cast<u32>(place_among(edges, bins, value));
-      cells[row] = select((group[row] != no_group) & (edges[0] <= value) & (value <= edges[bins]), cell, no_group);
+      cells[row] =
+          select((group[row] != no_group) & (edges[0] <= value) & (value <= edges[bins]), cell, no_group);
     };
     launch_each(stream, "find_bins", groups.size(), body, only_rows_in(stream, groups, column.present),
                 column.bytes.as<T>(), edge_bytes.as<T>(), result);
@@ -123,8 +133,9 @@ Tally count_in_bins(GroupedRows& rows, std::size_t column, const Edges& edges) {
   CountByKey counts(rows.stream(), bins);
   rows.read([&](Segment& segment, const Buffer<u32>& groups) {
     if (rows.groups().count() * bins > most_cells)
-      throw std::runtime_error(fmt::format("{} groups of {} bins are more than {} counts; ask for fewer --bins",
-                                           rows.groups().count(), bins, most_cells));
+      throw std::runtime_error(
+          fmt::format("{} groups of {} bins are more than {} counts; ask for fewer --bins",
+                      rows.groups().count(), bins, most_cells));
     counts.resize(rows.groups().count() * bins);
     counts.add(cells_of(rows.stream(), groups, segment.plain(column), edge_bytes));
   });
@@ -135,7 +146,8 @@ Tally count_in_bins(GroupedRows& rows, std::size_t column, const Edges& edges) {
   return tally;
 }
 
-void print_csv(std::ostream& out, std::vector<Field> fields, Field field, const Edges& edges, const Tally& tally) {
+void print_csv(std::ostream& out, std::vector<Field> fields, Field field, const Edges& edges,
+               const Tally& tally) {
   for (const char* name : {"low", "high"}) {
     field.name = name;
     fields.push_back(field);
@@ -168,20 +180,25 @@ std::vector<std::string> labels_of(const Field& field, const Edges& edges) {
     exact.push_back(text_at(field, edges.values, edge));
     rounded.push_back(fmt::format("{:.5g}", double(value_at(edges.values, edge))));
   }
-  return field.is_floating() && std::adjacent_find(rounded.begin(), rounded.end()) == rounded.end() ? rounded : exact;
+  return field.is_floating() && std::adjacent_find(rounded.begin(), rounded.end()) == rounded.end() ? rounded
+                                                                                                    : exact;
 }
 
-Chart chart_of(std::span<const Field> key_fields, const Field& field, const Edges& edges, const Tally& tally) {
-  Chart chart{.column = field.name, .edges = labels_of(field, edges), .one_value_a_bin = edges.one_value_a_bin};
+Chart chart_of(std::span<const Field> key_fields, const Field& field, const Edges& edges,
+               const Tally& tally) {
+  Chart chart{
+      .column = field.name, .edges = labels_of(field, edges), .one_value_a_bin = edges.one_value_a_bin};
   const Wide unit = Wide(power_of_ten(field.scale));
   const Chart::Axis axis{double(edges.extent.low / unit), double(edges.extent.high / unit)};
   const double span = axis.high - axis.low;
-  if (field.is_number() && !edges.one_value_a_bin && std::isnormal(span) && span > 1e-4 * std::abs(axis.low)) chart.axis = axis;
+  if (field.is_number() && !edges.one_value_a_bin && std::isnormal(span) && span > 1e-4 * std::abs(axis.low))
+    chart.axis = axis;
   for (const i64 group : tally.order) {
     const auto counts = std::span(tally.counts).subspan(group * edges.bins(), edges.bins());
     Chart::Panel& panel = chart.panels.emplace_back(Chart::Panel{"", {counts.begin(), counts.end()}});
     for (std::size_t i = 0; i < key_fields.size(); ++i)
-      panel.title += fmt::format("{}{} = {}", i > 0 ? ", " : "", key_fields[i].name, text_at(key_fields[i], tally.keys[i], group));
+      panel.title += fmt::format("{}{} = {}", i > 0 ? ", " : "", key_fields[i].name,
+                                 text_at(key_fields[i], tally.keys[i], group));
   }
   return chart;
 }
@@ -195,12 +212,16 @@ void run_histogram(const ReduceOptions& options, std::ostream& out) {
   if (columns.size() > 1) throw std::runtime_error("--histogram takes one column");
   const Field field = rows.field(columns[0]);
   if (field.is_text() || field.type == ColumnType::unsupported)
-    throw std::runtime_error(fmt::format("--histogram needs numbers, dates or times, but {}; --count --by counts each value", describe(field)));
+    throw std::runtime_error(
+        fmt::format("--histogram needs numbers, dates or times, but {}; --count --by counts each value",
+                    describe(field)));
 
-  const std::optional<Extent> extent = wanted.range.empty() ? find_extent(rows, columns[0]) : parse_extent(field, wanted.range);
+  const std::optional<Extent> extent =
+      wanted.range.empty() ? find_extent(rows, columns[0]) : parse_extent(field, wanted.range);
   const Edges edges = make_edges(field, extent.value_or(Extent{}), wanted.bins);
   const Tally tally = extent ? count_in_bins(rows, columns[0], edges) : Tally{};
-  const Chart chart = wanted.plot || !wanted.svg.empty() ? chart_of(rows.key_fields(), field, edges, tally) : Chart{};
+  const Chart chart =
+      wanted.plot || !wanted.svg.empty() ? chart_of(rows.key_fields(), field, edges, tally) : Chart{};
   if (!wanted.svg.empty()) write_file(wanted.svg, draw_as_svg(chart));
   if (wanted.plot)
     out << (chart.panels.empty() ? "no values to draw\n" : draw_in_terminal(chart));

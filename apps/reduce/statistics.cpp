@@ -47,7 +47,8 @@ Column integer_totals(const std::vector<i128>& totals, int scale) {
 }
 
 /// The exact totals over `counts` * 10^scale, rounded once unless that divisor needs more than 63 bits.
-Column exact_means(const std::function<Buffer<double>(const Buffer<u64>&)>& divide, const Buffer<u64>& counts, int scale) {
+Column exact_means(const std::function<Buffer<double>(const Buffer<u64>&)>& divide, const Buffer<u64>& counts,
+                   int scale) {
   std::vector<u64> divisors = counts.read();
   const u64 most = *std::max_element(divisors.begin(), divisors.end());
   const bool fits = scale <= 18 && most * power_of_ten(scale) <= INT64_MAX;
@@ -60,7 +61,9 @@ Column exact_means(const std::function<Buffer<double>(const Buffer<u64>&)>& divi
 template <class T>
 std::unique_ptr<Accumulator> make_exact_sum(const Stream& stream, bool is_mean, int scale) {
   return adapt<ExactSumByKey, T>(stream, [=](const ExactSumByKey<T>& sums, const Buffer<u64>& counts) {
-    if (is_mean) return exact_means([&](const Buffer<u64>& divisors) { return sums.divided_by(divisors); }, counts, scale);
+    if (is_mean)
+      return exact_means([&](const Buffer<u64>& divisors) { return sums.divided_by(divisors); }, counts,
+                         scale);
     if constexpr (std::is_integral_v<T>)
       return integer_totals(sums.results().read(), scale);
     else
@@ -73,13 +76,15 @@ std::unique_ptr<Accumulator> make_fast_sum(const Stream& stream, bool is_mean) {
   return adapt<FastSumByKey, T>(stream, [=](const FastSumByKey<T>& sums, const Buffer<u64>& counts) {
     std::vector<double> results = sums.results().read();
     const std::vector<u64> divisors = counts.read();
-    for (std::size_t group = 0; is_mean && group < results.size(); ++group) results[group] /= double(divisors[group]);
+    for (std::size_t group = 0; is_mean && group < results.size(); ++group)
+      results[group] /= double(divisors[group]);
     return column_of(ColumnType::float64, results);
   });
 }
 
 template <class T>
-std::unique_ptr<Accumulator> make_typed(const Stream& stream, Statistic statistic, const Field& field, bool fast) {
+std::unique_ptr<Accumulator> make_typed(const Stream& stream, Statistic statistic, const Field& field,
+                                        bool fast) {
   const auto extremes = [type = field.type](const ResultsByKey<T>& found, const Buffer<u64>&) {
     return column_of(type, found.results().read());
   };
@@ -97,11 +102,14 @@ std::string_view name_of(Statistic statistic) {
   return names[std::size_t(statistic)];
 }
 
-std::unique_ptr<Accumulator> make_accumulator(const Stream& stream, Statistic statistic, const Field& field, bool fast) {
+std::unique_ptr<Accumulator> make_accumulator(const Stream& stream, Statistic statistic, const Field& field,
+                                              bool fast) {
   const bool adds = statistic == Statistic::sum || statistic == Statistic::mean;
-  const bool can_add = field.is_number() || field.type == ColumnType::boolean || field.type == ColumnType::empty;
+  const bool can_add =
+      field.is_number() || field.type == ColumnType::boolean || field.type == ColumnType::empty;
   if (adds ? !can_add : field.is_text() || field.type == ColumnType::unsupported)
-    throw std::runtime_error(fmt::format("--{} needs {}, but {}", name_of(statistic), adds ? "numbers" : "numbers, dates or times", describe(field)));
+    throw std::runtime_error(fmt::format("--{} needs {}, but {}", name_of(statistic),
+                                         adds ? "numbers" : "numbers, dates or times", describe(field)));
   return with_storage(field.type, [&]<class T>(T) { return make_typed<T>(stream, statistic, field, fast); });
 }
 

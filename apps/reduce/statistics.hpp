@@ -18,7 +18,8 @@ public:
 };
 
 /// For a sum, mean, minimum or maximum. Throws if the column's type has none.
-std::unique_ptr<Accumulator> make_accumulator(const Stream& stream, Statistic statistic, const Field& field, bool fast);
+std::unique_ptr<Accumulator> make_accumulator(const Stream& stream, Statistic statistic, const Field& field,
+                                              bool fast);
 
 std::string_view name_of(Statistic statistic);
 

@@ -58,7 +58,8 @@ Predicate between_ranks(ColumnAt column, ColumnType type, Int128 low, Int128 hig
     using Limits = std::numeric_limits<T>;
     low = std::max(low, rank_of<T>(Limits::has_infinity ? -Limits::infinity() : Limits::lowest()));
     high = std::min(high, rank_of<T>(Limits::has_infinity ? Limits::infinity() : Limits::max()));
-    return low <= high ? column.between(value_of<T>(low), value_of<T>(high)) : column.between(value_of<T>(1), value_of<T>(0));
+    return low <= high ? column.between(value_of<T>(low), value_of<T>(high))
+                       : column.between(value_of<T>(1), value_of<T>(0));
   });
 }
 
@@ -128,7 +129,8 @@ private:
   Predicate bind_test(const Term& term, bool negated) const {
     const ColumnAt column{int(find_column(names_, term.column.text))};
     const Field& field = fields_[column.index];
-    if (field.type == ColumnType::unsupported) expression_.fail(term.column, describe(field) + ", which cannot be tested");
+    if (field.type == ColumnType::unsupported)
+      expression_.fail(term.column, describe(field) + ", which cannot be tested");
     const bool is_null_test = term.kind == Term::Kind::is_null;
     if (!is_null_test && (term.kind == Term::Kind::unknown || field.type == ColumnType::empty))
       return between_ranks(column, field.type, 1, 0);
@@ -137,7 +139,9 @@ private:
   }
 
   Predicate bind_comparison(const Term& term, ColumnAt column) const {
-    const auto between = [&](Int128 low, Int128 high) { return between_ranks(column, fields_[column.index].type, low, high); };
+    const auto between = [&](Int128 low, Int128 high) {
+      return between_ranks(column, fields_[column.index].type, low, high);
+    };
     std::vector<Place> places;
     places.reserve(term.values.size());
     for (const Token& value : term.values) places.push_back(place_of(term, value, column.index));
@@ -150,10 +154,12 @@ private:
       case Term::Kind::greater_or_equal: return between(first.ceiling, far);
       default: break;
     }
-    if (term.kind == Term::Kind::between || places.size() == 1) return between(first.ceiling, places.back().floor);
+    if (term.kind == Term::Kind::between || places.size() == 1)
+      return between(first.ceiling, places.back().floor);
     std::vector<Predicate::Constant> values;
     for (const Place& place : places)
-      if (const auto ends = between(place.ceiling, place.floor).constants; ends[0] == ends[1]) values.push_back(ends[0]);
+      if (const auto ends = between(place.ceiling, place.floor).constants; ends[0] == ends[1])
+        values.push_back(ends[0]);
     std::sort(values.begin(), values.end());
     return column.in(values);
   }

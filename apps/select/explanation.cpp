@@ -14,7 +14,9 @@ void Explanation::Spread::add(int bits) {
   most = std::max(most, bits);
 }
 
-std::string Explanation::Spread::text() const { return least == most ? std::to_string(most) : fmt::format("{}-{}", least, most); }
+std::string Explanation::Spread::text() const {
+  return least == most ? std::to_string(most) : fmt::format("{}-{}", least, most);
+}
 
 void Explanation::finish(Stage stage, i64 bytes_read) {
   const Clock::time_point now = Clock::now();
@@ -44,7 +46,8 @@ std::string Explanation::report(const Device& device, bool refined) const {
   std::size_t width = 7;
   for (const auto& column : columns_) width = std::max(width, column.first.size());
   constexpr std::string_view column_row = "{:<{}}  {:<14} {:>5} {:>14} {:>13} {:>13} {:>13}\n";
-  text += fmt::format(column_row, "column", width, "type", "bits", "residual bits", "plain bytes", "on device", "on host");
+  text += fmt::format(column_row, "column", width, "type", "bits", "residual bits", "plain bytes",
+                      "on device", "on host");
   for (const auto& [name, totals] : columns_)
     text += fmt::format(column_row, name, width, totals.type, totals.bits.text(), totals.residual_bits.text(),
                         totals.plain_bytes, totals.device_bytes, totals.host_bytes);
@@ -52,8 +55,9 @@ std::string Explanation::report(const Device& device, bool refined) const {
   constexpr std::array names = {"load", "pack", "compile", "scan", "refine", "output"};
   const i64 in_doubt = candidates_ - certain_;
   std::array<std::string, stages> outcomes;
-  outcomes[scan] = fmt::format(" {:>13}  {} candidates: {} certain, {} in doubt ({:.2f}% of the rows)", bytes_[scan],
-                               candidates_, certain_, in_doubt, 100.0 * double(in_doubt) / double(std::max<i64>(rows_, 1)));
+  outcomes[scan] = fmt::format(" {:>13}  {} candidates: {} certain, {} in doubt ({:.2f}% of the rows)",
+                               bytes_[scan], candidates_, certain_, in_doubt,
+                               100.0 * double(in_doubt) / double(std::max<i64>(rows_, 1)));
   outcomes[refine] = fmt::format(" {:>13}  {} matches", bytes_[refine], matches_);
   text += fmt::format("\n{:<8} {:>10} {:>13}\n", "stage", "ms", "bytes read");
   for (int stage = 0; stage < stages; ++stage)

@@ -8,7 +8,8 @@ namespace sennit::app {
 
 /// Launches `body` on `count` items. It is traced once for each device, so it must not capture anything.
 template <class Body, class... Arguments>
-void launch_each(const Stream& stream, std::string_view name, i64 count, Body body, const Arguments&... arguments) {
+void launch_each(const Stream& stream, std::string_view name, i64 count, Body body,
+                 const Arguments&... arguments) {
   static_assert(std::is_empty_v<Body>);
   stream.launch(stream.device().cached("", [&] { return for_each(name, body); }), count, arguments...);
 }

@@ -10,7 +10,8 @@ using Kind = Predicate::Kind;
 template <class T>
 std::vector<T> constants_of(const Predicate& test) {
   std::vector<T> values;
-  for (const auto& constant : test.constants) values.push_back(std::visit([](auto value) { return T(value); }, constant));
+  for (const auto& constant : test.constants)
+    values.push_back(std::visit([](auto value) { return T(value); }, constant));
   return values;
 }
 
@@ -29,11 +30,13 @@ void compare(const Stream& stream, const Predicate& test, const Buffer<T>& colum
       const Val<T> value = values[row];
       flags[row] = cast<u8>(list[place_among(list, cast<i32>(list.size()), value)] == value);
     };
-    launch_each(stream, "test_list", column.size(), body, column, Buffer<T>(stream.device(), constants), result);
+    launch_each(stream, "test_list", column.size(), body, column, Buffer<T>(stream.device(), constants),
+                result);
   }
 }
 
-/// A byte for each bit of a whole number of words; empty if the test has no constants, which stands for all zeros.
+/// A byte for each bit of a whole number of words; empty if the test has no constants, which stands for all
+/// zeros.
 Buffer<u64> flags_of(const Stream& stream, const Predicate& test, const PlainColumn& column, i64 words) {
   if (test.constants.empty()) return {};
   const Buffer<u8> flags = stream.temporary<u8>(32 * words);
@@ -43,8 +46,8 @@ Buffer<u64> flags_of(const Stream& stream, const Predicate& test, const PlainCol
 }
 
 Buffer<u32> scan_test(const Stream& stream, const Predicate& test, bool negated, const PlainColumn& column) {
-  const auto body = [](Val<i64> word, In<u64> flags, Val<u32> flip_flags, In<u32> present, Val<u32> flip_present,
-                       Val<i64> rows, Out<u32> bitmap) {
+  const auto body = [](Val<i64> word, In<u64> flags, Val<u32> flip_flags, In<u32> present,
+                       Val<u32> flip_present, Val<i64> rows, Out<u32> bitmap) {
     Var<u32> bits = 0U;
     when(flags.size() > 0, [&] {
       for (int i = 0; i < 4; ++i) bits |= cast<u32>(flags[4 * word + i] * gather_eight_flags >> 56) << 8 * i;
@@ -55,13 +58,15 @@ Buffer<u32> scan_test(const Stream& stream, const Predicate& test, bool negated,
   const bool is_null = test.kind == Kind::is_null;
   Buffer<u32> result = stream.temporary<u32>((column.rows() + 31) / 32);
   launch_each(stream, "flags_to_bitmap", result.size(), body, flags_of(stream, test, column, result.size()),
-              negated || is_null ? ~0U : 0U, column.present, is_null && !negated ? ~0U : 0U, column.rows(), result);
+              negated || is_null ? ~0U : 0U, column.present, is_null && !negated ? ~0U : 0U, column.rows(),
+              result);
   return result;
 }
 
 }  // namespace
 
-Buffer<u32> scan_plain(const Stream& stream, const Predicate& predicate, std::span<const PlainColumn> columns) {
+Buffer<u32> scan_plain(const Stream& stream, const Predicate& predicate,
+                       std::span<const PlainColumn> columns) {
   if (predicate.kind != Kind::all_of && predicate.kind != Kind::any_of) {
     const bool negated = predicate.kind == Kind::negation;
     const Predicate& test = negated ? predicate.parts.front() : predicate;
@@ -72,7 +77,8 @@ Buffer<u32> scan_plain(const Stream& stream, const Predicate& predicate, std::sp
   };
   Buffer<u32> result = scan_plain(stream, predicate.parts.front(), columns);
   for (const Predicate& part : std::span(predicate.parts).subspan(1))
-    launch_each(stream, "join_bitmaps", result.size(), body, predicate.kind == Kind::all_of, scan_plain(stream, part, columns), result);
+    launch_each(stream, "join_bitmaps", result.size(), body, predicate.kind == Kind::all_of,
+                scan_plain(stream, part, columns), result);
   return result;
 }
 

@@ -16,8 +16,9 @@ struct PlainColumn {
 };
 
 /// The bitmap of the rows that meet a predicate from `bind_literals`, found without packing anything.
-/// For a single query, one pass over plain values costs less than packing them would, and the same few kernels
-/// serve every expression, so a new one starts without a compilation.
-Buffer<u32> scan_plain(const Stream& stream, const Predicate& predicate, std::span<const PlainColumn> columns);
+/// For a single query, one pass over plain values costs less than packing them would, and the same few
+/// kernels serve every expression, so a new one starts without a compilation.
+Buffer<u32> scan_plain(const Stream& stream, const Predicate& predicate,
+                       std::span<const PlainColumn> columns);
 
 }  // namespace sennit::app

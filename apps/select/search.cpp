@@ -27,7 +27,8 @@ void print_row_numbers(std::ostream& out, const Segment& segment, const std::opt
 
 }  // namespace
 
-Search::Search(const SelectOptions& options, const Expression* expression, std::vector<std::size_t> tested, std::ostream& out)
+Search::Search(const SelectOptions& options, const Expression* expression, std::vector<std::size_t> tested,
+               std::ostream& out)
     : options_(options), expression_(expression), tested_(std::move(tested)), out_(out) {}
 
 void Search::write_to(std::unique_ptr<Writer> writer, std::vector<std::size_t> columns) {
@@ -41,7 +42,8 @@ void Search::visit(Segment& segment) {
     if (lists_rows()) list(segment, std::nullopt);
     return;
   }
-  const Buffer<u32> bitmap = options_.explain || options_.approximate ? find_in_stages(segment) : find(segment);
+  const Buffer<u32> bitmap =
+      options_.explain || options_.approximate ? find_in_stages(segment) : find(segment);
   if (lists_rows()) list(segment, row_numbers(segment.stream(), bitmap));
   explanation_.finish(Explanation::output);
 }
@@ -55,8 +57,11 @@ Buffer<u32> Search::find(Segment& segment) {
 
 Buffer<u32> Search::find_in_stages(Segment& segment) {
   const Query query = segment.query(*expression_, tested_);
-  const auto scan = [&] { return options_.approximate && !lists_rows() ? Approximation{query.bounds()} : query.approximate(); };
-  if (options_.explain && segment.first_row() == 0) {  // A rehearsal keeps compilation out of the stages' times.
+  const auto scan = [&] {
+    return options_.approximate && !lists_rows() ? Approximation{query.bounds()} : query.approximate();
+  };
+  if (options_.explain &&
+      segment.first_row() == 0) {  // A rehearsal keeps compilation out of the stages' times.
     const Approximation rehearsal = scan();
     if (!options_.approximate) query.refine(rehearsal);
     explanation_.finish(Explanation::compile);
@@ -64,11 +69,13 @@ Buffer<u32> Search::find_in_stages(Segment& segment) {
   const Approximation approximation = scan();
   const CountBounds& bounds = approximation.bounds;
   explanation_.finish(Explanation::scan, bounds.bytes_read);
-  const Matches matches = options_.approximate ? Matches{bounds.upper, approximation.candidates} : query.refine(approximation);
+  const Matches matches =
+      options_.approximate ? Matches{bounds.upper, approximation.candidates} : query.refine(approximation);
   explanation_.finish(Explanation::refine, matches.residual_bytes_read);
 
   explanation_.add_rows(segment.rows(), bounds.lower, bounds.upper, matches.count);
-  for (const std::size_t column : tested_) explanation_.add_column(segment.field(column), segment.pack(column, {}));
+  for (const std::size_t column : tested_)
+    explanation_.add_column(segment.field(column), segment.pack(column, {}));
   lower_ += options_.approximate ? bounds.lower : matches.count;
   upper_ += matches.count;
   return matches.bitmap;

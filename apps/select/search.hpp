@@ -13,7 +13,8 @@ namespace sennit::app {
 class Search {
 public:
   /// Without an expression, every row matches. `tested` are its columns.
-  Search(const SelectOptions& options, const Expression* expression, std::vector<std::size_t> tested, std::ostream& out);
+  Search(const SelectOptions& options, const Expression* expression, std::vector<std::size_t> tested,
+         std::ostream& out);
 
   /// Makes the answer a table: these columns of the matching rows.
   void write_to(std::unique_ptr<Writer> writer, std::vector<std::size_t> columns);

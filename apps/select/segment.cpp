@@ -7,9 +7,12 @@
 
 namespace sennit::app {
 
-void Segment::add(std::size_t column, const Field& field, const Column& host) { entries_[column] = {field, host}; }
+void Segment::add(std::size_t column, const Field& field, const Column& host) {
+  entries_[column] = {field, host};
+}
 
-void Segment::add(std::size_t column, const Field& field, PackedColumn packed, std::shared_ptr<const Dictionary> dictionary) {
+void Segment::add(std::size_t column, const Field& field, PackedColumn packed,
+                  std::shared_ptr<const Dictionary> dictionary) {
   entries_[column] = {.field = field, .packed = std::move(packed), .dictionary = std::move(dictionary)};
 }
 
@@ -32,7 +35,8 @@ const PlainColumn& Segment::plain(std::size_t column) {
   dictionary(column);
   const Device device = stream_.device();
   const Memory present = flags_to_bitmap(entry.host->present);
-  return entry.plain.emplace(PlainColumn{entry.field.type, Buffer<u8>::view(device, entry.host->values.as<const u8>()),
+  return entry.plain.emplace(PlainColumn{entry.field.type,
+                                         Buffer<u8>::view(device, entry.host->values.as<const u8>()),
                                          Buffer<u32>(device, present.as<const u32>())});
 }
 
@@ -40,7 +44,8 @@ const PackedColumn& Segment::pack(std::size_t column, const PackOptions& options
   Entry& entry = entries_.at(column);
   if (entry.packed && options.bits == 0) return *entry.packed;
   const PlainColumn& values = plain(column);
-  entry.packed = sennit::pack(stream_, ColumnValues{value_type(values.type), values.bytes, values.present}, options);
+  entry.packed =
+      sennit::pack(stream_, ColumnValues{value_type(values.type), values.bytes, values.present}, options);
   entry.plain.reset();
   return *entry.packed;
 }
@@ -87,7 +92,8 @@ Batch Segment::fetch(std::span<const std::size_t> columns, const std::optional<B
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const Entry& entry = entries_.at(columns[i]);
-    batch.columns[i] = download(entry, rows ? unpack(stream_, *entry.packed, *rows) : unpack(stream_, *entry.packed));
+    batch.columns[i] =
+        download(entry, rows ? unpack(stream_, *entry.packed, *rows) : unpack(stream_, *entry.packed));
   }
   return batch;
 }

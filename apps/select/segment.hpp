@@ -13,10 +13,12 @@ namespace sennit::app {
 /// to the other form only if someone asks for that. Columns are named by their places in the table.
 class Segment {
 public:
-  Segment(Stream stream, i64 first_row, i64 rows) : stream_(std::move(stream)), first_row_(first_row), rows_(rows) {}
+  Segment(Stream stream, i64 first_row, i64 rows)
+      : stream_(std::move(stream)), first_row_(first_row), rows_(rows) {}
 
   void add(std::size_t column, const Field& field, const Column& host);
-  void add(std::size_t column, const Field& field, PackedColumn packed, std::shared_ptr<const Dictionary> dictionary);
+  void add(std::size_t column, const Field& field, PackedColumn packed,
+           std::shared_ptr<const Dictionary> dictionary);
 
   const Stream& stream() const { return stream_; }
   i64 first_row() const { return first_row_; }

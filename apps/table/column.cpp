@@ -66,13 +66,15 @@ Memory flags_to_bitmap(const Memory& flags) {
     std::memcpy(&eight, flags.data() + 8 * byte, 8);
     bitmap.data()[byte] = std::byte(eight * gather_eight_flags >> 56);
   }
-  for (std::size_t row = 8 * whole_bytes; row < flags.size(); ++row) bitmap.data()[row / 8] |= flags.data()[row] << row % 8;
+  for (std::size_t row = 8 * whole_bytes; row < flags.size(); ++row)
+    bitmap.data()[row / 8] |= flags.data()[row] << row % 8;
   return bitmap;
 }
 
 Memory bitmap_to_flags(std::span<const std::uint32_t> bitmap, std::size_t rows) {
   Memory flags(rows);
-  for (std::size_t row = 0; row < rows; ++row) flags.data()[row] = std::byte(bitmap[row / 32] >> row % 32 & 1);
+  for (std::size_t row = 0; row < rows; ++row)
+    flags.data()[row] = std::byte(bitmap[row / 32] >> row % 32 & 1);
   return flags;
 }
 

@@ -97,7 +97,9 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::string_view without_byte_order_mark(std::string_view text) { return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0); }
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
 
 std::string lower_case(std::string_view text) {
   std::string result(text);

@@ -1,4 +1,5 @@
-// The environment variables with which an unchanged program is checked. That program is this one, started again.
+// The environment variables with which an unchanged program is checked. That program is this one, started
+// again.
 
 #include <cstdio>
 
@@ -14,7 +15,8 @@ namespace {
 /// What the skipped test case `name` prints, on both streams.
 std::string output_of(const std::string& name, std::vector<std::string> variables) {
   variables.insert(variables.begin(), "/usr/bin/env");
-  variables.insert(variables.end(), {std::filesystem::read_symlink("/proc/self/exe"), "--no-skip", "--test-case=" + name});
+  variables.insert(variables.end(),
+                   {std::filesystem::read_symlink("/proc/self/exe"), "--no-skip", "--test-case=" + name});
   const test::Outcome outcome = test::run_program(variables);
   return outcome.output + outcome.errors;
 }
@@ -43,7 +45,8 @@ TEST_CASE("overrunning program" * doctest::skip()) {
 
 TEST_CASE("the environment chooses check, its order, what it ignores, and its profile") {
   const auto with = [](const char* ignore, const char* other) {
-    return output_of("racing program", {"SENNIT_DEVICE=check", std::string("SENNIT_CHECK_IGNORE=") + ignore, other});
+    return output_of("racing program",
+                     {"SENNIT_DEVICE=check", std::string("SENNIT_CHECK_IGNORE=") + ignore, other});
   };
   check_holds(with("", "SENNIT_CHECK_SEED="), "race on element 0");
   check_holds(with("Unwritten, race", "SENNIT_CHECK_SEED=0"), "the last item was 999");
@@ -55,6 +58,8 @@ TEST_CASE("the environment chooses check, its order, what it ignores, and its pr
 }
 
 TEST_CASE("the environment turns bounds checks on for a real device") {
-  check_holds(output_of("overrunning program", {"SENNIT_DEVICE=serial", "SENNIT_CHECK_BOUNDS=0"}), "the neighbour holds 8");
-  check_holds(output_of("overrunning program", {"SENNIT_DEVICE=serial", "SENNIT_CHECK_BOUNDS=1"}), "out of bounds: element 8");
+  check_holds(output_of("overrunning program", {"SENNIT_DEVICE=serial", "SENNIT_CHECK_BOUNDS=0"}),
+              "the neighbour holds 8");
+  check_holds(output_of("overrunning program", {"SENNIT_DEVICE=serial", "SENNIT_CHECK_BOUNDS=1"}),
+              "out of bounds: element 8");
 }
