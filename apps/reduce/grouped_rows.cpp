@@ -5,8 +5,8 @@
 namespace sennit::app {
 namespace {
 
-InputOptions input_of(const ReduceOptions& options, const std::optional<Expression>& where) {
-  InputOptions input = expecting_numbers(options.input, where);
+InputOptions input_of(const ReduceOptions& options) {
+  InputOptions input = options.input;
   input.csv.numbers.push_back(options.histogram.column);
   for (const Request& request : options.requests)
     if (request.statistic != Statistic::count) input.csv.numbers.push_back(request.column);
@@ -17,7 +17,7 @@ InputOptions input_of(const ReduceOptions& options, const std::optional<Expressi
 
 GroupedRows::GroupedRows(const ReduceOptions& options, std::span<const std::string> measured)
     : where_(options.where),
-      dataset_(input_of(options, where_)),
+      dataset_(input_of(options)),
       tested_(where_ ? columns_of(*where_, dataset_.names()) : std::vector<std::size_t>()),
       keys_(dataset_.find(options.by)),
       key_fields_(survey(measured)),

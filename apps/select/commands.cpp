@@ -97,7 +97,7 @@ bool answers_with_table(const SelectOptions& options) {
 
 void answer_one_query(const SelectOptions& options, std::ostream& out, std::ostream& log) {
   const std::optional<Expression> expression(options.where);
-  Dataset dataset(expecting_numbers(options.input, expression));
+  Dataset dataset(options.input);
   const auto tested = expression ? columns_of(*expression, dataset.names()) : std::vector<std::size_t>();
   Search search(options, expression ? &*expression : nullptr, tested, out);
 

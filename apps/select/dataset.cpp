@@ -118,11 +118,4 @@ void Dataset::read_packed(std::span<const std::size_t> columns, const std::funct
   }
 }
 
-InputOptions expecting_numbers(InputOptions options, const std::optional<Expression>& expression) {
-  for (const Term* test : expression ? expression->tests() : std::vector<const Term*>())
-    if (!test->values.empty() && test->values.front().kind == Token::Kind::number)
-      options.csv.numbers.push_back(test->column.text);
-  return options;
-}
-
 }  // namespace sennit::app

@@ -48,7 +48,4 @@ private:
   std::size_t batch_rows_;
 };
 
-/// `options`, told to read as numbers the CSV columns that `expression` compares with numbers.
-InputOptions expecting_numbers(InputOptions options, const std::optional<Expression>& expression);
-
 }  // namespace sennit::app

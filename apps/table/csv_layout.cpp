@@ -81,12 +81,15 @@ std::size_t find_header(const Sample& sample) {
 
   const std::size_t values = value_cells(*header);
   const bool only_values = values == filled_cells(*header);
-  if (values > 0) {  // Years make good names, but more likely this is data, under a header with a gap in it.
-    const auto above = std::find_if(first, header, [&](const SampleRecord& record) {
-      return filled_cells(record) > (only_values ? 0 : 1) && value_cells(record) == 0;
-    });
-    if (above != header) return above - records.begin() + 1;
-  }
+  // An earlier row of names is a header with a gap in it, not a title, if it fills most of the columns or if
+  // this row holds values: years make good names, but more likely they are data.
+  const std::size_t title_cells = only_values  ? 0
+                                  : values > 0 ? 1
+                                               : std::max<std::size_t>(sample.width / 2, 1);
+  const auto above = std::find_if(first, header, [&](const SampleRecord& record) {
+    return filled_cells(record) > title_cells && value_cells(record) == 0;
+  });
+  if (above != header) return above - records.begin() + 1;
   const std::size_t row = header - records.begin() + 1;
   if (only_values)
     throw std::runtime_error(
@@ -97,13 +100,20 @@ std::size_t find_header(const Sample& sample) {
   return row;
 }
 
-bool has_decimal_commas(const Sample& sample) {
-  const auto shows_it = [](const std::string& cell) {
-    return parse_real(cell, ',') && !parse_real(cell, '.');
+bool shows_mark(const Sample& sample, char mark) {
+  const auto shows_it = [&](const std::string& cell) {
+    return parse_real(cell, mark) && !parse_real(cell, mark == ',' ? '.' : ',');
   };
   return std::any_of(sample.records.begin(), sample.records.end(), [&](const SampleRecord& record) {
     return std::any_of(record.cells.begin(), record.cells.end(), shows_it);
   });
+}
+
+/// Points are taken at face value, except between semicolons, which mostly go with decimal commas.
+std::optional<char> decimal_mark_of(const Sample& sample) {
+  if (shows_mark(sample, ',')) return ',';
+  if (sample.separator != ';' || shows_mark(sample, '.')) return '.';
+  return std::nullopt;
 }
 
 }  // namespace
@@ -124,7 +134,7 @@ CsvLayout find_layout(std::string_view text, const CsvOptions& options) {
         fmt::format("--header-row is {}, but it has {} rows", header_row, sample.records.size()));
 
   CsvLayout layout{sample.separator, std::vector<std::string>(std::max<std::size_t>(sample.width, 1)), text,
-                   header_row + 1, has_decimal_commas(sample)};
+                   header_row + 1, decimal_mark_of(sample)};
   if (header_row > 0) {
     layout.names = sample.records[header_row - 1].cells;
     layout.body.remove_prefix(sample.records[header_row - 1].end);

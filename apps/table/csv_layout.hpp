@@ -14,7 +14,7 @@ struct CsvLayout {
   std::vector<std::string> names;  ///< empty where the header has none
   std::string_view body;           ///< all that follows the header
   std::size_t first_row = 0;  ///< the number of the body's first row, counted from 1 as a spreadsheet does
-  bool has_decimal_commas = false;  ///< some cell, such as 12,5, is a number in no other way
+  std::optional<char> decimal_mark;  ///< what the first rows suggest, if anything
 };
 
 /// Finds the separator and the header, which may have titles and empty rows above it.

@@ -131,8 +131,7 @@ private:
   }
 
   void conclude(std::size_t column, const TypeEvidence& evidence) {
-    CsvColumn& result = columns_[column] =
-        evidence.conclude(names_[column], options_, layout_.has_decimal_commas);
+    CsvColumn& result = columns_[column] = evidence.conclude(names_[column], options_, layout_.decimal_mark);
     // A separator at the end of every row makes no column that anyone wants to see.
     if (result.field.type == ColumnType::empty && layout_.names[column].empty())
       result.field = {.name = names_[column], .type = ColumnType::unsupported, .note = "unnamed and empty"};

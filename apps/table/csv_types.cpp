@@ -139,7 +139,7 @@ CsvColumn TypeEvidence::as_text(CsvColumn column, Finding cause, std::string_vie
 }
 
 CsvColumn TypeEvidence::conclude(const std::string& name, const CsvOptions& options,
-                                 bool has_decimal_commas) const {
+                                 std::optional<char> file_mark) const {
   const auto typed = [&](ColumnType type) { return CsvColumn{{.name = name, .type = type}}; };
   if (is_named_in(options.texts, name)) return typed(ColumnType::text);
   if (!has_values_) return typed(ColumnType::empty);
@@ -152,7 +152,7 @@ CsvColumn TypeEvidence::conclude(const std::string& name, const CsvOptions& opti
   }
   if (stands(not_signed)) return typed(ColumnType::int64);
   if (stands(not_unsigned)) return typed(ColumnType::uint64);
-  if (is_real) return conclude_real(typed(ColumnType::float64), options.decimal_mark, has_decimal_commas);
+  if (is_real) return conclude_real(typed(ColumnType::float64), options.decimal_mark, file_mark);
   if (stands(not_boolean)) return typed(ColumnType::boolean);
   if (stands(not_day_first) || stands(not_month_first))
     return conclude_date(typed(ColumnType::date), options.date_order);
@@ -164,14 +164,13 @@ CsvColumn TypeEvidence::conclude(const std::string& name, const CsvOptions& opti
 }
 
 CsvColumn TypeEvidence::conclude_real(CsvColumn column, std::optional<char> mark,
-                                      bool has_decimal_commas) const {
+                                      std::optional<char> file_mark) const {
   if (!mark && stands(not_real_with_point) && stands(not_real_with_comma) && witnesses_[two_numbers]) {
-    // Points are taken at face value, unless the file shows that it uses commas.
     const bool has_comma = witnesses_[two_numbers]->cell.find(',') != std::string::npos;
-    if (has_comma != has_decimal_commas)
+    if (file_mark != (has_comma ? ',' : '.'))
       return as_text(column, two_numbers,
                      ", which may be a fraction or thousands (pass --decimal point or --decimal comma)");
-    mark = has_comma ? ',' : '.';
+    mark = file_mark;
   }
   column.decimal_mark = mark.value_or(stands(not_real_with_point) ? '.' : ',');
   const Finding refutation = column.decimal_mark == '.' ? not_real_with_point : not_real_with_comma;

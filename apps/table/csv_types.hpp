@@ -30,8 +30,8 @@ public:
   /// Adds the evidence of later rows.
   void append(const TypeEvidence& later);
   /// The narrowest type that stands. If the cells are ambiguous it is text, and its note says why.
-  /// With `has_decimal_commas`, another column of the file has shown that 1,234 is less than 2.
-  CsvColumn conclude(const std::string& name, const CsvOptions& options, bool has_decimal_commas) const;
+  /// `file_mark` is the decimal mark that the file's other columns suggest.
+  CsvColumn conclude(const std::string& name, const CsvOptions& options, std::optional<char> file_mark) const;
 
 private:
   /// What a cell may show. The first few refute a way of reading the column.
@@ -61,7 +61,7 @@ private:
   void observe_number(std::string_view cell, std::size_t row);
   void observe_date(std::string_view cell, std::size_t row);
   void add_detail(const Moment& moment);
-  CsvColumn conclude_real(CsvColumn column, std::optional<char> mark, bool has_decimal_commas) const;
+  CsvColumn conclude_real(CsvColumn column, std::optional<char> mark, std::optional<char> file_mark) const;
   CsvColumn conclude_date(CsvColumn column, std::optional<DateOrder> order) const;
   CsvColumn as_text(CsvColumn column, Finding cause, std::string_view remark = "") const;
 

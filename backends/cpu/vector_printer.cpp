@@ -118,13 +118,18 @@ void VectorPrinter::print_by_lane(Id region) {
   std::set<Id> inside;
   std::set<Id> read;
   std::set<Id> written;
+  const std::function<void(Id)> note_operands = [&](Id user) {
+    for (const Id operand : kernel_[user].operands) {
+      if (inside.contains(operand)) continue;
+      if (kind_of(operand) == Lanes::ordered) note_operands(operand);  // it is spelled out where it is used
+      if (kind_of(operand) != Lanes::varying) continue;
+      read.insert(operand);
+      if (kernel_[user].op == Op::set && kernel_[operand].op == Op::variable) written.insert(operand);
+    }
+  };
   walk(kernel_, {region}, [&](Id id) {
     inside.insert(id);
-    for (const Id operand : kernel_[id].operands) {
-      if (inside.contains(operand) || kind_of(operand) != Lanes::varying) continue;
-      read.insert(operand);
-      if (kernel_[id].op == Op::set && kernel_[operand].op == Op::variable) written.insert(operand);
-    }
+    note_operands(id);
   });
 
   open("");

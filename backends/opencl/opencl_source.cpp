@@ -1,7 +1,5 @@
 #include "opencl/opencl_source.hpp"
 
-#include <algorithm>
-
 #include "passes/passes.hpp"
 #include "printer/thread_printer.hpp"
 
@@ -126,11 +124,9 @@ typedef float f32;
   OpenClFeatures features_;
 };
 
-bool has_nested_barrier(const ir::Kernel& kernel) {
-  const auto is_barrier = [](const ir::Instruction& inner) { return inner.op == ir::Op::barrier; };
-  return std::any_of(kernel.body.begin(), kernel.body.end(), [&](ir::Id id) {
-    return any_of(kernel, kernel[id].body, is_barrier) || any_of(kernel, kernel[id].otherwise, is_barrier);
-  });
+bool has_barrier(const ir::Kernel& kernel) {
+  return any_of(kernel, kernel.body,
+                [](const ir::Instruction& inner) { return inner.op == ir::Op::barrier; });
 }
 
 }  // namespace
@@ -148,8 +144,8 @@ Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
                         .group_order = order,
                         .has_atomic_loads = features.has_atomic_loads};
   ir::Kernel lowered = passes::lower(kernel, target);
-  if (features.is_cpu && has_nested_barrier(lowered)) {
-    // PoCL miscompiles barriers inside loops and branches. It would make loops of the items anyway.
+  if (features.is_cpu && has_barrier(lowered)) {
+    // PoCL miscompiles some loops and branches around barriers. It would make loops of the items anyway.
     target.items_are_threads = false;
     lowered =
         passes::split_accesses(passes::serialise_items(passes::lower(kernel, target)), /*aligned=*/true);

@@ -34,7 +34,7 @@ public:
     Val<u64> lost = 0;
     for (const Val<double>& value : values)
       lost |= bit_cast<u64>(add_with_error(low, add_with_error(high, value)));
-    const Val<bool> is_exact = lost << 1 == 0;
+    const Val<bool> is_exact = (lost << 1) == 0;
     high_ = select(is_exact, high, high_);
     low_ = select(is_exact, low, low_);
     return is_exact;

@@ -39,7 +39,7 @@ public:
 private:
   Buffer<i64> allocate(i64 cells) const;
   void make_room(i64 rows, i64 uncarried_rows);
-  void absorb(const Buffer<i64>& cells, const LimbLayout& layout);
+  void absorb(const Buffer<i64>& from, const LimbLayout& layout);
 
   Stream stream_;
   Kind kind_;

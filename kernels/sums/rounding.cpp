@@ -73,7 +73,7 @@ Magnitude divide(const Magnitude& dividend, Val<u64> divisor) {
     quotient = dividend.high << 63 | dividend.low >> 1;  // the dividend leaves it as the quotient enters
     loop(0, 64, [&](Val<i32>) {
       const Val<u64> doubled = remainder << 1 | quotient >> 63;
-      const Val<bool> fits = (remainder >> 63 != 0) | (doubled >= scaled);
+      const Val<bool> fits = ((remainder >> 63) != 0) | (doubled >= scaled);
       remainder = select(fits, doubled - scaled, doubled);
       quotient = quotient << 1 | cast<u64>(fits);
     });
@@ -95,7 +95,7 @@ Val<Result> nearest(const Magnitude& number) {
   const Val<i32> unit = max(number.exponent + length - Limits::digits, least_unit);
   const Val<i32> below_half = unit - 1 - number.exponent;
   const Val<u64> halves = select(below_half < 64, number.high >> (below_half & 63), 0);
-  const Val<bool> has_rest = number.has_rest | (halves << (below_half & 63) != number.high);
+  const Val<bool> has_rest = number.has_rest | ((halves << (below_half & 63)) != number.high);
   const Val<u64> units = (halves + cast<u64>(has_rest | ((halves & 2) != 0))) >> 1;
   // The leading bit of `units` adds one to the exponent field, as does a carry out of them.
   const Val<u64> field = cast<u64>(min(unit - least_unit, 2 * Limits::max_exponent));

@@ -13,8 +13,8 @@ concept Branches = requires(V v) {
   v ? 1 : 2;
 };
 template <class V>
-concept ShortCircuits = requires(V v) {
-  v&& v;
+concept ShortCircuits = requires(V a, V b) {
+  a&& b;
 };
 template <class Array>
 concept Writable = requires(Array a) {

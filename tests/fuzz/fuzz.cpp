@@ -93,6 +93,7 @@ struct Fuzzer {
 
 std::vector<Bytes> interpreted(const AnyKernel& kernel, i64 count, std::vector<Bytes> memory) {
   std::vector<ir::HostArgument> arguments;
+  arguments.reserve(memory.size());
   for (int i = 0; i < 2 * type_count; ++i) {
     arguments.push_back({reinterpret_cast<std::byte*>(memory[i].data()),
                          memory[i].size() / ir::bytes_of(type_at(i % type_count))});
@@ -104,11 +105,15 @@ std::vector<Bytes> interpreted(const AnyKernel& kernel, i64 count, std::vector<B
 TEST_CASE("random kernels give the interpreter's results") {
   using Each = Fuzzer<i8, u8, i16, u16, i32, u32, i64, u64, float, double>;
   unsigned first = 1;
-  unsigned last = 12;
-  if (const char* seeds = std::getenv("SENNIT_FUZZ_SEEDS"))
-    REQUIRE(std::sscanf(seeds, "%u-%u", &first, &last) == 2);
+  unsigned last = 10;
+  std::vector<unsigned> seeds{7034, 10988};  // these have found faults
+  if (const char* chosen = std::getenv("SENNIT_FUZZ_SEEDS")) {
+    REQUIRE(std::sscanf(chosen, "%u-%u", &first, &last) == 2);
+    seeds.clear();
+  }
+  while (first <= last) seeds.push_back(first++);
 
-  for (unsigned seed = first; seed <= last; ++seed) {
+  for (const unsigned seed : seeds) {
     CAPTURE(seed);
     Generator generator(seed);
     const auto kernel = Each::make_kernel(generator);

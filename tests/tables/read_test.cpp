@@ -91,6 +91,9 @@ TEST_CASE("what is ambiguous in a CSV file is named, with the way out") {
   CHECK(cleaned("x;y\n1,234;a\n", {.decimal_mark = '.'}) == "x,y\n1234.0,a\n");
   CHECK(cleaned("x;y\n1,234;0,5\n") == "x,y\n1.234,0.5\n");
   CHECK(says(first_column("x;y\n1.234;0,5\n"), "--decimal"));
+  CHECK(says(first_column("x;y\n1.250;a\n900;b\n"), "--decimal"));
+  CHECK(cleaned("x;y\n1.250;0.5\n") == "x,y\n1.25,0.5\n");
+  CHECK(cleaned("name,city,\nann,rome,\nbob,oslo,moved\n").starts_with("name,city,"));
   CHECK(cleaned("zip\n00501\n") == "zip\n00501\n");
   CHECK(cleaned("zip\n00501\n", {.numbers = {"ZIP"}}) == "zip\n501\n");
   CHECK(cleaned("id\n123456789012345678901234\n") == "id\n123456789012345678901234\n");

@@ -59,6 +59,7 @@ void write_point_model(const std::filesystem::path& folder, const Mesh& mesh, in
   const std::size_t per_element = positions.size() / mesh.element_count();
   std::vector<float> values(positions.size());
   for (const ModelFile& file : model_files) {
+    if (exists(point_file(folder, file.name))) continue;  // it may be the user's own updated model
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] = static_cast<float>(mesh.material_of(i / per_element).at(positions[i]).*file.property);
     write_point_file(folder, file.name, values);

@@ -80,10 +80,13 @@ SeismogramFiles list_seismograms(const fs::path& folder) {
 }
 
 std::optional<fs::path> find_seismogram(const SeismogramFiles& files, const fs::path& wanted) {
-  if (fs::exists(wanted)) return wanted;
   const auto name = parse_file_name(wanted.filename().string());
-  if (name && files.count(*name) == 1) return files.find(*name)->second;
-  return std::nullopt;
+  if (!name || !files.contains(*name)) return std::nullopt;
+  const auto first = files.lower_bound(*name);
+  if (files.count(*name) == 1) return first->second;
+  throw std::runtime_error(fmt::format(
+      "'{}' and '{}' are one seismogram from runs with different DT; remove the older run's files",
+      first->second.string(), std::next(first)->second.string()));
 }
 
 bool covers(const Seismogram& trace, double time) {

@@ -14,7 +14,7 @@ using SeismogramFiles = std::multimap<TraceName, std::filesystem::path>;
 /// The text seismograms in a folder. Throws if there is none.
 SeismogramFiles list_seismograms(const std::filesystem::path& folder);
 
-/// `wanted` if it is among `files`, or else the only one that differs from it in the band letter.
+/// The one of `files` that is `wanted` but for the band letter. Throws if there are several.
 std::optional<std::filesystem::path> find_seismogram(const SeismogramFiles& files,
                                                      const std::filesystem::path& wanted);
 

@@ -54,7 +54,7 @@ Like<X, To> round_to_float(const X& x, Rounding mode) {
 /// to a float. Correctly rounded.
 template <class To, class X>
 detail::Like<X, To> cast(const X& value, Rounding mode) {
-  const detail::Like<X, detail::TypeOf<X>> x = value;
+  const detail::Like<X, detail::TypeOf<X>>& x = value;
   if constexpr (detail::Integer<To>) {
     static_assert(detail::Float<detail::TypeOf<X>>, "nothing is rounded between integers");
     return cast<To>(detail::round_to_whole(x, mode));
