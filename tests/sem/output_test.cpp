@@ -121,6 +121,8 @@ TEST_CASE_FIXTURE(Folders, "runs on other time axes are compared over what is co
   CHECK(holds(compare().notes.at(0), "interpolated"));
 
   add("N.A.BXZ.semd", sine(1, 100), sine(1));
+  check_error([&] { compare(); }, {"N.A.BXZ.semd", "N.A.HXZ.semd", "different DT"});
+  std::filesystem::remove(path() / "run/N.A.HXZ.semd");
   check_error([&] { compare(); }, {"do not overlap"});
 }
 
