@@ -1,6 +1,6 @@
 find_package(LibLZMA REQUIRED)
-find_package(PROJ REQUIRED CONFIG)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(geographiclib REQUIRED IMPORTED_TARGET geographiclib)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Everything that reads or writes the files of a case; none of it needs a device.
@@ -12,7 +12,7 @@ add_library(sennit_sem_case STATIC
   case/stations.cpp
   output/checkpoint.cpp output/comparison.cpp output/plots.cpp output/progress.cpp output/sac.cpp
   output/snapshots.cpp output/trace.cpp output/vtk.cpp)
-target_link_libraries(sennit_sem_case PUBLIC sennit_app_common PRIVATE LibLZMA::LibLZMA PROJ::proj PkgConfig::xxhash)
+target_link_libraries(sennit_sem_case PUBLIC sennit_app_common PRIVATE LibLZMA::LibLZMA PkgConfig::geographiclib PkgConfig::xxhash)
 
 add_subdirectory(solver)
 add_subdirectory(commands)

@@ -1,33 +1,36 @@
 #include "sem/mesh/projection.hpp"
 
-#include <fmt/core.h>
-#include <proj.h>
-
-#include <cstdlib>
+#include <GeographicLib/TransverseMercator.hpp>
+#include <cmath>
 
 #include "sem/text/parameters.hpp"
 
 namespace sennit::sem {
+namespace {
 
-Projection::Projection(int utm_zone) {
-  proj_log_level(PJ_DEFAULT_CTX, PJ_LOG_NONE);
-  const std::string definition =
-      fmt::format("+proj=utm +ellps=WGS84 +zone={}{}", std::abs(utm_zone), utm_zone < 0 ? " +south" : "");
-  utm_.reset(proj_create(PJ_DEFAULT_CTX, definition.c_str()), proj_destroy);
-  if (!utm_) throw std::runtime_error(fmt::format("PROJ cannot set up '{}'", definition));
-}
+constexpr double false_easting = 500e3;
+
+double central_meridian(int zone) { return 6 * std::abs(zone) - 183; }
+double false_northing(int zone) { return zone < 0 ? 10'000e3 : 0; }
+
+}  // namespace
 
 std::array<double, 2> Projection::to_metres(double longitude, double latitude) const {
-  if (!utm_) return {longitude, latitude};
-  const PJ_XY point =
-      proj_trans(utm_.get(), PJ_FWD, proj_coord(proj_torad(longitude), proj_torad(latitude), 0, 0)).xy;
-  return {point.x, point.y};
+  if (!is_geographic()) return {longitude, latitude};
+  if (std::abs(longitude) > 360 || std::abs(latitude) > 90) return {INFINITY, INFINITY};
+  double x = 0;
+  double y = 0;
+  GeographicLib::TransverseMercator::UTM().Forward(central_meridian(zone_), latitude, longitude, x, y);
+  return {x + false_easting, y + false_northing(zone_)};
 }
 
 std::array<double, 2> Projection::from_metres(double x, double y) const {
-  if (!utm_) return {x, y};
-  const PJ_LP point = proj_trans(utm_.get(), PJ_INV, proj_coord(x, y, 0, 0)).lp;
-  return {proj_todeg(point.lam), proj_todeg(point.phi)};
+  if (!is_geographic()) return {x, y};
+  double longitude = 0;
+  double latitude = 0;
+  GeographicLib::TransverseMercator::UTM().Reverse(central_meridian(zone_), x - false_easting,
+                                                   y - false_northing(zone_), latitude, longitude);
+  return {longitude, latitude};
 }
 
 Projection utm_projection(const Parameter& zone) {

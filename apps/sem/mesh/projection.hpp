@@ -1,28 +1,25 @@
 #pragma once
 
 #include <array>
-#include <memory>
-
-struct PJconsts;
 
 namespace sennit::sem {
 
-/// Turns the horizontal coordinates of input files into metres east and north, and back. For one thread.
+/// Turns the horizontal coordinates of input files into metres east and north, and back.
 class Projection {
 public:
   /// Leaves coordinates as they are: the "longitude" is x and the "latitude" is y.
   Projection() = default;
   /// UTM on WGS84. A negative zone is south of the equator.
-  explicit Projection(int utm_zone);
+  explicit Projection(int utm_zone) : zone_(utm_zone) {}
 
-  bool is_geographic() const { return utm_ != nullptr; }
+  bool is_geographic() const { return zone_ != 0; }
   /// x and y; infinite for a point that cannot be projected.
   std::array<double, 2> to_metres(double longitude, double latitude) const;
   /// Longitude and latitude.
   std::array<double, 2> from_metres(double x, double y) const;
 
 private:
-  std::shared_ptr<PJconsts> utm_;
+  int zone_ = 0;
 };
 
 struct Parameter;
