@@ -34,7 +34,8 @@ install(EXPORT SennitTargets NAMESPACE Sennit:: DESTINATION ${package_folder})
 configure_package_config_file(cmake/SennitConfig.cmake.in SennitConfig.cmake INSTALL_DESTINATION ${package_folder})
 write_basic_package_version_file(SennitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/SennitConfig.cmake ${PROJECT_BINARY_DIR}/SennitConfigVersion.cmake
-  cmake/SennitKokkos.cmake backends/kokkos/kokkos_threads.cpp DESTINATION ${package_folder})
+  cmake/SennitKokkos.cmake backends/kokkos/kokkos_threads.cpp
+  cmake/SennitBenchmark.cmake core/src/benchmark/benchmark.cpp DESTINATION ${package_folder})
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ DEB)
@@ -47,6 +48,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libxxhash-dev, pkg-config") # for find_package(Sennit)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ | clang") # not needed by those who run from a bundle
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, opencl-icd")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, opencl-icd, libbenchmark-dev")
   include(CPack)
 endif()

@@ -42,7 +42,7 @@ void bench_device(const Device& device, const BenchOptions& options, BenchResult
     fmt::print(stderr, "{}: {}\n", device.name(), workload.name);
     try {
       const Prepared work = workload.prepare(sample);
-      const Timing timing = measure(device.stream(), work.run);
+      const Timing timing = measure(timed_on(device.stream(), work.run));
       const double rate = work.amount / timing.seconds;
       if (finds_limit) memory_limit = std::max(memory_limit, rate);
       results.push_back({workload.name, device.name(), device.model(), workload.unit, work.amount, rate,

@@ -5,7 +5,7 @@
 
 #include "check/patterns.hpp"
 #include "sennit/error.hpp"
-#include "support/harness.hpp"
+#include "support/suite.hpp"
 
 namespace sennit::bench {
 namespace {
@@ -15,7 +15,8 @@ Device oclgrind() {
     if (info.model.starts_with("Oclgrind") && std::getenv("OCLGRIND_DATA_RACES") != nullptr)
       return Device::open(info.name);
   }
-  throw Error("set OCL_ICD_VENDORS to Oclgrind's liboclgrind-rt-icd.so, and OCLGRIND_DATA_RACES=1");
+  throw DeviceUnavailable(
+      "set OCL_ICD_VENDORS to Oclgrind's liboclgrind-rt-icd.so, and OCLGRIND_DATA_RACES=1");
 }
 
 Timed prepare(const Pattern& pattern, const Device& device, i64 side) {
@@ -28,19 +29,18 @@ Timed prepare(const Pattern& pattern, const Device& device, i64 side) {
   };
 }
 
-void add_pattern(const Pattern& pattern, i64 side, const std::string& author, Device (*open)()) {
+void add_pattern(const Pattern& pattern, i64 side, const std::string& peer, Device (*open)()) {
   add({.work = pattern.name + "/" + std::to_string(side),
        .device = "check",
-       .author = author,
+       .peer = peer,
        .amount = static_cast<double>(side * side),
-       .unit = "items",
+       .unit = "item",
        .prepare = [=] { return prepare(pattern, open(), side); }});
 }
 
 [[maybe_unused]] const bool added = [] {
   for (const Pattern& pattern : patterns()) {
-    for (const i64 side : {128, 1024})
-      add_pattern(pattern, side, "sennit", [] { return Device::open("check"); });
+    for (const i64 side : {128, 1024}) add_pattern(pattern, side, "", [] { return Device::open("check"); });
     add_pattern(pattern, 128, "oclgrind", oclgrind);
   }
   return true;

@@ -1,1 +1,1 @@
-sennit_add_benchmark(graph SOURCES graph.cpp CUDA_SOURCES cuda_peers.cu)
+sennit_add_benchmark(graph SOURCES graph.cpp CUDA_PEERS cuda_peers.cu)

@@ -14,10 +14,10 @@ __global__ void step_kernel(int count, float by, float4* x) {
 
 /// The same chain as ours, built node by node.
 Timed hand_built_graph() {
-  const auto x = cuda_array(std::vector<float>(chain_values));
+  const Buffer x(Device::open("cuda"), std::vector<float>(chain_values));
   int count = chain_values / 4;
   float by = 1;
-  float* data = x.get();
+  float* data = native_pointer(x);
   void* arguments[] = {&count, &by, &data};
   const cudaKernelNodeParams launch{
       reinterpret_cast<void*>(step_kernel), chain_values / 1024, 256, 0, arguments, nullptr};
@@ -32,14 +32,13 @@ Timed hand_built_graph() {
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiate(&executable, graph));
   check(cudaGraphDestroy(graph));
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return [x, executable, stream] {
-    return time_on_host([&] {
-      for (int i = 0; i < chain_replays; ++i) check(cudaGraphLaunch(executable, stream));
-      check(cudaStreamSynchronize(stream));
-    });
-  };
+  const cudaStream_t stream = cuda_stream(x.device().stream());
+  check(cudaGraphLaunch(executable, stream));
+  require(x.read().back() == chain_length);
+  return timed_on_host([x, executable, stream] {
+    for (int i = 0; i < chain_replays; ++i) check(cudaGraphLaunch(executable, stream));
+    check(cudaStreamSynchronize(stream));
+  });
 }
 
 [[maybe_unused]] const bool added =

@@ -2,7 +2,7 @@
 
 #include "graph/sizes.hpp"
 #include "sennit/sennit.hpp"
-#include "support/device_timer.hpp"
+#include "support/suite.hpp"
 
 namespace sennit::bench {
 namespace {
@@ -15,14 +15,12 @@ Timed chain(const Device& device, bool is_recorded) {
   };
   const Recording recording(device, enqueue);
   device.stream().replay(recording);
-  if (x.read().back() != chain_length) throw Error("the replay is wrong");
-  return [=] {
-    return time_on_host([&] {
-      for (int i = 0; i < chain_replays; ++i)
-        is_recorded ? device.stream().replay(recording) : enqueue(device.stream());
-      device.synchronize();
-    });
-  };
+  require(x.read().back() == chain_length);
+  return timed_on_host([=] {
+    for (int i = 0; i < chain_replays; ++i)
+      is_recorded ? device.stream().replay(recording) : enqueue(device.stream());
+    device.synchronize();
+  });
 }
 
 /// Three streams take the pieces in turn, so one can copy each way while another computes.
@@ -47,19 +45,19 @@ Timed pipeline(const Device& device, const std::shared_ptr<Host>& host) {
     for (const Stream& stream : streams) stream.synchronize();
   };
   run();
-  if (host->end()[-1] != 2) throw Error("the pipeline is wrong");
-  return [=] { return time_on_host(run); };
+  require(host->end()[-1] == 2);
+  return timed_on_host(run);
 }
 
 [[maybe_unused]] const bool added = [] {
   for (const char* name : device_names) {
     constexpr double kernels = chain_length * chain_replays;
-    add({"replay", name, "sennit", kernels, "kernel", [=] { return chain(Device::open(name), true); }});
+    add({"replay", name, "", kernels, "kernel", [=] { return chain(open_device(name), true); }});
     add({"replay", name, "plain launches", kernels, "kernel",
-         [=] { return chain(Device::open(name), false); }});
+         [=] { return chain(open_device(name), false); }});
   }
   static constexpr int count = pipeline_pieces * pipeline_values;
-  add({"pinned pipeline", "cuda", "sennit", count, "value", [] {
+  add({"pinned pipeline", "cuda", "", count, "value", [] {
          const Device device = Device::open("cuda");
          return pipeline(device, std::make_shared<PinnedBuffer<float>>(device, count));
        }});

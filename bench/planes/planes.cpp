@@ -2,103 +2,86 @@
 
 #include <fmt/core.h>
 
-#include <optional>
+#include <map>
 
-#include "planes/workloads.hpp"
+#include "planes/columns.hpp"
 #include "sennit/kernels/query.hpp"
-#include "support/device_timer.hpp"
+#include "sennit/sennit.hpp"
 
 namespace sennit::bench {
 namespace {
 
-struct Setting {
-  std::string device;
-  std::string column;
-  i64 device_budget = no_budget;
-
-  bool on_gpu() const { return device == "cuda" || device == "opencl"; }
-  i64 rows() const { return on_gpu() ? gpu_rows : cpu_rows; }
-  /// 8 bits put the bounds about 1% of the rows apart. A CPU gets the default.
-  PackOptions options() const { return {.bits = on_gpu() ? 8 : 0, .device_budget = device_budget}; }
-  Buffer<i32> values() const {
-    return Buffer<i32>::view(Device::open(device), std::span(workload(column, rows()).values.get(), rows()));
-  }
-  Query query() const;
-
-  friend bool operator==(const Setting&, const Setting&) = default;
-};
-
-/// The cases of one setting follow each other, and share one packing.
-Query Setting::query() const {
-  static std::optional<std::pair<Setting, PackedColumn>> last;
-  const Stream& stream = Device::open(device).stream();
-  if (!last || last->first != *this) {
-    last.reset();
-    last.emplace(*this, pack(stream, values(), options()));
-  }
-  const Workload& work = workload(column, rows());
-  return {stream, {last->second}, ColumnAt{0}.between(work.low, work.high)};
+/// 8 bits put the bounds about 1% of the rows apart. A CPU gets the default.
+PackedColumn pack_column(const Column& column, i64 device_budget = no_budget) {
+  const Device device = column.values.device();
+  const int bits = device.traits().kind == Traits::Kind::gpu ? 8 : 0;
+  return pack(device.stream(), column.values, {.bits = bits, .device_budget = device_budget});
 }
 
-Timed bounds(const Setting& setting) {
-  const Workload& work = workload(setting.column, setting.rows());
-  const CountBounds found = setting.query().bounds();
-  work.check(std::clamp(work.matches, found.lower, found.upper));
-  const auto share = [&](i64 count) { return static_cast<double>(count) / static_cast<double>(work.rows); };
-  fmt::print("{}: {:.2f}% match, {:.2f}% in doubt, {:.2f} bits read a row\n", setting.column,
-             100 * share(work.matches), 100 * share(found.in_doubt()), 8 * share(found.bytes_read));
-  return [=] { return time_on_host([&] { setting.query().bounds(); }); };
-}
-
-Timed count(const Setting& setting) {
-  const Workload& work = workload(setting.column, setting.rows());
-  return [=, &work] { return time_on_host([&] { work.check(setting.query().count()); }); };
-}
-
-Timed rows(const Setting& setting) {
-  const Workload& work = workload(setting.column, setting.rows());
-  const std::vector<i64> found = setting.query().rows().read();
-  i64 right = 0;
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    const i32 value = work.values[found[i]];
-    right += value >= work.low && value <= work.high && (i == 0 || found[i] > found[i - 1]) ? 1 : 0;
+/// The works on one column follow each other, and share one packing.
+PackedColumn kept_packing(const Column& column) {
+  static auto& last = *new std::map<std::string, std::map<std::string, PackedColumn>>;
+  auto& kept = last[column.values.device().name()];
+  if (!kept.contains(column.name)) {
+    kept.clear();
+    kept.emplace(column.name, pack_column(column));
   }
-  work.check(right);
-  return [=, &work, device = Device::open(setting.device)] {
-    return time_on_host([&] {
-      work.check(setting.query().rows().size());
-      device.synchronize();
-    });
+  return kept.at(column.name);
+}
+
+Query query_of(const Column& column, const PackedColumn& packed) {
+  return {column.values.device().stream(), {packed}, ColumnAt{0}.between(column.low, column.high)};
+}
+
+Timed bounds(const Column& column) {
+  const PackedColumn packed = kept_packing(column);
+  const CountBounds found = query_of(column, packed).bounds();
+  require(found.lower <= column.matches && column.matches <= found.upper);
+  const auto share = [&](i64 count) {
+    return static_cast<double>(count) / static_cast<double>(column.values.size());
   };
+  fmt::print(stderr, "{}: {:.2f}% match, {:.2f}% in doubt, {:.2f} bits read a row\n", column.name,
+             100 * share(column.matches), 100 * share(found.in_doubt()), 8 * share(found.bytes_read));
+  return timed_on_host([=] { query_of(column, packed).bounds(); });
 }
 
-Timed packing(const Setting& setting) {
-  return [=, values = setting.values()] {
-    return time_on_host([&] { pack(values.device().stream(), values, setting.options()); });
-  };
+Timed count_in(const Column& column, const PackedColumn& packed) {
+  return timed_on_host([=] { require(query_of(column, packed).count() == column.matches); });
 }
 
-void add_case(const std::string& work, const Setting& setting, Timed (*prepare)(const Setting&)) {
-  add({.work = setting.column + "/" + work,
-       .device = setting.device,
-       .amount = static_cast<double>(setting.rows()),
-       .unit = "rows",
-       .prepare = [=] {
-         Device::open(setting.device);  // fails before any data is made
-         return prepare(setting);
-       }});
+Timed rows(const Column& column) {
+  const Device device = column.values.device();
+  const PackedColumn packed = kept_packing(column);
+  const auto find_wrong = for_each(
+      "find_wrong", [](Val<i64> i, In<i64> found, In<i32> values, Val<int2> range, Accum<u32> wrong) {
+        const Val<i32> value = values[found[i]];
+        when((value < range.x) | (value > range.y) | (found[i] <= found.load_or(i - 1, -1)),
+             [&] { wrong.add(0, 1); });
+      });
+  const Buffer<i64> found = query_of(column, packed).rows();
+  const Buffer wrong(device, std::vector{0U});
+  device.launch(find_wrong, found.size(), found, column.values, int2{column.low, column.high}, wrong);
+  require(wrong.read()[0] == 0);
+  return timed_on_host([=] {
+    require(query_of(column, packed).rows().size() == column.matches);
+    device.synchronize();
+  });
+}
+
+void enter_ours(const std::string& column, const std::string& work, Timed (*prepare)(const Column&)) {
+  for (const char* device : device_names) enter(column, work, device, "", prepare);
 }
 
 [[maybe_unused]] const bool added = [] {
-  for (const char* device : {"cuda", "opencl", "cpu"}) {
-    for (const char* column : column_names) {
-      const Setting setting{device, column};
-      add_case("bounds", setting, bounds);
-      add_case("count", setting, count);
-      add_case("rows", setting, rows);
-      add_case("pack", setting, packing);
-    }
-    add_case("host_count", {device, "uniform", 0}, count);
+  for (const std::string name : column_names) {
+    enter_ours(name, "bounds", bounds);
+    enter_ours(name, "count", [](const Column& column) { return count_in(column, kept_packing(column)); });
+    enter_ours(name, "rows", rows);
+    enter_ours(name, "pack",
+               [](const Column& column) { return timed_on_host([=] { pack_column(column); }); });
+    if (name != "uniform") continue;
+    enter(name, "host_count", "cuda", "",
+          [](const Column& column) { return count_in(column, pack_column(column, 0)); });
   }
   return true;
 }();

@@ -2,49 +2,35 @@
 
 #include <cuda_runtime.h>
 
-#include <memory>
-#include <stdexcept>
+#include "sennit/error.hpp"
+#include "sennit/native.hpp"
+#include "support/suite.hpp"
 
-#include "support/harness.hpp"
-
-// What hand-written CUDA peers share.
+// What hand-written CUDA peers share. They work on our buffers and in our stream, and so by the same clock.
 namespace sennit::bench {
 
 inline void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+  if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
 }
 
-template <class T>
-std::shared_ptr<T> cuda_array(std::size_t count) {
-  T* memory = nullptr;
-  check(cudaMalloc(&memory, count * sizeof(T)));
-  return {memory, cudaFree};
+inline Timed timed_on_cuda(const std::function<void(cudaStream_t)>& enqueue) {
+  const Stream& stream = Device::open("cuda").stream();
+  return timed_on(stream, [=, native = cuda_stream(stream)] {
+    enqueue(native);
+    check(cudaGetLastError());
+  });
 }
 
-template <class T>
-std::shared_ptr<T> cuda_array(const std::vector<T>& values) {
-  auto memory = cuda_array<T>(values.size());
-  check(cudaMemcpy(memory.get(), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
-  return memory;
-}
-
-/// The seconds that what `enqueue()` gives the default stream takes there.
-template <class Enqueue>
-double time_on_cuda(const Enqueue& enqueue) {
-  cudaEvent_t start = nullptr;
-  cudaEvent_t stop = nullptr;
-  check(cudaEventCreate(&start));
-  check(cudaEventCreate(&stop));
-  check(cudaEventRecord(start));
-  enqueue();
-  check(cudaEventRecord(stop));
-  check(cudaEventSynchronize(stop));
-  check(cudaGetLastError());
-  float milliseconds = 0;
-  check(cudaEventElapsedTime(&milliseconds, start, stop));
-  cudaEventDestroy(start);
-  cudaEventDestroy(stop);
-  return milliseconds * 1e-3;
+/// One of CUB's calls, with the scratch memory that it asks for made beforehand.
+inline Timed timed_cub(
+    const std::function<cudaError_t(void* scratch, std::size_t& bytes, cudaStream_t)>& call) {
+  std::size_t needed = 0;
+  check(call(nullptr, needed, nullptr));
+  const Buffer<u8> scratch(Device::open("cuda"), needed);
+  return timed_on_cuda([=](cudaStream_t stream) {
+    std::size_t bytes = needed;
+    check(call(native_pointer(scratch), bytes, stream));
+  });
 }
 
 }  // namespace sennit::bench

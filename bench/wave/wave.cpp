@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "sem/solver/benchmark.hpp"
-#include "support/device_timer.hpp"
+#include "support/suite.hpp"
 
 namespace sennit::bench {
 namespace {
@@ -17,7 +17,7 @@ using sem::WaveKind;
 struct Run {
   Run(const char* device, const BenchmarkOptions& options, bool reproducible)
       : simulation(sem::benchmark_case(options)),
-        solver(Device::open(device), simulation, {.reproducible = reproducible}) {
+        solver(open_device(device), simulation, {.reproducible = reproducible}) {
     solver.check_dt();
     solver.start_from(sem::benchmark_motion);
   }
@@ -28,14 +28,14 @@ struct Run {
 
 void add_step(const char* device, const std::string& name, const BenchmarkOptions& options,
               bool reproducible = false) {
-  const int steps = std::string_view(device) == "serial" || std::string_view(device) == "cpu" ? 16 : 128;
+  const int steps = is_gpu(device) ? 128 : 16;
   add({.work = fmt::format("{}/{}", name, options.cells),
        .device = device,
        .amount = static_cast<double>(steps) * options.cells * options.cells * options.cells,
        .unit = "element",
        .prepare = [=]() -> Timed {
          const auto run = std::make_shared<Run>(device, options, reproducible);
-         return [=] { return time_on_host([&] { run->solver.advance(steps); }); };
+         return timed_on_host([=] { run->solver.advance(steps); });
        }});
 }
 

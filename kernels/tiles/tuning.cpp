@@ -82,7 +82,8 @@ Tiling Tiling::for_select(const Traits& traits, int value_bytes) {
 std::optional<Tiling> Tiling::for_staged_select(const Traits& traits, int value_bytes) {
   if (is_cpu(traits)) return std::nullopt;  // the tile is still in the core's cache
   const Tiling tiling = select_within(traits, value_bytes, 4, value_bytes + static_cast<int>(sizeof(u16)));
-  return tiling.rows > 0 ? std::optional(tiling) : std::nullopt;
+  if (tiling.rows <= 0) return std::nullopt;
+  return remembered_or(tiling, traits, "staged select", value_bytes);
 }
 
 }  // namespace sennit

@@ -5,7 +5,8 @@ file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOUR
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 
 set(includes "#include <string_view>\n")
-set(programs "")
+set(programs "int run(int (*start)(), char**) { return start(); }
+int run(int (*start)(int, char**), char** argv) { return start(1, argv); }\n")
 set(dispatch "")
 set(names "")
 foreach(page IN LISTS pages)
@@ -27,7 +28,7 @@ foreach(page IN LISTS pages)
     # Only a real main may leave its return out.
     string(REGEX REPLACE "}\n*$" "  return 0;\n}\n" program "${program}")
     string(APPEND programs "namespace ${name} {\n${program}}\n")
-    string(APPEND dispatch "  if (std::string_view(argv[1]) == \"${name}\") return ${name}::main();\n")
+    string(APPEND dispatch "  if (std::string_view(argv[1]) == \"${name}\") return run(${name}::main, argv);\n")
     list(APPEND names ${name})
     string(FIND "${rest}" "```cpp\n" start)
   endwhile()
@@ -36,7 +37,7 @@ file(CONFIGURE OUTPUT examples.cc CONTENT "@includes@@programs@int main(int, cha
 
 add_executable(doc_examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cc)
 set_target_properties(doc_examples PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(doc_examples PRIVATE Sennit::sennit)
+target_link_libraries(doc_examples PRIVATE Sennit::sennit sennit_harness)
 foreach(name IN LISTS names)
   add_test(NAME doc_${name} COMMAND doc_examples ${name})
   set_tests_properties(doc_${name} PROPERTIES ENVIRONMENT "${sennit_test_environment}")

@@ -17,11 +17,18 @@ struct Timing {
   double spread = 0;
 };
 
-/// Times `run`, which does the work once and returns its seconds. After one run to warm up, it is repeated 21
-/// times, or at least 5 if half a second does not allow that.
-Timing measure(const std::function<double()>& run);
-/// The same for the work that `enqueue` gives `stream`, by the device's clock.
-Timing measure(const Stream& stream, const std::function<void()>& enqueue);
+/// Does some work once, and returns the seconds that it took.
+using Timed = std::function<double()>;
+
+/// The work that `enqueue` gives `stream`, by the device's clock.
+Timed timed_on(const Stream& stream, std::function<void()> enqueue);
+/// By the host's clock, so `work` must wait for any device that it uses.
+Timed timed_on_host(std::function<void()> work);
+
+/// After one run to warm up, `run` is repeated 21 times; slow work fewer times, but at least 5.
+Timing measure(const Timed& run);
+/// The same for rivals, which take turns, so that a change in the machine's speed falls on all alike.
+std::vector<Timing> measure_in_turns(const std::vector<Timed>& rivals);
 
 /// Host values that change a kernel's speed and not its answer, by name.
 using Tuning = std::map<std::string, int>;
@@ -42,6 +49,7 @@ struct Search {
   /// The values to try for each name.
   std::map<std::string, std::vector<int>> choices;
   /// If this or the trial throws an Error, as it does for a group too large, that tuning is passed over.
+  /// Up to three trials exist at a time.
   std::function<Trial(const Tuning&)> make;
   /// How far answers may differ, as a share of their size.
   double tolerance = 0;

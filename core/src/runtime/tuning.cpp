@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <fstream>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <utility>
@@ -40,53 +42,84 @@ bool answers_agree(const std::vector<double>& found, const std::vector<double>& 
   });
 }
 
-struct Outcome {
+struct Attempt {
+  Timed run;
   std::vector<double> answer;
-  Timing timing;
 };
 
-Outcome attempt(const Device& device, const Search& search, const Tuning& tuning) {
+Attempt attempt(const Device& device, const Search& search, const Tuning& tuning) {
   const Trial trial = search.make(tuning);
   trial.run();
   device.synchronize();
-  return {trial.answer(), measure(device.stream(), trial.run)};
+  return {timed_on(device.stream(), trial.run), trial.answer()};
 }
 
 /// Nothing if the device refuses the tuning.
-std::optional<Timing> time_rival(const Device& device, const Search& search, const Tuning& rival,
-                                 const std::vector<double>& expected) {
-  Outcome outcome;
+std::optional<Timed> try_rival(const Device& device, const Search& search, const Tuning& rival,
+                               const std::vector<double>& expected) {
+  Attempt made;
   try {
-    outcome = attempt(device, search, rival);
+    made = attempt(device, search, rival);
   } catch (const Error&) {
     return std::nullopt;
   }
-  if (answers_agree(outcome.answer, expected, search.tolerance)) return outcome.timing;
+  if (answers_agree(made.answer, expected, search.tolerance)) return made.run;
   throw Error(
       fmt::format("autotune '{}': {} gives another answer than {}; mend the kernel, or raise the tolerance "
                   "if it only rounds differently",
                   search.name, to_string(rival), to_string(search.usual)));
 }
 
-}  // namespace
+bool is_faster(const Timed& rival, const Timed& best) {
+  constexpr double least_gain = 0.01;
+  const std::vector<Timing> timings = measure_in_turns({rival, best});
+  const double noise = std::max(least_gain, (timings[0].spread + timings[1].spread) / 2);
+  return timings[0].seconds * (1 + noise) < timings[1].seconds;
+}
 
-Timing measure(const std::function<double()>& run) {
-  run();
-  std::vector<double> times;
-  for (double total = 0; times.size() < 5 || (times.size() < 21 && total < 0.5); total += times.back())
-    times.push_back(run());
+bool are_enough(const std::vector<double>& times) {
+  constexpr double enough_seconds = 0.25;
+  return times.size() >= (std::accumulate(times.begin(), times.end(), 0.0) < enough_seconds ? 21 : 5);
+}
+
+Timing summarise(std::vector<double> times) {
   std::sort(times.begin(), times.end());
   const std::size_t last = times.size() - 1;
   const double median = times[last / 2];
   return {median, median > 0 ? (times[last - last / 4] - times[last / 4]) / median : 0};
 }
 
-Timing measure(const Stream& stream, const std::function<void()>& enqueue) {
-  return measure([&] {
+}  // namespace
+
+Timed timed_on(const Stream& stream, std::function<void()> enqueue) {
+  return [stream, enqueue = std::move(enqueue)] {
     const Event start = stream.record();
     enqueue();
     return stream.record().seconds_since(start);
-  });
+  };
+}
+
+Timed timed_on_host(std::function<void()> work) {
+  return [work = std::move(work)] {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+}
+
+Timing measure(const Timed& run) { return measure_in_turns({run}).front(); }
+
+std::vector<Timing> measure_in_turns(const std::vector<Timed>& rivals) {
+  for (const Timed& run : rivals) run();
+  std::vector<std::vector<double>> times(rivals.size());
+  while (!std::all_of(times.begin(), times.end(), are_enough)) {
+    for (std::size_t i = 0; i < rivals.size(); ++i) {
+      if (!are_enough(times[i])) times[i].push_back(rivals[i]());
+    }
+  }
+  std::vector<Timing> timings(rivals.size());
+  std::transform(times.begin(), times.end(), timings.begin(), summarise);
+  return timings;
 }
 
 Tuned autotune(const Device& device, const Search& search) {
@@ -94,9 +127,9 @@ Tuned autotune(const Device& device, const Search& search) {
     if (!search.usual.contains(choice))
       throw Error(fmt::format("autotune '{}': the choice '{}' has no usual value", search.name, choice));
   }
-  constexpr double least_gain = 0.01;
-  const Outcome usual = attempt(device, search, search.usual);
-  Tuned tuned{search.usual, usual.timing, usual.timing};
+  const Attempt usual = attempt(device, search, search.usual);
+  Tuned tuned{search.usual};
+  Timed best = usual.run;
   std::set<Tuning> seen{search.usual};
   for (bool improved = true; std::exchange(improved, false);) {
     for (const auto& [choice, values] : search.choices) {
@@ -104,15 +137,19 @@ Tuned autotune(const Device& device, const Search& search) {
         Tuning rival = tuned.best;
         rival[choice] = value;
         if (!seen.insert(rival).second) continue;
-        const auto timing = time_rival(device, search, rival, usual.answer);
-        if (!timing || timing->seconds * (1 + std::max(least_gain, timing->spread)) >= tuned.timing.seconds)
-          continue;
+        const auto run = try_rival(device, search, rival, usual.answer);
+        if (!run || !is_faster(*run, best)) continue;
         tuned.best = rival;
-        tuned.timing = *timing;
+        best = *run;
         improved = true;
       }
     }
   }
+  // Timed afresh, since the timing that won a search is partly luck.
+  const bool has_changed = tuned.best != search.usual;
+  const auto timings = measure_in_turns(has_changed ? std::vector{best, usual.run} : std::vector{best});
+  tuned.timing = timings.front();
+  tuned.usual_timing = timings.back();
   tuned.tried = static_cast<int>(seen.size());
   remember(device.traits(), search.name, tuned.best);
   return tuned;

@@ -30,7 +30,8 @@ struct Tiling {
   /// For a selection that keeps its tile in shared memory; nothing where that does not pay or does not fit.
   static std::optional<Tiling> for_staged_select(const Traits& traits, int value_bytes);
 
-  /// What `autotune` may change, and the name under which "reduce", "scan" or "select" look for its result.
+  /// What `autotune` may change, and the name under which "reduce", "scan", "select" or "staged select" look
+  /// for its result.
   Tuning as_tuning() const { return {{"items", items}, {"rows", rows}, {"run", run}}; }
   Tiling with(const Tuning& tuning) const {
     return {tuning.at("items"), tuning.at("rows"), tuning.at("run"), resident_groups, max_groups};
