@@ -25,7 +25,7 @@ void add_output_options(CLI::App& command, sem::RunOptions& options) {
   command.add_option("--out", options.output, "The output folder (default CASE/OUTPUT_FILES)");
   command
       .add_option("--replay-memory", options.replay_megabytes,
-                  "Device memory, in MB, in which an adjoint run replays")
+                  "Device memory, in MB, in which an adjoint run keeps forward steps; the rest are replayed")
       ->check(CLI::Range(1, INT32_MAX));
 }
 
@@ -57,6 +57,8 @@ void add_gradient(CLI::App& parent) {
       ->required();
   command.add_option("--misfit", options->misfit, "By default waveform")
       ->check(CLI::IsMember({"waveform", "traveltime"}));
+  command.add_flag("--all-kernels", options->all_kernels,
+                   "Also write the kernels for rho, kappa and mu, and kernels.vtu at every point");
   command.callback([options] { sem::run_gradient(*options); });
 }
 

@@ -4,8 +4,10 @@ add_dependencies(test_sem sennit_command)
 target_compile_definitions(test_sem PRIVATE
   SENNIT_PROGRAM="$<TARGET_FILE:sennit_command>" SENNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-get_target_property(launcher sennit_sem_commands LAUNCHER_OF_RANKS)
-if(launcher)
+sennit_add_test(sem_without_mpi SOURCES without_mpi_test.cpp LIBRARIES sennit_sem_tasks sennit_sem_no_mpi)
+
+if(TARGET sennit_sem_mpi)
+  get_target_property(launcher sennit_sem_mpi LAUNCHER_OF_RANKS)
   target_sources(test_sem PRIVATE ranks_test.cpp)
   target_compile_definitions(test_sem PRIVATE SENNIT_MPIRUN="${launcher}")
 else()

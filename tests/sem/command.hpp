@@ -1,5 +1,9 @@
 #pragma once
 
+#include <fmt/core.h>
+
+#include <cmath>
+
 #include "example.hpp"
 #include "support/program.hpp"
 
@@ -39,6 +43,36 @@ struct ExampleRun : Example {
   Words compare(const std::string& name, const std::string& reference, const std::string& tolerance) const {
     return sem_command({"compare", out(name), out(reference), "--tolerance", tolerance});
   }
+};
+
+/// The example with noise files, whose main station is S2.
+struct NoiseRun : ExampleRun {
+  static constexpr double dt = 0.015;
+
+  /// A Ricker wavelet at zero lag.
+  static std::string wavelet(int steps) {
+    std::string rows;
+    for (int i = 1 - steps; i < steps; ++i) {
+      const double square = std::pow(i * dt / 0.4, 2);
+      rows += fmt::format("{} {}\n", i * dt, (1 - 2 * square) * std::exp(-square));
+    }
+    return rows;
+  }
+
+  void write_noise(int steps) {
+    nstep = steps;
+    write("NOISE_TOMOGRAPHY/S_squared", wavelet(steps));
+    write("NOISE_TOMOGRAPHY/irec_main_noise", "2\n");
+    write("NOISE_TOMOGRAPHY/nu_main", "0\n0\n1\n");
+  }
+
+  Words noise_step(int step, const std::string& name, Words more = {}) const {
+    more.insert(more.end(),
+                {"--set", fmt::format("NSTEP={}", nstep), "--set", fmt::format("NOISE_TOMOGRAPHY={}", step)});
+    return run(name, more);
+  }
+
+  int nstep = 0;
 };
 
 }  // namespace sennit::test

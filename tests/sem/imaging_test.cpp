@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <sstream>
 
 #include "command.hpp"
@@ -50,6 +51,13 @@ TEST_CASE("the misfits have their analytic values, and the adjoint sources are t
   CHECK(measure_misfit(MisfitKind::waveform, std::vector{pulse(4.5, 0.5)}, observed).value ==
         Approx(0.5 * std::sqrt(M_PI / 2) * (1 - std::exp(-0.5))));
 
+  for (const double centre : {1.0, 7.0}) {
+    CHECK(measure_misfit(MisfitKind::travel_time, std::vector{pulse(centre, 0.2)},
+                         std::vector{pulse(8 - centre, 0.2)})
+              .value == Approx(6.0 * 6 / 2));
+  }
+  CHECK(measure_misfit(MisfitKind::travel_time, std::vector{pulse(1e3, 0.5)}, observed).missing_delays == 1);
+
   const Seismogram change = pulse(3.9, 0.3);
   for (const MisfitKind kind : {MisfitKind::waveform, MisfitKind::travel_time}) {
     auto misfit_at = [&](double amount) {
@@ -82,6 +90,9 @@ TEST_CASE_FIXTURE(ExampleRun, "one step down the gradient lowers the misfit") {
     const std::vector<float> kernel = read_fortran_record(local / "proc000000_beta_kernel.bin");
     std::vector<float> vs = read_fortran_record(local / "proc000000_vs.bin");
     REQUIRE(kernel.size() == 480 * 125);
+    CHECK_FALSE(exists(local / "proc000000_mu_kernel.bin"));
+    CHECK(holds(read_file(out(kind + "/kernels.vtu")), "NumberOfCells='480'"));
+    CHECK(std::filesystem::exists(out(kind + "/mesh.vtu")));
     // Only the sign is used, for the kernel is singular at the source.
     for (std::size_t i = 0; i < vs.size(); ++i) vs[i] *= 1 - std::copysign(0.002F, kernel[i]);
     write_point_file(local, "vs", vs);
@@ -97,29 +108,31 @@ TEST_CASE_FIXTURE(ExampleRun, "one step down the gradient lowers the misfit") {
 }
 
 TEST_CASE_FIXTURE(
-    ExampleRun,
-    "a station's noise correlation with itself is even in the lag, and foreign state is refused") {
-  std::string spectrum;
-  for (int i = -249; i <= 249; ++i) {
-    const double square = std::pow(i * 0.015 / 0.4, 2);
-    spectrum += fmt::format("{} {}\n", i * 0.015, (1 - 2 * square) * std::exp(-square));
-  }
-  write("NOISE_TOMOGRAPHY/S_squared", spectrum);
-  write("NOISE_TOMOGRAPHY/irec_main_noise", "2\n");
-  write("NOISE_TOMOGRAPHY/nu_main", "0\n0\n1\n");
-  auto step = [&](const std::string& number, const std::string& dt = "0.015") {
-    return run("noise", {"--set", "NSTEP=250", "--set", "NOISE_TOMOGRAPHY=" + number, "--set", "DT=" + dt});
-  };
-  check_failure(step("2"), {"run NOISE_TOMOGRAPHY = 1 first"});
-  CHECK(holds(succeed(step("1")).output, "48 seismograms"));
-  check_failure(step("2", "0.014"), {"time axis", "changed"});
-  succeed(step("2"));
+    NoiseRun, "a station's noise correlation with itself is even in the lag, and foreign state is refused") {
+  write_noise(500);
+  check_failure(noise_step(2, "noise"), {"run NOISE_TOMOGRAPHY = 1 first"});
+  const Outcome info =
+      succeed(sem_command({"info", path(), "--device", "serial", "--set", "NOISE_TOMOGRAPHY=2"}));
+  CHECK(holds(info.output, "noise on 1617 points of the top"));
+  CHECK_FALSE(holds(info.output, "source 1"));
+  CHECK(holds(succeed(noise_step(1, "noise")).output, "48 seismograms"));
+  check_failure(noise_step(2, "noise", {"--set", "DT=0.014"}), {"time axis", "changed"});
+  succeed(noise_step(2, "noise"));
 
-  const std::vector<double> correlation = read_second_column(out("noise/EX.S2.BXZ.semd"), 499, "");
-  CHECK(std::max_element(correlation.begin(), correlation.end()) - correlation.begin() == 249);
-  // Not closer, because so short a run cuts off the coda.
-  for (const int lag : {10, 30, 60})
-    CHECK(std::abs(correlation[249 + lag] - correlation[249 - lag]) < 0.1 * correlation[249]);
+  const std::vector<double> correlation = read_second_column(out("noise/EX.S2.BXZ.semd"), 999, "");
+  CHECK(std::max_element(correlation.begin(), correlation.end()) - correlation.begin() == 499);
+  // The rest is the coda that the run cuts off: it is 5.8%, 0.70% and 0.12% with NSTEP at 250, 500 and 1,000.
+  for (int lag = 1; lag < 100; ++lag)
+    CHECK(std::abs(correlation[499 + lag] - correlation[499 - lag]) < 0.01 * correlation[499]);
+
+  const auto sac_distance = [&](const std::string& station) {
+    float kilometres = 0;
+    std::memcpy(&kilometres, &read_file(out("noise/sac/EX." + station + ".BXZ.semd.sac"))[50 * sizeof(float)],
+                sizeof(float));
+    return kilometres;
+  };
+  CHECK(sac_distance("S2") == Approx(0));
+  CHECK(sac_distance("S1") == Approx(std::hypot(0.05, 1.1)));
 }
 
 TEST_CASE("the adjoint reference case") {
@@ -128,6 +141,7 @@ TEST_CASE("the adjoint reference case") {
   const Scratch output;
   succeed(sem_command(
       {"run", *folder, "--device", "serial", "--out", output.path(), "--set", "SIMULATION_TYPE=3"}));
+  CHECK(exists(output.path() / "DATABASES_MPI/proc000000_mu_kernel.bin"));
   const auto ours = read_integrals(output.path() / "kernel_integrals.txt");
   const auto theirs = read_integrals(*folder / "REF_KERNELS/element_integrals.txt");
   REQUIRE(ours.size() == theirs.size());

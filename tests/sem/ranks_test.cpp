@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "command.hpp"
 #include "sem/mesh/import.hpp"
@@ -27,10 +28,30 @@ struct Lake : ExampleRun {
     edit("meshfem3D_files/Mesh_Par_file", "2100     3000  1600  9999    40   0           2",
          "1000 1500 0 9999 9999 0 1");
     edit("Par_file", "ATTENUATION                     = .false.", "ATTENUATION = T");
+    edit("Par_file", "SAVE_SEISMOGRAMS_PRESSURE       = .false.", "SAVE_SEISMOGRAMS_PRESSURE = T");
     edit("CMTSOLUTION", "2400.0", "5400.0");
     write("DATA/STATIONS", "ROCK EX 2100 4300 0 0\nLAKE EX 4100 6600 0 400\nDEEP EX 5700 6300 0 3300\n");
   }
 };
+
+double distance_between(const std::vector<float>& values, const std::vector<float>& truth) {
+  REQUIRE(values.size() == truth.size());
+  double difference = 0, size = 0;
+  for (std::size_t i = 0; i < truth.size(); ++i) {
+    difference = std::hypot(difference, values[i] - truth[i]);
+    size = std::hypot(size, truth[i]);
+  }
+  return difference / size;
+}
+
+/// The last array of a .vtu file, if it has that many floats.
+std::vector<float> last_array(const std::string& path, std::size_t count) {
+  const std::string bytes = read_file(path);
+  std::vector<float> values(count);
+  std::memcpy(values.data(), &bytes.at(bytes.rfind("\n</AppendedData>") - count * sizeof(float)),
+              count * sizeof(float));
+  return values;
+}
 
 }  // namespace
 
@@ -49,12 +70,15 @@ TEST_CASE_FIXTURE(Lake, "a partition is balanced by cost and keeps coupled eleme
 
 TEST_CASE_FIXTURE(Lake, "1, 2, 3 and 4 ranks agree on a coupled, attenuating case") {
   const Words shorter{"--set", "NSTEP=220"};
-  succeed(run("1", shorter));
+  const std::string alone = succeed(run("1", shorter)).output;
+  const std::string points = alone.substr(alone.find("precision, "), 24);
   succeed(on_ranks(3, run("3", {"--set", "NSTEP=220", "--stop-after", "150"})));
   for (const int count : {2, 3, 4}) {
     const std::string name = std::to_string(count);
     const Outcome outcome = succeed(on_ranks(count, run(name, {"--set", "NSTEP=220", "--resume"})));
     CHECK(outcome.output.find("elements") == outcome.output.rfind("elements"));
+    CHECK(holds(outcome.output, points));
+    CHECK(holds(outcome.output, "halo a rank"));
     CHECK(holds(outcome.output, "resumed") == (count == 3));
     succeed(compare(name, "1", "1e-4"));
   }
@@ -67,17 +91,43 @@ TEST_CASE_FIXTURE(Lake, "1, 2, 3 and 4 ranks agree on a coupled, attenuating cas
                                         shorter)));
     kernels.push_back(read_fortran_record(out("gradient/DATABASES_MPI/proc000000_alpha_kernel.bin")));
   }
-  double difference = 0, size = 0;
-  for (std::size_t i = 0; i < kernels[0].size(); ++i) {
-    difference = std::hypot(difference, kernels[0][i] - kernels[1].at(i));
-    size = std::hypot(size, kernels[0][i]);
+  CHECK(distance_between(kernels[1], kernels[0]) < 1e-3);
+}
+
+TEST_CASE_FIXTURE(NoiseRun, "three ranks give the noise correlations, kernels and frames of one") {
+  write_noise(120);
+  write("DATA/STATIONS_ADJOINT", "S3 EX 4100 5500 0 0\n");
+  for (const std::string component : {"X", "Y", "Z"})
+    write("SEM/EX.S3.BX" + component + ".adj", wavelet(120));
+  write("DATA/STATIONS", "S1 EX 4000 3300 0 0\nS2 EX 4050 4400 0 0\nS3 EX 4100 5500 0 0\n");
+  const std::array<Words, 3> settings{{{},
+                                       {"--set", "MOVIE_VOLUME=T", "--set", "NTSTEP_BETWEEN_FRAMES=200"},
+                                       {"--set", "SIMULATION_TYPE=3"}}};
+  for (const int step : {1, 2, 3}) {
+    succeed(noise_step(step, "1", settings[step - 1]));
+    succeed(on_ranks(3, noise_step(step, "3", settings[step - 1])));
+    succeed(compare("3", "1", "1e-4"));
   }
-  CHECK(difference / size < 1e-3);
+  for (const std::string name : {"beta", "rho", "sigma"}) {
+    const std::string file = "/DATABASES_MPI/proc000000_" + name + "_kernel.bin";
+    CHECK_MESSAGE(
+        distance_between(read_fortran_record(out("3" + file)), read_fortran_record(out("1" + file))) < 1e-4,
+        name);
+  }
+  constexpr std::size_t values = std::size_t{480} * 125 * 3;
+  CHECK(distance_between(last_array(out("3/volume_000200.vtu"), values),
+                         last_array(out("1/volume_000200.vtu"), values)) < 1e-4);
 }
 
 TEST_CASE_FIXTURE(ExampleRun, "an error on one rank or on all ends the run with one message") {
-  for (const Words& command : {run("DATA/STATIONS"), run("out", {"--set", "GRAVITY=T"})}) {
-    const Outcome outcome = run_program(on_ranks(3, command));
+  // After a colon, the launcher takes other arguments for further ranks.
+  Words all_but_the_first = run("out");
+  all_but_the_first.insert(all_but_the_first.end(), {":", "-n", "3"});
+  for (const std::string& word : run("out", {"--set", "GRAVITY=T"})) all_but_the_first.push_back(word);
+  for (const Words& command :
+       {on_ranks(3, run("DATA/STATIONS")), on_ranks(3, run("out", {"--set", "GRAVITY=T"})),
+        on_ranks(1, all_but_the_first)}) {
+    const Outcome outcome = run_program(command);
     CHECK(outcome.status == 1);
     CHECK(holds(outcome.errors, "sennit: "));
     CHECK(outcome.errors.find("sennit: ") == outcome.errors.rfind("sennit: "));

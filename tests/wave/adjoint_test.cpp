@@ -1,7 +1,9 @@
 #include <numbers>
 
+#include "sem/solver/frame_rate.hpp"
 #include "sem/solver/replay.hpp"
 #include "support.hpp"
+#include "support/devices.hpp"
 #include "support/errors.hpp"
 
 namespace sennit::sem::testing {
@@ -93,6 +95,59 @@ TEST_CASE("the kernels of water over attenuating rock are the misfit's gradient"
   check_gradient(simulation, {Quantity::acceleration}, {10, 18});
 }
 
+double distance_between(const Sensitivities& kernels, const Sensitivities& truth) {
+  double worst = 0;
+  for (const auto kernel : {&Sensitivities::rho_prime, &Sensitivities::alpha, &Sensitivities::beta}) {
+    Misfit error;
+    for (std::size_t i = 0; i < (truth.*kernel).size(); ++i)
+      error.add((kernels.*kernel)[i], (truth.*kernel)[i]);
+    worst = std::max(worst, error.value());
+  }
+  return worst;
+}
+
+TEST_CASE("a few frames give the kernels of every step, even for a rough adjoint source that ends abruptly") {
+  Case simulation = imaging_case();
+  flood(simulation.mesh, 2000);
+  simulation.settings.steps = 300;
+  simulation.sources[0].frequency = 1;
+  const auto rough = [](std::vector<Seismogram> forward) {
+    std::erase_if(forward, [](const Seismogram& trace) { return trace.quantity != Quantity::velocity; });
+    for (Seismogram& trace : forward) {
+      for (std::size_t i = 0; i < trace.samples.size(); i += 8) trace.samples[i] *= 3;
+    }
+    return forward;
+  };
+  const SolverOptions precise{.double_precision = true};
+  const Sensitivities sparse = Solver(host_device(), simulation, precise).run_adjoint(rough);
+  CHECK(sparse.stride == 8);
+  CHECK(distance_between(
+            sparse, Solver(host_device(), simulation, precise).run_adjoint(rough, {.stride = 1})) < 2e-3);
+}
+
+TEST_CASE("the frames' filter keeps the slow waves, and removes those that would pass for them") {
+  const FrameRate rate = FrameRate::suited_to(1.0 / 31, 10'000);
+  REQUIRE(rate.stride() == 10);
+  const auto gain_at = [&](double period) {
+    std::vector<double> wave(201);
+    for (int i = 0; i <= 200; ++i) wave[i] = std::cos(2 * std::numbers::pi * (i - 100) / period);
+    return rate.filter(wave)[100];
+  };
+  for (const double period : {45.0, 100.0, 1e9}) CHECK(std::abs(gain_at(period) - 1) < 1e-3);
+  for (const double period : {2.0, 7.0, 10.0, 12.5}) CHECK(std::abs(gain_at(period)) < 1e-3);
+  CHECK(FrameRate::suited_to(std::numeric_limits<double>::infinity(), 10'000).reach() == 0);
+}
+
+TEST_CASE("every device gives the same kernels") {
+  Case simulation = sea_floor_case();
+  simulation.settings.steps = 24;
+  const EnergyMisfit misfit{Quantity::displacement};
+  const Sensitivities kernels = Solver(host_device(), simulation).run_adjoint(misfit);
+  test::on_each_device([&](const Device& device) {
+    CHECK(distance_between(Solver(device, simulation).run_adjoint(misfit), kernels) < 1e-4);
+  });
+}
+
 TEST_CASE("less memory means more replay, and the same kernels") {
   const Case simulation = sea_floor_case();
   const EnergyMisfit misfit{Quantity::displacement};
@@ -101,13 +156,12 @@ TEST_CASE("less memory means more replay, and the same kernels") {
       .progress = [&](std::int64_t done, std::int64_t total) { steps = done == total ? done : 0; }};
   Solver solver(host_device(), simulation);
   const Sensitivities kernels = solver.run_adjoint(misfit, options);
-  CHECK(steps > 80);
-  CHECK(steps < 120);
+  CHECK(steps == 2 * 41);  // Nothing is replayed.
   CHECK(testing::misfit(solver.seismograms(), run(simulation)) == 0);
 
   options.memory_budget = 330'000;
   CHECK(Solver(host_device(), simulation).run_adjoint(misfit, options).beta == kernels.beta);
-  CHECK(steps > 120);
+  CHECK(steps > 3 * 41);
   options.memory_budget = 1000;
   test::check_error([&] { Solver(host_device(), simulation).run_adjoint(misfit, options); },
                     {"needs at least", "0.001 MB"});
@@ -116,6 +170,20 @@ TEST_CASE("less memory means more replay, and the same kernels") {
   };
   test::check_error([&] { Solver(host_device(), simulation).run_adjoint(too_short); },
                     {"XX.S1 has 2 samples", "NSTEP is 40"});
+}
+
+TEST_CASE("with room for half of the frames, only the other half is replayed") {
+  const Case simulation = imaging_case();
+  const EnergyMisfit misfit{Quantity::velocity};
+  std::int64_t steps = 0;
+  AdjointOptions options{.progress = [&](std::int64_t, std::int64_t total) { steps = total; }};
+  const Sensitivities kernels = Solver(host_device(), simulation).run_adjoint(misfit, options);
+  const std::int64_t each = steps / 2;
+  constexpr std::size_t frame_bytes = std::size_t{17} * 9 * 13 * 16;
+  options.memory_budget = (each / kernels.stride / 2 + 5) * frame_bytes;
+  CHECK(Solver(host_device(), simulation).run_adjoint(misfit, options).beta == kernels.beta);
+  CHECK(steps > 2 * each);
+  CHECK(steps <= 5 * each / 2);
 }
 
 TEST_CASE("a replay plan reverses every segment, within its checkpoints") {

@@ -102,8 +102,13 @@ std::vector<Seismogram> in_solid(const std::vector<Seismogram>& like, const Prop
 
 TEST_CASE("a point force in a solid gives Stokes' solution") {
   const Case simulation = full_space({Medium::solid, rock});
-  const auto seismograms = run(simulation);
-  CHECK(misfit(seismograms, in_solid(seismograms, rock, simulation.sources[0])) < 0.02);
+  const auto error_at = [&](int order) {
+    const auto seismograms = run(simulation, {.order = order});
+    return misfit(seismograms, in_solid(seismograms, rock, simulation.sources[0]));
+  };
+  // The error is the mesh's, and largest in the pressure: 1.6% at order 4 with any DT, and 0.14% at order 5.
+  CHECK(error_at(4) < 0.017);
+  CHECK(error_at(5) < 0.002);
 }
 
 TEST_CASE("a moment source in an attenuating solid gives the solution for constant Q") {

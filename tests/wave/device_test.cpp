@@ -42,6 +42,20 @@ TEST_CASE("a reproducible run has the same bits on every device and with any tun
   CHECK(misfit(run(simulation, {.tuning = &other, .reproducible = true}), seismograms) == 0);
 }
 
+TEST_CASE("a differenced run gives the same seismograms, with less rounding noise") {
+  Case simulation = sea_floor_case();
+  simulation.settings.steps = 500;
+  simulation.sources.resize(1);
+  simulation.sources[0].time_function = TimeFunction::step;
+  simulation.sources[0].half_duration = 1.5;
+  const auto truth = run(simulation, {.double_precision = true});
+  const double noise = misfit(run(simulation, {.differenced = true}), truth);
+  CHECK(noise < 1e-4);
+  CHECK(misfit(run(simulation), truth) > 10 * noise);
+  Solver solver(host_device(), simulation, {.differenced = true});
+  CHECK_THROWS_AS(solver.step_with_snapshot(all_quantities), std::logic_error);
+}
+
 TEST_CASE("a state of another case is refused") {
   const Case simulation = sea_floor_case();
   Solver solver(host_device(), simulation);

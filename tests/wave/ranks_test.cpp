@@ -49,17 +49,23 @@ public:
     }
   }
 
-  void sum(std::span<double> values) override {
+  void sum(std::span<double> values) override { combine(values, std::plus<>()); }
+  void maximum(std::span<double> values) override {
+    combine(values, [](double a, double b) { return std::max(a, b); });
+  }
+
+private:
+  void combine(std::span<double> values, const std::function<double(double, double)>& operation) {
     boxes_.shares[rank_].assign(values.begin(), values.end());
     boxes_.meeting.arrive_and_wait();
     for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = 0;
-      for (const std::vector<double>& share : boxes_.shares) values[i] += share[i];
+      values[i] = boxes_.shares[0][i];
+      for (const auto& share : std::span(boxes_.shares).subspan(1))
+        values[i] = operation(values[i], share[i]);
     }
     boxes_.meeting.arrive_and_wait();
   }
 
-private:
   Mailboxes& boxes_;
   int rank_;
   std::vector<Swap> swaps_;
@@ -95,15 +101,22 @@ TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of
     Mailboxes boxes(count);
     std::vector<Seismogram> seismograms;
     Misfit kernel_error;
+    std::int64_t points = 0;
     const auto work = [&](int number) {
       ThreadRank rank(boxes, number);
-      Solver solver(host_device(), simulation, {.partition = {&rank, element_ranks}});
+      Case part = simulation;
+      Solver solver(host_device(), part, {.partition = {&rank, element_ranks}});
+      const std::vector<std::int32_t> elements = solver.own_elements();
+      solver.keep_own_part(part.mesh);
       const Sensitivities own = solver.run_adjoint(itself);
       const std::lock_guard lock(boxes.mutex);
+      CHECK(std::ssize(part.mesh.element_material) ==
+            std::count(element_ranks.begin(), element_ranks.end(), number));
+      points += solver.load().points;
       CHECK(solver.stable_dt() / whole.stable_dt() == doctest::Approx(1).epsilon(0.005));
       for (const Seismogram& trace : solver.seismograms()) seismograms.push_back(trace);
       for (std::size_t i = 0; i < own.alpha.size(); ++i)
-        kernel_error.add(own.alpha[i], kernels.alpha[125 * own.elements[i / 125] + i % 125]);
+        kernel_error.add(own.alpha[i], kernels.alpha[125 * elements[i / 125] + i % 125]);
     };
     std::vector<std::thread> threads;
     threads.reserve(count);
@@ -114,6 +127,7 @@ TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of
                      [](const Seismogram& a, const Seismogram& b) { return a.station < b.station; });
     CHECK(misfit(seismograms, whole.seismograms()) < 2e-5);
     CHECK(kernel_error.value() < 1e-4);
+    CHECK(points == 13 * 9 * (9 + 5));
   }
 }
 

@@ -79,7 +79,7 @@ TEST_CASE("a DT near the limit gets a warning, and one past it is refused") {
   };
   CHECK(warnings_at(0.9).empty());
   CHECK(warnings_at(0.98).find("close to the stable limit") != std::string::npos);
-  CHECK(warnings_at(1.04).find("close to the stable limit") != std::string::npos);
+  CHECK(warnings_at(1.04).find("just past the stable limit") != std::string::npos);
   test::check_error([&] { warnings_at(1.07); }, {"DT is", "7% past the stable limit", "is safe"});
 }
 

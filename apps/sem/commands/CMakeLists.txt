@@ -8,12 +8,17 @@ foreach(name IN LISTS example_files)
 endforeach()
 file(CONFIGURE OUTPUT example_files.inc CONTENT "@entries@" @ONLY)
 
-add_library(sennit_sem_commands STATIC
+# All of the commands but the way to other ranks, which one of the two libraries below supplies.
+add_library(sennit_sem_tasks STATIC
   adjoint_run.cpp compare.cpp info.cpp init.cpp prepared_case.cpp report.cpp results.cpp run.cpp stop_signal.cpp
   ../imaging/kernel_files.cpp ../imaging/misfit.cpp ../imaging/noise.cpp ../imaging/point_files.cpp
   ../team/gather.cpp ../team/team.cpp)
-target_include_directories(sennit_sem_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(sennit_sem_commands PUBLIC sennit_sem_solver)
+target_include_directories(sennit_sem_tasks PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(sennit_sem_tasks PUBLIC sennit_sem_solver)
+
+add_library(sennit_sem_no_mpi STATIC ../team/no_mpi.cpp)
+target_link_libraries(sennit_sem_no_mpi PRIVATE sennit_sem_case)
+add_library(sennit_sem_commands INTERFACE)
 
 option(SENNIT_MPI "Let the wave solver run on many ranks, if MPI and METIS are found" ON)
 if(SENNIT_MPI)
@@ -23,10 +28,11 @@ if(SENNIT_MPI)
   find_path(METIS_INCLUDE_DIR metis.h)
 endif()
 if(SENNIT_MPI AND MPI_FOUND AND METIS_LIBRARY AND METIS_INCLUDE_DIR)
-  target_sources(sennit_sem_commands PRIVATE ../team/mpi_team.cpp ../team/partition.cpp)
-  target_include_directories(sennit_sem_commands SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
-  target_link_libraries(sennit_sem_commands PRIVATE MPI::MPI_CXX ${METIS_LIBRARY})
-  set_target_properties(sennit_sem_commands PROPERTIES LAUNCHER_OF_RANKS ${MPIEXEC_EXECUTABLE})
+  add_library(sennit_sem_mpi STATIC ../team/mpi_team.cpp ../team/partition.cpp)
+  target_include_directories(sennit_sem_mpi SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+  target_link_libraries(sennit_sem_mpi PRIVATE sennit_sem_case MPI::MPI_CXX ${METIS_LIBRARY})
+  set_target_properties(sennit_sem_mpi PROPERTIES LAUNCHER_OF_RANKS ${MPIEXEC_EXECUTABLE})
+  target_link_libraries(sennit_sem_commands INTERFACE sennit_sem_tasks sennit_sem_mpi)
 else()
-  target_sources(sennit_sem_commands PRIVATE ../team/no_mpi.cpp)
+  target_link_libraries(sennit_sem_commands INTERFACE sennit_sem_tasks sennit_sem_no_mpi)
 endif()

@@ -19,6 +19,7 @@ struct CaseOptions {
   int order = 4;
   bool double_precision = false;
   bool reproducible = false;
+  bool for_gradient = false;  ///< An adjoint run follows, whatever the Par_file says.
 };
 
 struct RunOptions {
@@ -35,6 +36,7 @@ struct GradientOptions {
   RunOptions run;
   std::filesystem::path observed;
   std::string misfit = "waveform";  ///< Or "traveltime".
+  bool all_kernels = false;  ///< Write what an adjoint run does, rather than only what a descent step needs.
 };
 
 struct CompareOptions {

@@ -17,7 +17,7 @@ void print_limits(const PreparedCase& prepared) {
     print_fact("attenuation",
                fmt::format("constant Q for periods from {:.4g} to {:.4g} s", band.shortest, band.longest));
   }
-  const auto bytes = static_cast<double>(prepared.solver.device_bytes());
+  const auto bytes = prepared.team.total(static_cast<double>(prepared.solver.load().device_bytes));
   const auto elements = static_cast<double>(prepared.simulation.mesh.element_count());
   print_fact("device memory",
              fmt::format("{:.1f} MB, or {:.2f} kB an element", bytes / 1e6, bytes / 1e3 / elements));
@@ -37,11 +37,15 @@ void print_placement(std::string_view name, const Placement& placement) {
 
 void print_placements(const PreparedCase& prepared) {
   const Survey& survey = prepared.solver.survey();
+  const bool has_noise_sources = prepared.simulation.imaging.noise_step >= 2;
+  if (has_noise_sources)
+    print_fact("sources", fmt::format("noise on {} of the top", counted(survey.sources.size(), "point")));
   fmt::print("\n{:<16} {:>13} {:>13} {:>12} {:>9}  medium\n", "", "x (m)", "y (m)", "z (m)", "element");
-  for (std::size_t i = 0; i < survey.sources.size(); ++i)
-    print_placement(fmt::format("source {}", i + 1), survey.sources[i]);
+  for (std::size_t i = 0; i < survey.sources.size() && !has_noise_sources; ++i)
+    print_placement(prepared.noise ? "main station" : fmt::format("source {}", i + 1), survey.sources[i]);
   for (std::size_t i = 0; i < survey.stations.size(); ++i) {
     const Station& station = prepared.simulation.stations[i];
+    if (station.is_internal) continue;
     print_placement(station.network + "." + station.name, survey.stations[i]);
   }
 }

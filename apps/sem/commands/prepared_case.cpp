@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/output_file.hpp"
 #include "sem/commands/report.hpp"
 #include "sem/imaging/point_files.hpp"
+#include "sem/team/gather.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -12,18 +15,19 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The ranks on a machine take its devices of one model in turn, unless the user has named one.
-Device device_of(const Team& team, const std::string& name) {
-  Device first = Device::open(name);
+std::vector<std::string> devices_to_share(const Team& team, const std::string& name) {
+  const Device first = Device::open(name);
   const char* fallback = std::getenv("SENNIT_DEVICE");
   const std::string asked = name == "auto" && fallback ? fallback : name;
   const std::size_t colon = first.name().find(':');
-  if (team.size() == 1 || asked.find(':') != asked.npos || colon == std::string::npos) return first;
-  std::vector<DeviceInfo> alike = Device::list();
-  std::erase_if(alike, [&](const DeviceInfo& info) {
-    return !info.available() || info.model != first.model() ||
-           !info.name.starts_with(first.name().substr(0, colon));
-  });
-  return Device::open(alike[team.local_rank() % alike.size()].name);
+  if (team.size() == 1 || asked.find(':') != asked.npos || colon == std::string::npos) return {first.name()};
+  std::vector<std::string> alike;
+  for (const DeviceInfo& info : Device::list()) {
+    if (info.available() && info.model == first.model() &&
+        info.name.starts_with(first.name().substr(0, colon)))
+      alike.push_back(info.name);
+  }
+  return alike;
 }
 
 fs::path resolve_local_path(const fs::path& local_path, const fs::path& case_folder, const fs::path& output) {
@@ -45,12 +49,25 @@ Case load_with_model(const CaseOptions& options, const Team& team, const fs::pat
 }
 
 std::optional<NoiseStep> noise_step_of(Case& simulation, const CaseOptions& options, const fs::path& output) {
-  if (simulation.imaging.noise_step == 0 || output.empty()) return std::nullopt;
+  if (simulation.imaging.noise_step == 0) return std::nullopt;
   return NoiseStep(simulation, options.order, options.folder, output);
 }
 
 /// The measured time of a solid element over that of a fluid one.
 int solid_cost(const Case& simulation) { return simulation.settings.attenuation.enabled ? 6 : 2; }
+
+/// Pressure and acceleration show the rounding noise of a float wavefield some fifty times as strongly as
+/// displacement does. The pressure trick is the user's own cure for that.
+bool suits_differencing(const Case& simulation, const CaseOptions& options) {
+  const std::vector<Quantity>& quantities = simulation.settings.quantities;
+  const auto is_noisy = [](Quantity quantity) {
+    return quantity == Quantity::pressure || quantity == Quantity::acceleration;
+  };
+  const bool needs_wavefield =
+      simulation.snapshots.has_frames() || simulation.imaging.adjoint || options.for_gradient;
+  return !needs_wavefield && !options.double_precision && !simulation.settings.pressure_trick &&
+         std::any_of(quantities.begin(), quantities.end(), is_noisy);
+}
 
 }  // namespace
 
@@ -62,19 +79,33 @@ PreparedCase::PreparedCase(const CaseOptions& input, Team& ranks, fs::path outpu
     : options(input),
       team(ranks),
       output(std::move(output_folder)),
-      device(device_of(team, options.device)),
+      devices(devices_to_share(team, options.device)),
+      device(Device::open(devices[team.local_rank() % devices.size()])),
       simulation(load_with_model(options, team, output)),
       noise(noise_step_of(simulation, options, output)),
       element_ranks(team.divide(simulation.mesh, solid_cost(simulation))),
+      differenced(suits_differencing(simulation, options)),
       solver(device, simulation,
              {.order = options.order,
               .double_precision = options.double_precision,
               .warn = print_warning,
               .reproducible = options.reproducible,
+              .differenced = differenced,
               .partition = {team.size() > 1 ? &team : nullptr, element_ranks}}) {}
 
 fs::path PreparedCase::local_folder() const {
   return resolve_local_path(simulation.imaging.local_path, options.folder, output);
+}
+
+void PreparedCase::keep_own_part(bool for_kernels) {
+  if (team.size() == 1) return;
+  if (for_kernels && team.is_root()) whole_mesh_ = simulation.mesh;
+  solver.keep_own_part(simulation.mesh);
+  element_ranks = std::vector<std::int32_t>();
+}
+
+std::vector<float> PreparedCase::gather(std::vector<float> own) const {
+  return gather_by_element(team, own_elements_, std::move(own));
 }
 
 void PreparedCase::begin_run() const {
@@ -96,16 +127,37 @@ void PreparedCase::print_summary() const {
   const Survey& survey = solver.survey();
   const Settings& settings = simulation.settings;
   print_fact("device", fmt::format("{} ({})", device.name(), device.model()));
-  if (team.size() > 1) print_fact("ranks", std::to_string(team.size()));
   print_fact("mesh", simulation.mesh.origin);
   print_fact("elements",
-             fmt::format("{} ({} solid, {} fluid), order {}, {} precision, {} points",
+             fmt::format("{} ({} solid, {} fluid), order {}, {} precision, {:.0f} points",
                          simulation.mesh.element_count(), survey.solid_elements, survey.fluid_elements,
-                         survey.order, options.double_precision ? "double" : "single", solver.point_count()));
+                         survey.order, options.double_precision ? "double" : "single",
+                         team.total(static_cast<double>(solver.load().points))));
+  if (team.size() > 1) print_sharing();
   print_fact("steps", fmt::format("{} of {:g} s, from {:.6g} to {:.6g} s", settings.steps, settings.dt,
                                   survey.start_time + 0.0,
                                   survey.start_time + static_cast<double>(settings.steps - 1) * settings.dt));
   print_fact("shortest period", fmt::format("{:.4g} s", survey.shortest_period));
+}
+
+void PreparedCase::print_sharing() const {
+  const Load load = solver.load();
+  double work = 0;
+  for (const std::int32_t element : own_elements_)
+    work += simulation.mesh.material_of(element).medium == Medium::solid ? solid_cost(simulation) : 1;
+  const auto mean_and_most = [&](auto amount, double unit = 1, int digits = 0) {
+    const double value = static_cast<double>(amount) / unit;
+    const double mean = team.total(value) / team.size();
+    return fmt::format("{0:.{2}f} (at most {1:.{2}f})", mean, team.largest(value), digits);
+  };
+  const double mean_work = team.total(work) / team.size();
+  print_fact("ranks", fmt::format("{}; the busiest has {:.1f}% more work than the mean", team.size(),
+                                  100 * (team.largest(work) / mean_work - 1)));
+  print_fact("memory a rank", mean_and_most(load.device_bytes, 1e6, 1) + " MB on its device");
+  print_fact("halo a rank", mean_and_most(load.halo_points) + " points");
+  const std::string kilobytes = mean_and_most(load.halo_bytes, 1e3, 1);
+  print_fact("sent a step",
+             fmt::format("{} kB a rank, in {} messages", kilobytes, mean_and_most(load.messages)));
 }
 
 }  // namespace sennit::sem

@@ -10,24 +10,38 @@ namespace sennit::sem {
 
 /// A case read from its files and set up on a device, by one rank of a team.
 struct PreparedCase {
-  /// Without an output folder, a noise step is left as an ordinary case.
+  /// Without an output folder, a noise step needs nothing from the step before.
   PreparedCase(const CaseOptions& input, Team& ranks, std::filesystem::path output_folder = {});
 
-  /// Prints the device, the mesh and the time axis.
+  /// Prints the device, the mesh, how the ranks share it, and the time axis.
   void print_summary() const;
   /// Prints the summary, refuses a run that cannot succeed, and makes the output folder.
   void begin_run() const;
+  /// Ends the set-up: from now on a rank holds only its own elements. With `for_kernels`, rank 0 keeps a copy
+  /// of the whole mesh, on which to write those.
+  void keep_own_part(bool for_kernels);
+  const Mesh& whole_mesh() const { return whole_mesh_ ? *whole_mesh_ : simulation.mesh; }
+  /// Rank 0 gets the values of all elements, from those of each rank's own.
+  std::vector<float> gather(std::vector<float> own) const;
   /// LOCAL_PATH. One in OUTPUT_FILES moves with the output folder.
   std::filesystem::path local_folder() const;
 
   const CaseOptions& options;
   Team& team;
   std::filesystem::path output;
+  std::vector<std::string> devices;  ///< Those that the ranks on this machine take in turn.
   Device device;
   Case simulation;
   std::optional<NoiseStep> noise;
   std::vector<std::int32_t> element_ranks;
+  bool differenced;  ///< See `SolverOptions`.
   Solver solver;
+
+private:
+  void print_sharing() const;
+
+  std::vector<std::int32_t> own_elements_ = solver.own_elements();  ///< By their numbers in the whole mesh.
+  std::optional<Mesh> whole_mesh_;
 };
 
 /// The folder that a run writes to.

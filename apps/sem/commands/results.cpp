@@ -28,15 +28,14 @@ std::vector<double> distances_from(const Point& source, const Survey& survey) {
 void write_seismograms(const PreparedCase& prepared) {
   std::vector<Seismogram> seismograms = gather_seismograms(prepared.team, prepared.solver.seismograms());
   if (!prepared.team.is_root()) return;
-  if (prepared.noise) prepared.noise->take_surface(seismograms);
+  const Survey& survey = prepared.solver.survey();
+  const Point& source = survey.sources.front().position;
+  if (prepared.noise) prepared.noise->take_surface(seismograms, source);
   if (seismograms.empty()) return;
   const Case& simulation = prepared.simulation;
   const std::filesystem::path& folder = prepared.output;
-  const Survey& survey = prepared.solver.survey();
-  // Noise comes from everywhere, so its distances are from the first station.
-  const bool has_epicentre = simulation.imaging.noise_step < 2;
   const std::vector<double> distances =
-      distances_from((has_epicentre ? survey.sources : survey.stations).front().position, survey);
+      distances_from(simulation.imaging.noise_step < 2 ? source : prepared.noise->main_station(), survey);
   app::make_folder(folder / "sac");
   for (const Seismogram& seismogram : seismograms) {
     const std::string name = file_name_of(seismogram, simulation);
@@ -50,7 +49,7 @@ void write_seismograms(const PreparedCase& prepared) {
 }
 
 Movies::Movies(const PreparedCase& prepared)
-    : team_(prepared.team),
+    : prepared_(prepared),
       folder_(prepared.output),
       case_(prepared.simulation),
       start_time_(prepared.solver.survey().start_time),
@@ -59,7 +58,7 @@ Movies::Movies(const PreparedCase& prepared)
   const SnapshotSettings& wanted = case_.snapshots;
   const Mesh& mesh = case_.mesh;
   if (survey.fluid_elements > 0) quantities_.push_back(Quantity::pressure);
-  if (!team_.is_root()) return;
+  if (!prepared.team.is_root()) return;
   if (wanted.mesh) write_mesh_vtu(folder_ / "mesh.vtu", mesh);
 
   const bool wants_material = wanted.mesh && std::any_of(mesh.materials.begin(), mesh.materials.end(),
@@ -75,7 +74,7 @@ Movies::Movies(const PreparedCase& prepared)
 
 void Movies::step_with_frame(Solver& solver) const {
   std::vector<std::vector<float>> values = solver.step_with_snapshot(quantities_);
-  for (std::vector<float>& field : values) team_.sum_to_root(field);
+  for (std::vector<float>& field : values) field = prepared_.gather(std::move(field));
   std::vector<VtkField> fields(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) fields[i] = {name_of(quantities_[i]), values[i]};
   if (surface_) write_frame("surface", *surface_, fields, solver.steps_done());

@@ -23,7 +23,7 @@ private:
   void write_frame(std::string_view movie, const PointPicture& picture, std::span<const VtkField> fields,
                    std::int64_t step) const;
 
-  Team& team_;
+  const PreparedCase& prepared_;
   std::filesystem::path folder_;
   const Case& case_;
   double start_time_;

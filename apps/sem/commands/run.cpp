@@ -29,7 +29,7 @@ public:
         solver_(prepared.solver),
         checkpoint_(prepared.output / "checkpoint.bin"),
         fingerprint_(fingerprint_of(case_, options.input.order, options.input.double_precision) +
-                     team_.size() - 1),
+                     2 * (team_.size() - 1) + (prepared.differenced ? 1 : 0)),
         movies_(prepared) {}
 
   void resume_if_asked() {
@@ -142,11 +142,11 @@ void run_case(const RunOptions& options) {
     const Stopwatch clock;
     PreparedCase prepared(options.input, team, output_folder_of(options));
     prepared.begin_run();
-    if (prepared.simulation.imaging.adjoint) return run_adjoint_case(prepared, options);
+    if (prepared.simulation.imaging.adjoint) return run_adjoint_case(prepared, options, clock);
 
     Run run(prepared, options);
     run.resume_if_asked();
-    if (team.size() > 1) prepared.simulation.mesh = {};  // The solver has taken this rank's part of it.
+    prepared.keep_own_part(false);
     print_fact("set-up", fmt::format("{:.3f} s", clock.seconds()));
     run.complete();
   });

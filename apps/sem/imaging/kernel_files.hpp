@@ -9,19 +9,27 @@ struct KernelName {
   std::string_view name;
   std::vector<float> Sensitivities::*values;
   bool in_fluids;
+  bool fits_model;  ///< It is the gradient for one of the files of MODEL = gll.
 };
 
 /// In the order of the columns of kernel_integrals.txt.
-inline constexpr std::array<KernelName, 6> kernel_names{{{"rhop", &Sensitivities::rho_prime, true},
-                                                         {"alpha", &Sensitivities::alpha, true},
-                                                         {"beta", &Sensitivities::beta, false},
-                                                         {"rho", &Sensitivities::rho, true},
-                                                         {"kappa", &Sensitivities::kappa, true},
-                                                         {"mu", &Sensitivities::mu, false}}};
+inline constexpr std::array<KernelName, 6> kernel_names{{{"rhop", &Sensitivities::rho_prime, true, true},
+                                                         {"alpha", &Sensitivities::alpha, true, true},
+                                                         {"beta", &Sensitivities::beta, false, true},
+                                                         {"rho", &Sensitivities::rho, true, false},
+                                                         {"kappa", &Sensitivities::kappa, true, false},
+                                                         {"mu", &Sensitivities::mu, false, false}}};
 
-/// Writes kernels that cover the whole mesh: SPECFEM3D's binary files into `local`, and kernels.vtu and
-/// kernel_integrals.txt into `output`. `noise_strength` is empty but in noise step 3.
-void write_kernels(const std::filesystem::path& output, const std::filesystem::path& local, const Mesh& mesh,
-                   int order, const Sensitivities& kernels, std::span<const float> noise_strength);
+struct KernelFiles {
+  std::filesystem::path output;  ///< For kernels.vtu and kernel_integrals.txt.
+  std::filesystem::path local;   ///< For SPECFEM3D's binary files.
+  /// Otherwise only the kernels that fit the model get binary files, and kernels.vtu has a mean for each
+  /// element.
+  bool in_full = true;
+};
+
+/// Writes kernels that cover the whole mesh. `noise_strength` is empty but in noise step 3.
+void write_kernels(const KernelFiles& files, const Mesh& mesh, int order, const Sensitivities& kernels,
+                   std::span<const float> noise_strength);
 
 }  // namespace sennit::sem

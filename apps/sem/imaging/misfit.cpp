@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "sem/output/comparison.hpp"
 #include "sem/output/trace.hpp"
+#include "sem/solver/parallel.hpp"
 #include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
@@ -61,26 +63,33 @@ double delayed(const Match& match, std::ptrdiff_t sample, std::ptrdiff_t lag) {
 
 double correlation(std::span<const Match> components, std::ptrdiff_t lag) {
   double sum = 0;
-  for (const Match& match : components)
-    for (std::ptrdiff_t i = 0; i < std::ssize(match.observed); ++i)
-      sum += match.synthetic.samples[i] * delayed(match, i, lag);
+  for (const Match& match : components) {
+    const std::ptrdiff_t overlap = std::ssize(match.observed) - std::abs(lag);
+    if (overlap <= 0) continue;
+    const double* synthetic = &match.synthetic.samples[std::max<std::ptrdiff_t>(lag, 0)];
+    sum += std::transform_reduce(synthetic, synthetic + overlap,
+                                 &match.observed[std::max<std::ptrdiff_t>(-lag, 0)], 0.0);
+  }
   return sum;
 }
 
-/// The delay is the peak of a parabola through the three best lags, of up to a quarter of the run. The
-/// adjoint source is the exact derivative of that, so it does not assume that the two waveforms are alike.
+/// The delay is the peak of a parabola through the three best of all lags. The adjoint source is the exact
+/// derivative of that, so it does not assume that the two waveforms are alike.
 void add_travel_time(std::span<Match> components, Misfit& misfit) {
-  const std::ptrdiff_t reach = std::ssize(components[0].observed) / 4;
-  std::ptrdiff_t best = 0;
-  double peak = correlation(components, 0);
-  for (std::ptrdiff_t lag = -reach; lag <= reach; ++lag) {
-    const double value = correlation(components, lag);
-    if (value > peak) std::tie(peak, best) = std::pair(value, lag);
-  }
+  const std::ptrdiff_t reach = std::ssize(components[0].observed) - 1;
+  std::vector<double> values(2 * reach + 1);
+  parallel_for(values.size(), [&](std::size_t i) {
+    values[i] = correlation(components, static_cast<std::ptrdiff_t>(i) - reach);
+  });
+  const std::ptrdiff_t best = std::max_element(values.begin(), values.end()) - values.begin() - reach;
+  const double peak = values[best + reach];
   const double before = correlation(components, best - 1);
   const double after = correlation(components, best + 1);
   const double curvature = before - 2 * peak + after;
-  if (!(curvature < 0) || before > peak || after > peak) return;  // There is no peak within reach.
+  if (!(peak > 0 && curvature < 0)) {
+    ++misfit.missing_delays;
+    return;
+  }
 
   const double fraction = (before - after) / (2 * curvature);
   const double delay = (static_cast<double>(best) + fraction) * components[0].synthetic.interval;

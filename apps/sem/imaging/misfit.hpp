@@ -25,6 +25,7 @@ enum class MisfitKind : std::uint8_t {
 
 struct Misfit {
   double value = 0;
+  std::size_t missing_delays = 0;  ///< Left out, because the cross-correlation has no peak above zero.
   std::vector<Seismogram>
       adjoint_sources;  ///< The derivative of `value` by each synthetic sample, per unit time.
 };

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
 
 #include "sem/output/checkpoint.hpp"
 #include "sem/solver/shape.hpp"
+#include "sem/solver/state.hpp"
 #include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
@@ -58,6 +58,7 @@ NoiseStep::NoiseStep(Case& simulation, int order, const std::filesystem::path& c
   if (step_ == 1) {
     simulation.sources = {main_station_force(case_folder / "NOISE_TOMOGRAPHY", simulation)};
   } else {
+    if (!output.empty()) read_surface();
     add_surface_forces(simulation);
   }
   if (step_ == 2) return;
@@ -91,17 +92,22 @@ void NoiseStep::find_surface(const Mesh& mesh, int order) {
   }
 }
 
-void NoiseStep::add_surface_forces(Case& simulation) {
+void NoiseStep::read_surface() {
   const std::vector<std::byte> bytes = read_state(noise_state, state_, fingerprint_);
-  motion_.resize(surface_.size() * settings_.steps);
-  if (bytes.size() != motion_.size() * sizeof(float))
+  const std::size_t samples = surface_.size() * settings_.steps;
+  if (bytes.size() != sizeof(Point) + samples * sizeof(float))
     throw std::runtime_error(state_.string() + " has another number of surface points; run step 1 again");
-  std::memcpy(motion_.data(), bytes.data(), bytes.size());
+  std::span<const std::byte> rest = bytes;
+  main_station_ = take_state<Point>(rest, 1).front();
+  motion_ = take_state<float>(rest, samples);
+}
 
+void NoiseStep::add_surface_forces(Case& simulation) {
+  const std::size_t steps = motion_.size() / surface_.size();
   simulation.sources.clear();
   for (std::size_t i = 0; i < surface_.size(); ++i) {
     const Point& position = surface_[i].position;
-    const auto motion = std::span(motion_).subspan(i * settings_.steps, settings_.steps);
+    const auto motion = std::span(motion_).subspan(i * steps, steps);
     simulation.sources.push_back({.label = "the noise on the surface",
                                   .position = {position[0], position[1], position[2]},
                                   .kind = SourceKind::force,
@@ -123,10 +129,12 @@ std::vector<float> NoiseStep::surface_motion(const std::vector<Seismogram>& seis
   return motion;
 }
 
-void NoiseStep::take_surface(std::vector<Seismogram>& seismograms) const {
+void NoiseStep::take_surface(std::vector<Seismogram>& seismograms, const Point& source) const {
   if (step_ == 1) {
-    const std::vector<float> motion = surface_motion(seismograms);
-    write_state(noise_state, state_, fingerprint_, std::as_bytes(std::span(motion)));
+    std::vector<std::byte> state;
+    append_state(state, std::vector{source});
+    append_state(state, surface_motion(seismograms));
+    write_state(noise_state, state_, fingerprint_, state);
   }
   const std::vector<Quantity>& wanted = settings_.quantities;
   std::erase_if(seismograms, [&](const Seismogram& trace) {
@@ -135,15 +143,14 @@ void NoiseStep::take_surface(std::vector<Seismogram>& seismograms) const {
   });
 }
 
-std::vector<float> NoiseStep::strength_kernel(const std::vector<Seismogram>& adjoint, double scale) const {
+std::vector<float> NoiseStep::strength_kernel(const std::vector<Seismogram>& adjoint) const {
   const std::vector<float> adjoint_motion = surface_motion(adjoint);
   std::vector<float> kernel(solver_points_);
   for (std::size_t i = 0; i < surface_.size(); ++i) {
     double sum = 0;
     for (std::size_t sample = i * settings_.steps; sample < (i + 1) * settings_.steps; ++sample)
       sum += static_cast<double>(motion_[sample]) * adjoint_motion[sample];
-    for (const std::size_t copy : surface_[i].copies)
-      kernel[copy] = static_cast<float>(scale * settings_.dt * sum);
+    for (const std::size_t copy : surface_[i].copies) kernel[copy] = static_cast<float>(settings_.dt * sum);
   }
   return kernel;
 }

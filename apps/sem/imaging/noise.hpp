@@ -9,16 +9,18 @@ namespace sennit::sem {
 class NoiseStep {
 public:
   /// Gives `simulation` its sources, and adds those stations after its own. Steps 2 and 3 read what step 1
-  /// left in `output`.
+  /// left in `output`; without one, their forces are zero.
   NoiseStep(Case& simulation, int order, const std::filesystem::path& case_folder,
             const std::filesystem::path& output);
 
-  /// Removes the seismograms of the added stations, and in step 1 stores them for the later steps.
-  void take_surface(std::vector<Seismogram>& seismograms) const;
+  /// Removes the seismograms of the added stations. Step 1 stores them for the later steps, with the place
+  /// where its source landed.
+  void take_surface(std::vector<Seismogram>& seismograms, const Point& source) const;
+  /// That place, in steps 2 and 3.
+  const Point& main_station() const { return main_station_; }
 
-  /// Step 3's kernel for the strength of the noise, at every point of the solver, from the adjoint wavefield,
-  /// times `scale`.
-  std::vector<float> strength_kernel(const std::vector<Seismogram>& adjoint, double scale) const;
+  /// Step 3's kernel for the strength of the noise, at every point of the solver, from the adjoint wavefield.
+  std::vector<float> strength_kernel(const std::vector<Seismogram>& adjoint) const;
 
 private:
   struct SurfacePoint {
@@ -28,6 +30,7 @@ private:
   };
 
   void find_surface(const Mesh& mesh, int order);
+  void read_surface();
   void add_surface_forces(Case& simulation);
   /// The vertical displacement at the added stations, point by point.
   std::vector<float> surface_motion(const std::vector<Seismogram>& seismograms) const;
@@ -39,6 +42,7 @@ private:
   std::filesystem::path state_;
   std::uint64_t fingerprint_;
   std::vector<SurfacePoint> surface_;
+  Point main_station_{};
   std::vector<float> motion_;  ///< That of step 1.
 };
 

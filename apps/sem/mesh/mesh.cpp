@@ -45,6 +45,28 @@ Bounds bounds_of(const Mesh& mesh) {
   return bounds;
 }
 
+Mesh part_of(const Mesh& mesh, std::span<const std::int32_t> elements) {
+  const auto keep = [](std::int32_t index, const auto& all, std::vector<std::int32_t>& numbers, auto& kept) {
+    if (numbers[index] < 0) {
+      numbers[index] = static_cast<std::int32_t>(kept.size());
+      kept.push_back(all[index]);
+    }
+    return numbers[index];
+  };
+  Mesh part;
+  part.nodes_per_edge = mesh.nodes_per_edge;
+  part.origin = mesh.origin;
+  std::vector<std::int32_t> node_numbers(mesh.nodes.size(), -1);
+  std::vector<std::int32_t> material_numbers(mesh.materials.size(), -1);
+  for (const std::int32_t element : elements) {
+    for (const std::int32_t node : mesh.nodes_of(element))
+      part.connectivity.push_back(keep(node, mesh.nodes, node_numbers, part.nodes));
+    part.element_material.push_back(
+        keep(mesh.element_material[element], mesh.materials, material_numbers, part.materials));
+  }
+  return part;
+}
+
 Mesh box_mesh(std::array<int, 3> cells, const Bounds& bounds, const Material& material, int nodes_per_edge) {
   Mesh mesh;
   mesh.nodes_per_edge = nodes_per_edge;

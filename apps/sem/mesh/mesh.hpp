@@ -64,6 +64,9 @@ struct Bounds {
 
 Bounds bounds_of(const Mesh& mesh);
 
+/// Some elements, with only the nodes and materials that they use, and no lists of faces.
+Mesh part_of(const Mesh& mesh, std::span<const std::int32_t> elements);
+
 /// Equal bricks of one material filling `bounds`. Elements and nodes are numbered with x fastest, then y,
 /// then z.
 Mesh box_mesh(std::array<int, 3> cells, const Bounds& bounds, const Material& material,

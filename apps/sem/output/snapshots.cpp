@@ -53,17 +53,23 @@ Point centre_of(const Mesh& mesh, std::size_t element) {
 
 }  // namespace
 
-void write_mesh_vtu(const std::filesystem::path& path, const Mesh& mesh) {
+void write_elements_vtu(const std::filesystem::path& path, const Mesh& mesh,
+                        std::span<const VtkField> fields) {
   const bool is_linear = mesh.nodes_per_edge == 2;
   VtkGrid grid{.kind = is_linear ? VtkCell::hexahedron : VtkCell::triquadratic_hexahedron};
   for (const Point& node : mesh.nodes) add_point(grid, node);
-  MaterialFields materials;
   for (std::size_t element = 0; element < mesh.element_count(); ++element) {
     for (const int place : is_linear ? std::span<const int>(corner_cycle) : vtk_node_order)
       grid.connectivity.push_back(mesh.nodes_of(element)[place]);
-    materials.add(mesh.material_of(element).at(centre_of(mesh, element)));
   }
-  write_vtu(path, grid, materials.fields(true));
+  write_vtu(path, grid, fields);
+}
+
+void write_mesh_vtu(const std::filesystem::path& path, const Mesh& mesh) {
+  MaterialFields materials;
+  for (std::size_t element = 0; element < mesh.element_count(); ++element)
+    materials.add(mesh.material_of(element).at(centre_of(mesh, element)));
+  write_elements_vtu(path, mesh, materials.fields(true));
 }
 
 PointPicture PointPicture::volume(std::span<const Point> positions, int order) {

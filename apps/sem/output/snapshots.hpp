@@ -5,6 +5,10 @@
 
 namespace sennit::sem {
 
+/// Writes the elements, with fields that are on cells.
+void write_elements_vtu(const std::filesystem::path& path, const Mesh& mesh,
+                        std::span<const VtkField> fields);
+
 /// Writes the elements, each with the material at its centre.
 void write_mesh_vtu(const std::filesystem::path& path, const Mesh& mesh);
 

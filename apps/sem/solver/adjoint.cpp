@@ -7,8 +7,11 @@
 #include <stdexcept>
 #include <utility>
 
+#include "sem/solver/frame_rate.hpp"
 #include "sem/solver/imager.hpp"
+#include "sem/solver/parallel.hpp"
 #include "sem/solver/replay.hpp"
+#include "sem/solver/time_functions.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -79,7 +82,24 @@ void check_adjoint_source(const Setup& setup, const Seismogram& source) {
   }
 }
 
-/// The forward run, replayed in segments from last to first, and the adjoint run that follows it backwards.
+FrameRate frame_rate_for(const Setup& setup, const AdjointOptions& options) {
+  // The filter would show in a record of the adjoint wavefield.
+  if (options.record_adjoint) return FrameRate(FrameRate::unfiltered_stride);
+  if (options.stride > 0) return FrameRate(options.stride);
+  const Settings& settings = setup.simulation.settings;
+  const double highest = TimeFunctions(setup.simulation, setup.survey.sources).highest_frequency();
+  return FrameRate::suited_to(highest * settings.dt, settings.steps);
+}
+
+/// A CPU's memory has other uses too.
+double default_budget(const Traits& traits, std::size_t wavefield_bytes, int ranks_on_device) {
+  const double spare =
+      static_cast<double>(traits.memory_bytes) / ranks_on_device - 2.5 * static_cast<double>(wavefield_bytes);
+  return (traits.kind == Traits::Kind::gpu ? 0.6 : 0.3) * std::max(spare, 0.0);
+}
+
+/// The forward run, kept or replayed in segments from last to first, and the adjoint run that follows it
+/// backwards.
 class AdjointRun {
 public:
   AdjointRun(const Setup& setup, Run& forward, const AdjointSources& make_sources,
@@ -88,20 +108,23 @@ public:
         forward_(forward),
         make_sources_(make_sources),
         options_(options),
-        steps_(setup.simulation.settings.steps) {
+        rate_(frame_rate_for(setup, options)),
+        // The last sample of a velocity or an acceleration depends on the step after it.
+        steps_(setup.simulation.settings.steps + (options.record_adjoint ? 0 : 1 + rate_.reach())) {
     for (std::size_t i = 0; i < forward.parts().size(); ++i) {
       const auto adjoint = [this, i]() -> const Domain& { return *adjoint_->parts()[i].domain; };
       imagers_.push_back(make_imager(forward.parts()[i], adjoint, setup.options.double_precision));
     }
     const ReplayShape shape = choose_shape();
-    segment_steps_ = shape.segment_frames * options.stride;
-    moves_ = plan_replay((steps_ + segment_steps_ - 1) / segment_steps_, shape.checkpoints);
+    segment_steps_ = shape.segment_frames * rate_.stride();
+    segments_ = (steps_ + segment_steps_ - 1) / segment_steps_;
+    moves_ = plan_replay(segments_, shape.checkpoints);
   }
 
   Sensitivities run() {
-    const std::int64_t total = play(false, 0);
-    play(true, total);
-    forward_.rewind(steps_);
+    total_ = play(false);
+    play(true);
+    forward_.rewind(setup_.simulation.settings.steps);
     return collect();
   }
 
@@ -119,32 +142,37 @@ private:
     return arrays;
   }
 
-  /// Ranks must replay in step, so they share one plan, made from the sums of their needs.
+  /// Ranks must replay in step, so they share one plan, made from the largest needs and the smallest budget.
   ReplayShape choose_shape() const {
     std::array<double, 3> bytes{};
     for (const auto& imager : imagers_) bytes[0] += static_cast<double>(imager->frame_bytes());
     for (const Buffer<std::byte>& array : forward_state()) bytes[1] += static_cast<double>(array.size());
-    const double spare = static_cast<double>(setup_.device.traits().memory_bytes) -
-                         2.5 * static_cast<double>(forward_.device_bytes());
-    bytes[2] =
-        options_.memory_budget > 0 ? static_cast<double>(options_.memory_budget) : 0.6 * std::max(spare, 0.0);
-    setup_.sum_over_ranks(bytes);
-    return shape_replay((steps_ + options_.stride - 1) / options_.stride, bytes[0], bytes[1], bytes[2]);
+    bytes[2] = options_.memory_budget > 0 ? -static_cast<double>(options_.memory_budget)
+                                          : -default_budget(setup_.device.traits(), forward_.device_bytes(),
+                                                            options_.ranks_on_device);
+    setup_.maximum_over_ranks(bytes);
+    return shape_replay((steps_ + rate_.stride() - 1) / rate_.stride(), bytes[0], bytes[1], -bytes[2]);
+  }
+
+  /// The first segment is the short one, because the last is never replayed.
+  std::int64_t start_of(std::int64_t segment) const {
+    return std::max<std::int64_t>(0, steps_ - (segments_ - segment) * segment_steps_);
   }
 
   /// Goes through the plan, and returns the number of steps that it takes. Unless `for_real`, it only counts.
-  std::int64_t play(bool for_real, std::int64_t total) {
+  std::int64_t play(bool for_real) {
     std::int64_t taken = 0;
     std::int64_t step = 0;
     for (const ReplayMove& move : moves_) {
-      const std::int64_t start = move.index * segment_steps_;
       if (move.kind == ReplayMove::Kind::advance) {
+        const std::int64_t start = start_of(move.index);
         taken += start - std::exchange(step, start);
         if (for_real) forward_.advance_to(start);
       } else if (move.kind == ReplayMove::Kind::reverse) {
-        const std::int64_t end = std::min(steps_, start + segment_steps_);
+        const std::int64_t start = start_of(move.index);
+        const std::int64_t end = start_of(move.index + 1);
+        if (for_real) reverse(start, end, taken);
         taken += 2 * (end - start);
-        if (for_real) reverse(start, end);
       } else {
         if (move.index >= std::ssize(checkpoints_)) checkpoints_.resize(move.index + 1);
         Checkpoint& checkpoint = checkpoints_[move.index];
@@ -152,7 +180,7 @@ private:
         step = checkpoint.step = is_store ? step : checkpoint.step;
         if (for_real) transfer(checkpoint, is_store);
       }
-      if (for_real) options_.progress(taken, total);
+      if (for_real) options_.progress(taken, total_);
     }
     return taken;
   }
@@ -166,11 +194,14 @@ private:
     forward_.rewind(checkpoint.step);
   }
 
-  /// Adjoint step i belongs with forward step NSTEP - 1 - i.
-  void reverse(std::int64_t start, std::int64_t end) {
+  /// Adjoint step i belongs with forward step `steps_` - 1 - i.
+  void reverse(std::int64_t start, std::int64_t end, std::int64_t taken) {
+    constexpr std::int64_t steps_between_reports = 64;
     const auto at_frames = [&](std::int64_t step, Run::Moment moment, auto action) {
-      if (step % options_.stride != 0) return;
-      for (const auto& imager : imagers_) ((*imager).*action)((step - start) / options_.stride, moment);
+      if (moment == Run::Moment::before && taken++ % steps_between_reports == 0)
+        options_.progress(taken - 1, total_);
+      if (step % rate_.stride() != 0) return;
+      for (const auto& imager : imagers_) ((*imager).*action)((step - start) / rate_.stride(), moment);
     };
     forward_.advance_to(
         end, [&](std::int64_t step, Run::Moment moment) { at_frames(step, moment, &Imager::keep); });
@@ -200,12 +231,14 @@ private:
   void start_adjoint() {
     sources_ = make_sources_(forward_.seismograms());
     std::array<double, 1> kicks{};
-    for (Seismogram& source : sources_) {
-      check_adjoint_source(setup_, source);
-      source.samples = adjoint_amplitudes(setup_.simulation.settings,
-                                          setup_.survey.stations[source.station].medium, source);
-      kicks[0] += kick_of(source);
-    }
+    for (const Seismogram& source : sources_) check_adjoint_source(setup_, source);
+    parallel_for(sources_.size(), [&](std::size_t i) {
+      Seismogram& source = sources_[i];
+      source.samples.resize(steps_);
+      source.samples = rate_.filter(adjoint_amplitudes(
+          setup_.simulation.settings, setup_.survey.stations[source.station].medium, source));
+    });
+    for (const Seismogram& source : sources_) kicks[0] += kick_of(source);
     setup_.sum_over_ranks(kicks);
     scale_ = std::isnormal(kicks[0]) ? std::ldexp(1.0, -std::ilogb(kicks[0])) : 1;
     const auto station = [this](std::size_t i) -> const Placement& {
@@ -222,24 +255,23 @@ private:
                                  [this](std::size_t i, std::int64_t step) {
                                    return step < steps_ ? scale_ * sources_[i].samples[step] : 0;
                                  }},
-                     options_.record_adjoint);
+                     options_.record_adjoint, &forward_);
   }
 
   Sensitivities collect() const {
-    Sensitivities result{.adjoint_seismograms = adjoint_->seismograms()};
+    Sensitivities result{.stride = rate_.stride(),
+                         .elements = setup_.own_elements(),
+                         .adjoint_seismograms = adjoint_->seismograms()};
     for (Seismogram& trace : result.adjoint_seismograms) {
       for (double& value : trace.samples) value /= scale_;
     }
-    for (std::size_t element = 0; element < setup_.simulation.mesh.element_count(); ++element) {
-      if (setup_.options.partition.owns(element))
-        result.elements.push_back(static_cast<std::int32_t>(element));
-    }
     const std::size_t n = setup_.survey.order + 1;
-    for (auto* kernel :
-         {&result.rho, &result.kappa, &result.mu, &result.rho_prime, &result.alpha, &result.beta}) {
-      kernel->resize(result.elements.size() * n * n * n);
-    }
-    for (const auto& imager : imagers_) imager->write(options_.stride / scale_, result);
+    const std::array kernels{&result.rho,       &result.kappa, &result.mu,
+                             &result.rho_prime, &result.alpha, &result.beta};
+    // Touching new memory is slow enough to be worth sharing out.
+    parallel_for(kernels.size(),
+                 [&](std::size_t i) { kernels[i]->resize(result.elements.size() * n * n * n); });
+    for (const auto& imager : imagers_) imager->write(rate_.stride() / scale_, result);
     return result;
   }
 
@@ -247,8 +279,11 @@ private:
   Run& forward_;
   const AdjointSources& make_sources_;
   const AdjointOptions& options_;
-  std::int64_t steps_;
+  FrameRate rate_;
+  std::int64_t steps_;  ///< Of each of the two runs.
   std::int64_t segment_steps_ = 1;
+  std::int64_t segments_ = 1;
+  std::int64_t total_ = 0;  ///< Of all steps, forward, replayed and adjoint.
   std::vector<ReplayMove> moves_;
   std::vector<Checkpoint> checkpoints_;
   std::vector<std::unique_ptr<Imager>> imagers_;
@@ -261,11 +296,11 @@ private:
 
 Sensitivities run_with_adjoint(const Setup& setup, Run& forward, const AdjointSources& adjoint_sources,
                                const AdjointOptions& options) {
-  if (forward.steps_done() != 0 || setup.simulation.settings.steps < 1 || options.stride < 1) {
-    throw std::invalid_argument(
-        fmt::format("an adjoint run starts at step 0 and needs NSTEP and its stride above zero, but they are "
-                    "{}, {} and {}",
-                    forward.steps_done(), setup.simulation.settings.steps, options.stride));
+  if (forward.steps_done() != 0 || setup.simulation.settings.steps < 1 || options.stride < 0) {
+    throw std::invalid_argument(fmt::format(
+        "an adjoint run starts at step 0 and needs NSTEP above zero and no negative stride, but they are "
+        "{}, {} and {}",
+        forward.steps_done(), setup.simulation.settings.steps, options.stride));
   }
   return AdjointRun(setup, forward, adjoint_sources, options).run();
 }

@@ -15,12 +15,12 @@ namespace sennit::sem {
 using AdjointSources = std::function<std::vector<Seismogram>(const std::vector<Seismogram>& forward)>;
 
 struct AdjointOptions {
-  /// The device memory for checkpoints and stored steps; zero means 60% of what the two wavefields leave.
-  /// With less than suffices to replay each step once, steps are replayed more often.
+  /// The device memory for checkpoints and stored steps; zero means a share of what the two wavefields leave.
+  /// Steps that do not fit are replayed, and the more often the less there is.
   std::size_t memory_budget = 0;
-  /// The kernels are summed over every so many steps, which is exact unless both wavefields hold periods
-  /// of about twice as many steps.
-  int stride = 3;
+  int ranks_on_device = 1;  ///< Among which that share is divided.
+  /// The kernels are summed over every so many steps; zero leaves it to `FrameRate::suited_to`.
+  int stride = 0;
   bool record_adjoint = false;  ///< Whether the stations record the adjoint wavefield too.
   /// Is told the steps taken so far and in all, forward, replayed and adjoint. It may throw to stop the run.
   std::function<void(std::int64_t done, std::int64_t total)> progress = [](std::int64_t, std::int64_t) {};
@@ -30,6 +30,7 @@ struct AdjointOptions {
 /// d misfit = integral of (rho_prime dln density + alpha dln vp + beta dln vs) dV.
 /// Each has (order + 1)^3 values, in tensor order, for each of `elements`.
 struct Sensitivities {
+  int stride = 1;                      ///< The one that was used.
   std::vector<std::int32_t> elements;  ///< Those of this rank, in rising order.
   std::vector<float> rho;              ///< At constant moduli.
   std::vector<float> kappa;

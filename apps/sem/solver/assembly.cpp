@@ -180,8 +180,8 @@ std::vector<Contact> find_contacts(const Grid& fluid, const Grid& solid, const T
   return contacts;
 }
 
-SourceMatrix source_matrix(const Grid& grid, const Sources& sources, std::span<const double> mobility,
-                           int longest_row) {
+SourceMatrix source_matrix(const Grid& grid, const Sources& sources,
+                           const std::function<double(std::int32_t point)>& mobility, int longest_row) {
   struct Entry {
     std::int32_t point;
     std::int32_t source;
@@ -197,7 +197,7 @@ SourceMatrix source_matrix(const Grid& grid, const Sources& sources, std::span<c
     for (const Point& force : forces) negligible = std::max(negligible, 1e-11 * length(force));
     for (std::size_t i = 0; i < points.size(); ++i) {
       if (length(forces[i]) > negligible)
-        entries.push_back({points[i], source, mobility[points[i]] * forces[i]});
+        entries.push_back({points[i], source, mobility(points[i]) * forces[i]});
     }
   }
   std::stable_sort(entries.begin(), entries.end(),

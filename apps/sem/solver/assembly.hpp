@@ -49,8 +49,8 @@ struct SourceMatrix {
 };
 
 /// A point with more than `longest_row` entries gets several rows.
-SourceMatrix source_matrix(const Grid& grid, const Sources& sources, std::span<const double> mobility,
-                           int longest_row);
+SourceMatrix source_matrix(const Grid& grid, const Sources& sources,
+                           const std::function<double(std::int32_t point)>& mobility, int longest_row);
 
 /// What one point of an element contributes to a field, and to its scaled gradient, at a place in it.
 struct Weight {

@@ -43,10 +43,20 @@ inline void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
   from.device().stream().copy(from, to);
 }
 
+/// What drives a wavefield, and what records it.
+struct Instruments {
+  const Sources& sources;
+  std::span<const Placement> stations;
+  int block_steps = 1;  ///< The most that a block will have.
+};
+
 /// The wavefield of one medium on a device. Steps are queued in *blocks*, which need nothing from the host.
 class Domain {
 public:
   virtual ~Domain() = default;
+
+  /// A wavefield at rest that shares this one's tables.
+  virtual std::unique_ptr<Domain> make_another(const Instruments& instruments) const = 0;
 
   /// Those that a step launches, and those that measure stability.
   virtual std::vector<AnyKernel> kernels() const = 0;
@@ -86,14 +96,9 @@ public:
   virtual void restore(std::span<const std::byte>& state) = 0;
 };
 
-struct DomainOptions {
-  bool double_precision = false;
-  int block_steps = 1;  ///< The most that a block will have.
-};
-
 /// `grid` must outlive the result.
-std::unique_ptr<Domain> make_domain(const Device& device, const Grid& grid, const Sources& sources,
-                                    std::span<const Placement> stations, const DomainOptions& options);
+std::unique_ptr<Domain> make_domain(const Device& device, const Grid& grid, const Instruments& instruments,
+                                    bool double_precision);
 
 /// The two halves of the exchange between a fluid and a solid.
 class Coupling {

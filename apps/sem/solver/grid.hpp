@@ -15,7 +15,9 @@ struct Grid {
        const Partition& partition = {});
 
   const Physics& physics() const { return constitution.physics(); }
-  bool holds(std::size_t element) const { return schedule.slots[element] != Schedule::none; }
+  bool holds(std::size_t element) const {
+    return element < schedule.slots.size() && schedule.slots[element] != Schedule::none;
+  }
   /// The numbers of the points of an element that it holds, in tensor order.
   std::span<const std::int32_t> points_of(std::size_t element) const {
     return numbering.of_slot(schedule.slots[element]);

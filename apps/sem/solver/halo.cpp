@@ -113,19 +113,18 @@ void check_partition(const Mesh& mesh, const Topology& topology, const Partition
 }
 
 template <class Real>
-HaloSum<Real>::HaloSum(const Halo& halo, int width)
-    : halo_(halo), width_(width), values_(halo.points.size() * width) {
-  for (const Halo::Peer& peer : halo.peers) outgoing_.emplace_back(peer.places.size() * width);
+HaloSum<Real>::HaloSum(const Halo& halo, int width, int used) : halo_(halo), width_(width), used_(used) {
+  for (const Halo::Peer& peer : halo.peers) outgoing_.emplace_back(peer.places.size() * used);
   incoming_ = outgoing_;
 }
 
 template <class Real>
-void HaloSum<Real>::start() {
+void HaloSum<Real>::start(std::span<const Real> values) {
   std::vector<Swap> swaps;
   for (std::size_t i = 0; i < halo_.peers.size(); ++i) {
     Real* next = outgoing_[i].data();
     for (const std::int32_t place : halo_.peers[i].places) {
-      for (std::size_t c = 0; c < width_; ++c) *next++ = values_[place * width_ + c];
+      for (std::size_t c = 0; c < used_; ++c) *next++ = values[place * width_ + c];
     }
     swaps.push_back({halo_.peers[i].rank, std::as_bytes(std::span(outgoing_[i])),
                      std::as_writable_bytes(std::span(incoming_[i]))});
@@ -134,22 +133,27 @@ void HaloSum<Real>::start() {
 }
 
 template <class Real>
-void HaloSum<Real>::finish() {
+void HaloSum<Real>::keep_moving() {
+  if (!halo_.peers.empty()) halo_.ranks->keep_moving();
+}
+
+template <class Real>
+void HaloSum<Real>::finish(std::span<Real> values) {
   if (halo_.peers.empty()) return;
+  own_.assign(values.begin(), values.end());
+  std::fill(values.begin(), values.end(), 0);
   halo_.ranks->finish();
-  own_ = values_;
-  std::fill(values_.begin(), values_.end(), 0);
   const auto add_peers = [&](bool lower) {
     for (std::size_t i = 0; i < halo_.peers.size(); ++i) {
       if ((halo_.peers[i].rank < halo_.ranks->rank()) != lower) continue;
       const Real* next = incoming_[i].data();
       for (const std::int32_t place : halo_.peers[i].places) {
-        for (std::size_t c = 0; c < width_; ++c) values_[place * width_ + c] += *next++;
+        for (std::size_t c = 0; c < used_; ++c) values[place * width_ + c] += *next++;
       }
     }
   };
   add_peers(true);
-  for (std::size_t i = 0; i < values_.size(); ++i) values_[i] += own_[i];
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] += own_[i];
   add_peers(false);
 }
 
@@ -157,16 +161,15 @@ template class HaloSum<float>;
 template class HaloSum<double>;
 
 void sum_over_halo(const Halo& halo, std::span<double> array, std::int32_t first_point, int width) {
-  HaloSum<double> sum(halo, width);
+  HaloSum<double> sum(halo, width, width);
+  std::vector<double> values(halo.points.size() * width);
   const auto in_array = [&](std::size_t i) {
     return &array[static_cast<std::size_t>(halo.points[i] - first_point) * width];
   };
-  for (std::size_t i = 0; i < halo.points.size(); ++i)
-    std::copy_n(in_array(i), width, &sum.values()[i * width]);
-  sum.start();
-  sum.finish();
-  for (std::size_t i = 0; i < halo.points.size(); ++i)
-    std::copy_n(&sum.values()[i * width], width, in_array(i));
+  for (std::size_t i = 0; i < halo.points.size(); ++i) std::copy_n(in_array(i), width, &values[i * width]);
+  sum.start(values);
+  sum.finish(values);
+  for (std::size_t i = 0; i < halo.points.size(); ++i) std::copy_n(&values[i * width], width, in_array(i));
 }
 
 }  // namespace sennit::sem

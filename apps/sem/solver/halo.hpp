@@ -37,17 +37,20 @@ void check_partition(const Mesh& mesh, const Topology& topology, const Partition
 template <class Real>
 class HaloSum {
 public:
-  HaloSum(const Halo& halo, int width);
+  /// Each point has `width` values, of which the first `used` are summed.
+  HaloSum(const Halo& halo, int width, int used);
 
-  /// `width` values for each point: this rank's share before `start`, and the total after `finish`.
-  std::span<Real> values() { return values_; }
-  void start();
-  void finish();
+  /// Sends this rank's shares.
+  void start(std::span<const Real> values);
+  /// May be called between the two, to help the messages along.
+  void keep_moving();
+  /// Turns the same shares into totals.
+  void finish(std::span<Real> values);
 
 private:
   const Halo& halo_;
   std::size_t width_;
-  std::vector<Real> values_;
+  std::size_t used_;
   std::vector<Real> own_;
   std::vector<std::vector<Real>> outgoing_;
   std::vector<std::vector<Real>> incoming_;

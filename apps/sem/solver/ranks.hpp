@@ -22,10 +22,14 @@ public:
   virtual int rank() const = 0;
   /// Begins the swaps, and may return at once. Two ranks begin their swaps with each other in the same order.
   virtual void start(std::span<const Swap> swaps) = 0;
+  /// Lets them make headway without waiting for them, where they need the process for that.
+  virtual void keep_moving() {}
   /// Returns when the swaps last begun are done.
   virtual void finish() = 0;
   /// Replaces each value with its sum over all ranks, which all call this.
   virtual void sum(std::span<double> values) = 0;
+  /// The same for the largest.
+  virtual void maximum(std::span<double> values) = 0;
 };
 
 /// Which elements this process works on. Every rank sets up the whole case, and then makes the same calls on

@@ -24,8 +24,8 @@ double sample(const Settings& settings, Medium medium, Quantity quantity, int co
 }
 
 Recorder::Recorder(const Settings& settings, double start_time, Medium medium,
-                   std::vector<std::size_t> stations)
-    : settings_(settings), medium_(medium), stations_(std::move(stations)) {
+                   std::vector<std::size_t> stations, bool differenced)
+    : settings_(settings), medium_(medium), differenced_(differenced), stations_(std::move(stations)) {
   for (const std::size_t station : stations_) {
     for (const Quantity quantity : settings.quantities) {
       for (int component = 0; component < components_of(quantity); ++component) {
@@ -54,11 +54,15 @@ void Recorder::add_station(std::size_t station, std::int64_t first_step, std::sp
   const std::size_t each = seismograms_.size() / stations_.size();
   std::int64_t step = first_step;
   for (std::size_t i = station; i < readings.size(); i += stations_.size(), ++step) {
-    const Readings before = std::exchange(latest_[station], readings[i]);
-    if (step % settings_.sample_stride != 0) continue;
+    Readings& after = latest_[station];
+    const Readings before = std::exchange(after, readings[i]);
+    for (std::size_t c = 0; differenced_ && c < after.field.size(); ++c) {
+      after.field[c] += before.field[c];
+      after.increment[c] += before.increment[c];
+    }
+    if (step % settings_.sample_stride != 0 || step >= settings_.steps) continue;
     for (Seismogram& trace : std::span(seismograms_).subspan(station * each, each)) {
-      trace.samples.push_back(
-          sample(settings_, medium_, trace.quantity, trace.component, before, readings[i]));
+      trace.samples.push_back(sample(settings_, medium_, trace.quantity, trace.component, before, after));
     }
   }
 }

@@ -30,8 +30,10 @@ double sample(const Settings& settings, Medium medium, Quantity quantity, int co
 /// Turns the readings of one medium's stations into seismograms.
 class Recorder {
 public:
-  /// `stations` are indices into `Case::stations`.
-  Recorder(const Settings& settings, double start_time, Medium medium, std::vector<std::size_t> stations);
+  /// `stations` are indices into `Case::stations`. If `differenced`, readings are changes since the step
+  /// before.
+  Recorder(const Settings& settings, double start_time, Medium medium, std::vector<std::size_t> stations,
+           bool differenced);
 
   /// Takes the readings from before the first step, if they are not zero.
   void start_from(std::span<const Readings> readings) { latest_.assign(readings.begin(), readings.end()); }
@@ -48,6 +50,7 @@ private:
 
   const Settings& settings_;
   Medium medium_;
+  bool differenced_;
   std::vector<std::size_t> stations_;
   std::vector<Readings> latest_;
   std::vector<Seismogram> seismograms_;  ///< The same number for each station.

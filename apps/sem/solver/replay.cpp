@@ -53,6 +53,14 @@ ReplayShape shape_replay(std::int64_t frames, double frame_bytes, double checkpo
         "memory or more ranks",
         (frame_bytes + checkpoint_bytes) / 1e6, budget / 1e6));
   }
+  // The longest segments that leave room for a checkpoint at the start of each but the last.
+  for (auto longest = static_cast<std::int64_t>(std::min(static_cast<double>(frames), budget / frame_bytes));
+       longest > 0; --longest) {
+    const std::int64_t checkpoints = (frames - 1) / longest;
+    if (static_cast<double>(longest) * frame_bytes + static_cast<double>(checkpoints) * checkpoint_bytes <=
+        budget)
+      return {longest, std::max<std::int64_t>(checkpoints, 1)};
+  }
   const double balanced = std::ceil(std::sqrt(static_cast<double>(frames) * checkpoint_bytes / frame_bytes));
   const double affordable = std::min(budget / 2, budget - checkpoint_bytes) / frame_bytes;
   const auto segment_frames =

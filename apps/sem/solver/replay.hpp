@@ -27,7 +27,7 @@ struct ReplayShape {
   std::int64_t checkpoints = 1;
 };
 
-/// Takes the least memory with which each step is replayed only once, or else all of `budget`.
+/// Keeps every frame if `budget` allows, and otherwise replays as little as it can.
 /// Throws if that cannot hold one checkpoint and one frame.
 ReplayShape shape_replay(std::int64_t frames, double frame_bytes, double checkpoint_bytes, double budget);
 

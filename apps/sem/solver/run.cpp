@@ -69,11 +69,44 @@ void Setup::sum_over_ranks(std::span<double> values) const {
   if (options.partition.ranks != nullptr) options.partition.ranks->sum(values);
 }
 
-Run::Run(const Setup& setup, Sources sources, bool with_stations)
+void Setup::maximum_over_ranks(std::span<double> values) const {
+  if (options.partition.ranks != nullptr) options.partition.ranks->maximum(values);
+}
+
+std::vector<std::int32_t> Setup::own_elements() const {
+  std::vector<std::int32_t> elements;
+  for (std::size_t element = 0; element < simulation.mesh.element_count(); ++element) {
+    const auto holds = [&](const auto& grid) { return grid->holds(element); };
+    if (std::any_of(grids.begin(), grids.end(), holds))
+      elements.push_back(static_cast<std::int32_t>(element));
+  }
+  return elements;
+}
+
+void Setup::renumber_own_elements() {
+  const std::vector<std::int32_t> own = own_elements();
+  const auto renumber = [&](std::int32_t& element) {
+    const auto found = std::lower_bound(own.begin(), own.end(), element);
+    element = found != own.end() && *found == element ? static_cast<std::int32_t>(found - own.begin())
+                                                      : Schedule::none;
+  };
+  for (const auto& grid : grids) {
+    Schedule& schedule = grid->schedule;
+    for (std::int32_t& element : schedule.elements) renumber(element);
+    std::vector<std::int32_t> slots(own.size());
+    for (std::size_t i = 0; i < own.size(); ++i) slots[i] = schedule.slots[own[i]];
+    schedule.slots = std::move(slots);
+  }
+  for (std::vector<Placement>* placements : {&survey.sources, &survey.stations}) {
+    for (Placement& placement : *placements) renumber(placement.element);
+  }
+  options.partition.element_ranks = {};
+}
+
+Run::Run(const Setup& setup, Sources sources, bool with_stations, const Run* like)
     : setup_(setup),
       sources_(std::move(sources)),
       block_steps_(block_steps_for(sources_.count, with_stations ? setup.survey.stations.size() : 0)) {
-  const bool double_precision = setup.options.double_precision;
   std::vector<AnyKernel> kernels;
   for (const auto& grid : setup.grids) {
     std::vector<std::size_t> stations;
@@ -83,16 +116,20 @@ Run::Run(const Setup& setup, Sources sources, bool with_stations)
       stations.push_back(i);
       placements.push_back(setup.survey.stations[i]);
     }
-    parts_.push_back(
-        {*grid,
-         Recorder(setup.simulation.settings, setup.survey.start_time, grid->physics().medium, stations),
-         make_domain(setup.device, *grid, sources_, placements, {double_precision, block_steps_})});
+    const Medium medium = grid->physics().medium;
+    const Instruments instruments{sources_, placements, block_steps_};
+    parts_.push_back({*grid,
+                      Recorder(setup.simulation.settings, setup.survey.start_time, medium, stations,
+                               setup.options.differenced),
+                      like != nullptr
+                          ? like->domain_of(medium)->make_another(instruments)
+                          : make_domain(setup.device, *grid, instruments, setup.options.double_precision)});
     const std::vector<AnyKernel> more = parts_.back().domain->kernels();
     kernels.insert(kernels.begin(), more.begin(), more.end());
   }
   if (!setup.contacts.empty()) {
     coupling_ = make_coupling(*parts_[0].domain, *parts_[1].domain, setup.contacts,
-                              setup.simulation.settings.dt, double_precision);
+                              setup.simulation.settings.dt, setup.options.double_precision);
     for (const AnyKernel& kernel : coupling_->kernels()) kernels.push_back(kernel);
   }
   parallel_for(kernels.size(), [&](std::size_t i) { setup.device.prepare(kernels[i]); });
@@ -136,6 +173,11 @@ double Run::estimate_stable_dt() const {
   return least;
 }
 
+double Run::amplitude(std::size_t source, std::int64_t step) const {
+  const double earlier = setup_.options.differenced && step > 0 ? sources_.amplitude(source, step - 1) : 0;
+  return sources_.amplitude(source, step) - earlier;
+}
+
 /// Makes `amplitudes_` hold every source in at least `steps` steps from `first` on.
 void Run::tabulate(std::int64_t first, int steps) {
   constexpr std::size_t worth_a_thread = 256;
@@ -147,7 +189,7 @@ void Run::tabulate(std::int64_t first, int steps) {
   parallel_for(shares, [&](std::size_t share) {
     for (int step = 0; step < steps; ++step) {
       for (std::size_t source = count * share / shares; source < count * (share + 1) / shares; ++source) {
-        amplitudes_[step * count + source] = sources_.amplitude(source, first + step);
+        amplitudes_[step * count + source] = amplitude(source, first + step);
       }
     }
   });

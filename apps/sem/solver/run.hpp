@@ -20,6 +20,11 @@ struct Setup {
   /// The media of the whole mesh, of which this rank may hold fewer.
   std::vector<Medium> media() const;
   void sum_over_ranks(std::span<double> values) const;
+  void maximum_over_ranks(std::span<double> values) const;
+  /// The elements of `simulation.mesh` that this rank works on, in rising order.
+  std::vector<std::int32_t> own_elements() const;
+  /// Numbers those from zero, for a mesh that has no others.
+  void renumber_own_elements();
 
   Device device;
   const Case& simulation;
@@ -43,7 +48,8 @@ public:
   /// Queues more work on the device's stream around a step.
   using Hook = std::function<void(std::int64_t step, Moment moment)>;
 
-  Run(const Setup& setup, Sources sources, bool with_stations);
+  /// If there is a run `like` it, their tables are shared.
+  Run(const Setup& setup, Sources sources, bool with_stations, const Run* like = nullptr);
 
   std::vector<Part>& parts() { return parts_; }
   std::int64_t steps_done() const { return steps_done_; }
@@ -54,7 +60,7 @@ public:
   /// Of a run at rest, over all ranks.
   double estimate_stable_dt() const;
 
-  /// Steps that were taken before are not recorded again.
+  /// Steps that were taken before are not recorded again, nor those past NSTEP.
   void advance_to(std::int64_t end, const Hook& hook = {});
   /// Says that the device now holds the state of an earlier step.
   void rewind(std::int64_t step) { steps_done_ = step; }
@@ -63,6 +69,7 @@ public:
 
 private:
   Domain* domain_of(Medium medium) const;
+  double amplitude(std::size_t source, std::int64_t step) const;
   void tabulate(std::int64_t first, int steps);
   void queue_step(const Stream& stream, int step_in_block);
   void queue_block(int steps, const Hook& hook);

@@ -27,13 +27,15 @@ std::vector<Reading> read_element(const Grid& grid, std::size_t element, const s
 
 }  // namespace
 
-void fill_snapshot(const Grid& grid, const StepFields& fields, Quantity quantity, std::span<float> snapshot) {
+void fill_snapshot(const Grid& grid, const StepFields& fields, Quantity quantity,
+                   std::span<const std::int32_t> elements, std::span<float> snapshot) {
   const Settings& settings = grid.simulation.settings;
   const Medium medium = grid.physics().medium;
   const bool with_gradient = (medium == Medium::solid) == (quantity == Quantity::pressure);
   const bool from_increments = needs_increment(settings, medium, quantity);
   const int components = components_of(quantity);
-  parallel_for(grid.simulation.mesh.element_count(), [&](std::size_t element) {
+  parallel_for(elements.size(), [&](std::size_t place) {
+    const std::int32_t element = elements[place];
     if (!grid.holds(element)) return;
     const std::vector<Reading> before =
         read_element(grid, element, from_increments ? fields.increment_before : fields.field, with_gradient);
@@ -41,7 +43,7 @@ void fill_snapshot(const Grid& grid, const StepFields& fields, Quantity quantity
         from_increments ? read_element(grid, element, fields.increment_after, with_gradient) : before;
     for (std::size_t i = 0; i < before.size(); ++i) {
       for (int c = 0; c < components; ++c) {
-        snapshot[(element * before.size() + i) * components + c] = static_cast<float>(
+        snapshot[(place * before.size() + i) * components + c] = static_cast<float>(
             sample(settings, medium, quantity, c, {before[i], before[i]}, {.increment = after[i]}));
       }
     }

@@ -14,7 +14,8 @@ struct StepFields {
   std::vector<Point> increment_after;
 };
 
-/// Writes a quantity at the points of the grid's elements into its part of a snapshot of the whole mesh.
-void fill_snapshot(const Grid& grid, const StepFields& fields, Quantity quantity, std::span<float> snapshot);
+/// Writes a quantity at the points of the grid's elements into its part of a snapshot of `elements`.
+void fill_snapshot(const Grid& grid, const StepFields& fields, Quantity quantity,
+                   std::span<const std::int32_t> elements, std::span<float> snapshot);
 
 }  // namespace sennit::sem

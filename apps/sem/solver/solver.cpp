@@ -36,6 +36,12 @@ struct Solver::Implementation {
 
   const Settings& settings() const { return setup.simulation.settings; }
 
+  void need_wavefield(std::string_view purpose) const {
+    if (setup.options.differenced)
+      throw std::logic_error(
+          fmt::format("a differenced run does not hold the wavefield that {} needs", purpose));
+  }
+
   Setup setup;
   Run run;
 };
@@ -47,19 +53,27 @@ Solver::~Solver() = default;
 
 const Survey& Solver::survey() const { return self_->setup.survey; }
 
-std::int64_t Solver::point_count() const {
-  std::int64_t count = 0;
-  for (const auto& grid : self_->setup.grids) count += grid->numbering.count;
-  return count;
+Load Solver::load() const {
+  Load load{.device_bytes = self_->run.device_bytes()};
+  for (const auto& grid : self_->setup.grids) {
+    const Halo& halo = grid->halo;
+    const std::size_t real_bytes = self_->setup.options.double_precision ? sizeof(double) : sizeof(float);
+    load.points += grid->numbering.count - std::ssize(halo.borrowed_points());
+    load.halo_points += std::ssize(halo.points);
+    load.messages += halo.peers.size();
+    for (const Halo::Peer& peer : halo.peers)
+      load.halo_bytes += peer.places.size() * grid->physics().components() * real_bytes;
+  }
+  return load;
 }
 
-std::int64_t Solver::halo_point_count() const {
-  std::int64_t count = 0;
-  for (const auto& grid : self_->setup.grids) count += std::ssize(grid->halo.points);
-  return count;
-}
+std::vector<std::int32_t> Solver::own_elements() const { return self_->setup.own_elements(); }
 
-std::size_t Solver::device_bytes() const { return self_->run.device_bytes(); }
+void Solver::keep_own_part(Mesh& mesh) {
+  Mesh part = part_of(mesh, own_elements());
+  self_->setup.renumber_own_elements();
+  mesh = std::move(part);
+}
 
 double Solver::stable_dt() const { return self_->setup.stable_dt; }
 
@@ -74,11 +88,12 @@ void Solver::check_dt() const {
                     100 * (dt / limit - 1), limit, survey().order, advice));
   }
   self_->setup.options.warn(
-      fmt::format("DT is {} s, close to the stable limit of about {:.4g} s, and the run may blow up; {}", dt,
-                  limit, advice));
+      fmt::format("DT is {} s, {} the stable limit of about {:.4g} s, and the run {} blow up; {}", dt,
+                  dt > limit ? "just past" : "close to", limit, dt > limit ? "is likely to" : "may", advice));
 }
 
 void Solver::start_from(const Motion& motion) {
+  self_->need_wavefield("a moving start");
   for (Run::Part& part : self_->run.parts()) {
     const std::vector<Point> positions = part.grid.positions();
     std::vector<Point> field(positions.size());
@@ -102,10 +117,12 @@ std::int64_t Solver::steps_done() const { return self_->run.steps_done(); }
 std::vector<Seismogram> Solver::seismograms() const { return self_->run.seismograms(); }
 
 Sensitivities Solver::run_adjoint(const AdjointSources& sources, const AdjointOptions& options) {
+  self_->need_wavefield("an adjoint run");
   return run_with_adjoint(self_->setup, self_->run, sources, options);
 }
 
 std::vector<std::vector<float>> Solver::step_with_snapshot(std::span<const Quantity> quantities) {
+  self_->need_wavefield("a snapshot");
   const std::vector<Run::Part>& parts = self_->run.parts();
   std::vector<StepFields> fields;
   fields.reserve(parts.size());
@@ -114,18 +131,20 @@ std::vector<std::vector<float>> Solver::step_with_snapshot(std::span<const Quant
   self_->run.advance_to(steps_done() + 1);
 
   const int n = survey().order + 1;
-  const std::size_t points = self_->setup.simulation.mesh.element_count() * n * n * n;
+  const std::vector<std::int32_t> elements = own_elements();
+  const std::size_t points = elements.size() * n * n * n;
   std::vector<std::vector<float>> snapshots;
   for (const Quantity quantity : quantities) snapshots.emplace_back(points * components_of(quantity));
   for (std::size_t i = 0; i < parts.size(); ++i) {
     fields[i].increment_after = parts[i].domain->read_increment();
     for (std::size_t q = 0; q < quantities.size(); ++q)
-      fill_snapshot(parts[i].grid, fields[i], quantities[q], snapshots[q]);
+      fill_snapshot(parts[i].grid, fields[i], quantities[q], elements, snapshots[q]);
   }
   return snapshots;
 }
 
 double Solver::kinetic_energy() const {
+  self_->need_wavefield("its energy");
   double energy = 0;
   for (const Medium medium : self_->setup.media()) energy += self_->run.products(medium).ww / 2;
   return energy;

@@ -25,12 +25,26 @@ struct SolverOptions {
   const Tuning* tuning = nullptr;  ///< In place of the one that the device's traits suggest.
   /// Forces are summed in one order, so that seismograms have the same bits on every device and thread count.
   bool reproducible = false;
+  /// The device holds the wavefield's change over one step, and the stations add that up. Their seismograms
+  /// then have far less rounding noise, but nothing that needs the wavefield itself is to be had: no
+  /// `start_from`, snapshot, energy or adjoint run.
+  bool differenced = false;
   Partition partition{};
 };
 
 /// The displacement of a solid at a place and a time, or in the first component the potential of a fluid.
 /// May be called from many threads.
 using Motion = std::function<Point(Medium, const Point& position, double time)>;
+
+/// What one rank holds and sends.
+struct Load {
+  std::int64_t points =
+      0;  ///< Without those that a lower rank has too; the sea floor counts for each medium.
+  std::size_t device_bytes = 0;
+  std::int64_t halo_points = 0;  ///< Those that it shares with other ranks.
+  std::size_t halo_bytes = 0;    ///< Sent in a step.
+  std::size_t messages = 0;      ///< Likewise.
+};
 
 /// A wave simulation on one device.
 class Solver {
@@ -41,11 +55,13 @@ public:
   ~Solver();
 
   const Survey& survey() const;
-  /// Distinct points; one on the sea floor counts once for each medium.
-  std::int64_t point_count() const;
-  /// Those that this rank shares with others.
-  std::int64_t halo_point_count() const;
-  std::size_t device_bytes() const;
+  Load load() const;
+
+  /// The elements that this rank works on, in rising order. Snapshots and kernels cover these.
+  std::vector<std::int32_t> own_elements() const;
+  /// Cuts `mesh`, which must be the case's, down to those, and numbers them from zero. A source or station of
+  /// another rank is then in element -1, and the partition's list is no longer needed.
+  void keep_own_part(Mesh& mesh);
 
   /// The largest DT at which the run is stable, to about 1%.
   double stable_dt() const;
@@ -67,7 +83,7 @@ public:
   Sensitivities run_adjoint(const AdjointSources& sources, const AdjointOptions& options = {});
 
   /// Takes one step, and returns each of `quantities` at the time of that step. Values are in the order of
-  /// `point_positions`: one a point for pressure, and otherwise three.
+  /// `point_positions`, for `own_elements`: one a point for pressure, and otherwise three.
   std::vector<std::vector<float>> step_with_snapshot(std::span<const Quantity> quantities);
 
   /// The kinetic energy of the last step in joules, for a solid; for a fluid, its energy of compression.

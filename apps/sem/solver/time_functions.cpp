@@ -58,6 +58,16 @@ TimeFunctions::TimeFunctions(const Case& simulation, std::span<const Placement> 
   if (any_sampled) start_time_ = 0;
 }
 
+double TimeFunctions::highest_frequency() const {
+  // The spectrum of a Gaussian is exp(-(pi f width)^2), which is 5e-5 here.
+  double highest = 0;
+  for (const Pulse& pulse : pulses_) {
+    if (pulse.kind == TimeFunction::sampled) return std::numeric_limits<double>::infinity();
+    highest = std::max(highest, 1 / pulse.width);
+  }
+  return highest;
+}
+
 double TimeFunctions::value(std::size_t source, std::int64_t step) const {
   const Pulse& pulse = pulses_[source];
   if (pulse.kind == TimeFunction::sampled) return step < std::ssize(pulse.samples) ? pulse.samples[step] : 0;

@@ -18,6 +18,9 @@ public:
   /// The time of the first step: early enough for every source to start from nearly zero.
   double start_time() const { return start_time_; }
 
+  /// The frequency above which no source has more than a trace of its spectrum; infinite if one is sampled.
+  double highest_frequency() const;
+
   /// The strength of a source in a step, counted from zero.
   double value(std::size_t source, std::int64_t step) const;
 

@@ -19,6 +19,41 @@ Buffer<T> upload(const Device& device, std::span<const double> values, std::stri
   return Buffer(device, std::vector<Real>(values.begin(), values.end()), label).template as<T>();
 }
 
+/// Makes the buffers of a medium, and counts their bytes.
+template <class Real>
+class Allocator {
+public:
+  explicit Allocator(const Device& device) : device_(device) {}
+
+  const Device& device() const { return device_; }
+  std::size_t bytes() const { return bytes_; }
+
+  template <class T>
+  Buffer<T> copy(const std::vector<T>& values, std::string_view label) {
+    return counted(Buffer(device_, values, label));
+  }
+  template <class T>
+  Buffer<T> round(std::span<const double> values, std::string_view label) {
+    return counted(upload<T, Real>(device_, values, label));
+  }
+  template <class T>
+  Buffer<T> zeros(i64 count, std::string_view label) {
+    const Buffer<T> buffer(device_, count, label);
+    buffer.fill({});
+    return counted(buffer);
+  }
+
+private:
+  template <class T>
+  Buffer<T> counted(Buffer<T> buffer) {
+    bytes_ += buffer.size() * sizeof(T);
+    return buffer;
+  }
+
+  Device device_;
+  std::size_t bytes_ = 0;
+};
+
 /// The first `width` components of each vector, a fourth being zero.
 inline std::vector<double> flatten(std::span<const Point> vectors, int width) {
   std::vector<double> values(vectors.size() * width);

@@ -64,6 +64,26 @@ std::vector<Seismogram> gather_seismograms(Team& team, std::vector<Seismogram> o
   return all;
 }
 
+std::vector<float> gather_by_element(Team& team, std::span<const std::int32_t> elements,
+                                     std::vector<float> own) {
+  if (team.size() == 1) return own;
+  const auto numbers = team.gather(std::as_bytes(elements));
+  const auto values = team.gather(std::as_bytes(std::span(own)));
+  std::size_t bytes = 0;
+  for (const std::vector<std::byte>& part : values) bytes += part.size();
+  std::vector<float> whole(bytes / sizeof(float));
+  for (std::size_t rank = 0; rank < numbers.size(); ++rank) {
+    std::span<const std::byte> numbers_left = numbers[rank];
+    std::span<const std::byte> values_left = values[rank];
+    while (!numbers_left.empty()) {
+      const std::size_t each = values[rank].size() / (numbers[rank].size() / sizeof(std::int32_t));
+      const std::size_t first = take_value<std::int32_t>(numbers_left) * each / sizeof(float);
+      std::memcpy(&whole[first], take(values_left, each).data(), each);
+    }
+  }
+  return whole;
+}
+
 std::vector<std::byte> join_states(Team& team, std::vector<std::byte> own) {
   if (team.size() == 1) return own;
   std::vector<std::byte> joined;

@@ -29,12 +29,14 @@ public:
     MPI_Comm machine = MPI_COMM_NULL;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
     MPI_Comm_rank(machine, &local_rank_);
+    MPI_Comm_size(machine, &local_size_);
     MPI_Comm_free(&machine);
   }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
   int local_rank() const override { return local_rank_; }
+  int local_size() const override { return local_size_; }
 
   void start(std::span<const Swap> swaps) override {
     for (const Swap& swap : swaps) {
@@ -47,23 +49,19 @@ public:
     }
   }
 
+  /// A long message moves only while both ends are inside MPI.
+  void keep_moving() override {
+    int done = 0;
+    MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE);
+  }
+
   void finish() override {
     MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
     requests_.clear();
   }
 
-  void sum(std::span<double> values) override {
-    in_pieces(values, [](double* piece, int count) {
-      MPI_Allreduce(MPI_IN_PLACE, piece, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    });
-  }
-
-  void sum_to_root(std::span<float> values) override {
-    in_pieces(values, [&](float* piece, int count) {
-      MPI_Reduce(is_root() ? MPI_IN_PLACE : piece, is_root() ? piece : nullptr, count, MPI_FLOAT, MPI_SUM, 0,
-                 MPI_COMM_WORLD);
-    });
-  }
+  void sum(std::span<double> values) override { combine(values, MPI_SUM); }
+  void maximum(std::span<double> values) override { combine(values, MPI_MAX); }
 
   std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes) override {
     const std::uint64_t own_size = bytes.size();
@@ -88,20 +86,56 @@ public:
     return partition_mesh(mesh, size_, solid_cost);
   }
 
+  /// Whether this rank, which has failed, is the one to say so. It cannot count on the others, which may be
+  /// waiting for it, to take part in anything. So unless it has already heard of a failure, it tells them
+  /// all, and speaks if no lower rank has done the same a moment later.
+  bool speaks_for_all() {
+    if (!requests_.empty()) return true;  // Their memory is gone, so MPI must not touch them again.
+    if (has_heard_from_below(size_)) return false;
+    for (int other = 0; other < size_; ++other) {
+      if (other != rank_)
+        MPI_Isend(nullptr, 0, MPI_BYTE, other, failure_tag, MPI_COMM_WORLD, &requests_.emplace_back());
+    }
+    for (int moment = 0; moment < 50; ++moment) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      keep_moving();
+      if (has_heard_from_below(rank_)) return false;
+    }
+    return true;
+  }
+
 private:
   static constexpr int halo_tag = 0;
   static constexpr int gather_tag = 1;
+  static constexpr int failure_tag = 2;
+
+  static void combine(std::span<double> values, MPI_Op operation) {
+    in_pieces(values, [&](double* piece, int count) {
+      MPI_Allreduce(MPI_IN_PLACE, piece, count, MPI_DOUBLE, operation, MPI_COMM_WORLD);
+    });
+  }
+
+  /// A probe that finds nothing only then takes in what has arrived, so one more is needed to see it.
+  static bool has_heard_from_below(int end) {
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, failure_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    for (int other = 0; other < end; ++other) {
+      MPI_Iprobe(other, failure_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+      if (found != 0) return true;
+    }
+    return false;
+  }
 
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;
+  int local_size_ = 1;
   std::vector<MPI_Request> requests_;
 };
 
-/// A failed rank cannot count on the others, which may be waiting for it, to take part in anything. So it
-/// waits the longer the higher its number, and the first to wake speaks and ends them all.
-[[noreturn]] void end_all_ranks(const Team& team, const char* message) {
-  if (!team.is_root()) std::this_thread::sleep_for(std::chrono::seconds(4 + std::min(team.rank(), 20)));
+[[noreturn]] void end_all_ranks(MpiTeam& team, const char* message) {
+  // A silent rank waits to be ended, and speaks after all if the launcher does not do that.
+  if (!team.speaks_for_all()) std::this_thread::sleep_for(std::chrono::minutes(1));
   std::fflush(stdout);
   if (team.is_root()) {
     std::fprintf(stderr, "sennit: %s\n", message);

@@ -74,9 +74,13 @@ std::vector<std::int32_t> partition_mesh(const Mesh& mesh, int parts, int solid_
     idx_t constraints = 1;
     idx_t part_count = parts;
     idx_t cut = 0;
+    std::array<idx_t, METIS_NOPTIONS> options{};
+    METIS_SetDefaultOptions(options.data());
+    options[METIS_OPTION_UFACTOR] =
+        5;  // In thousandths. Every rank waits for the largest part, in every step.
     const int status = METIS_PartGraphKway(&count, &constraints, graph.starts.data(), graph.neighbours.data(),
                                            costs.data(), nullptr, nullptr, &part_count, nullptr, nullptr,
-                                           nullptr, &cut, group_parts.data());
+                                           options.data(), &cut, group_parts.data());
     if (status != METIS_OK) throw std::runtime_error("METIS could not divide the mesh; try fewer ranks");
   }
   std::vector<std::int32_t> element_parts(groups.size());

@@ -10,10 +10,11 @@ public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
   int local_rank() const override { return 0; }
+  int local_size() const override { return 1; }
   void start(std::span<const Swap>) override {}
   void finish() override {}
   void sum(std::span<double>) override {}
-  void sum_to_root(std::span<float>) override {}
+  void maximum(std::span<double>) override {}
   std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes) override {
     return {{bytes.begin(), bytes.end()}};
   }

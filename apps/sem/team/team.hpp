@@ -15,10 +15,10 @@ public:
   virtual int size() const = 0;
   /// This rank's number among those on its machine.
   virtual int local_rank() const = 0;
+  /// How many those are.
+  virtual int local_size() const = 0;
   /// Rank 0 gets the bytes of each rank, and the others nothing.
   virtual std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes) = 0;
-  /// Rank 0's values become the sums over all ranks.
-  virtual void sum_to_root(std::span<float> values) = 0;
   /// The rank of each element; empty for one process. `solid_cost` is the work of a solid element over a
   /// fluid's.
   virtual std::vector<std::int32_t> divide(const Mesh& mesh, int solid_cost) const = 0;
@@ -27,6 +27,10 @@ public:
   bool is_root() const { return rank() == 0; }
   double total(double value) {
     sum({&value, 1});
+    return value;
+  }
+  double largest(double value) {
+    maximum({&value, 1});
     return value;
   }
   bool any(bool condition) { return total(condition) > 0; }

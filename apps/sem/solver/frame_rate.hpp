@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace sennit::sem {
+
+/// Kernels are sums over time of the forward times the adjoint wavefield. If the forward one is smooth, it is
+/// the interpolation of a few *frames*, and by the sampling theorem the sum over those alone is the same,
+/// provided that the adjoint sources have passed through the interpolating filter.
+class FrameRate {
+public:
+  /// Frames this close need no filter, unless both wavefields hold periods of about six steps.
+  static constexpr int unfiltered_stride = 3;
+
+  explicit FrameRate(int stride) : stride_(stride) {}
+  /// For a run of `steps` steps whose sources hold no more than `highest_frequency` cycles a step.
+  static FrameRate suited_to(double highest_frequency, std::int64_t steps);
+
+  /// The steps from one frame to the next.
+  int stride() const { return stride_; }
+  /// How many steps the filter reaches to each side, and so how far both runs must go past their end.
+  int reach() const { return stride_ > unfiltered_stride ? 5 * stride_ : 0; }
+  /// Takes `series` to be zero outside.
+  std::vector<double> filter(const std::vector<double>& series) const;
+
+private:
+  int stride_;
+};
+
+}  // namespace sennit::sem
