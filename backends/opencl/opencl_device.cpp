@@ -9,6 +9,7 @@
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
 #include "support/compile_error.hpp"
+#include "support/known_traits.hpp"
 
 namespace sennit::backend {
 namespace {
@@ -39,6 +40,17 @@ OpenClFeatures features_of(cl_device_id device) {
   return features;
 }
 
+i64 local_bytes(cl_device_id device, const OpenClFeatures& features) {
+  const auto reported = property<i64>(device, CL_DEVICE_LOCAL_MEM_SIZE);
+  if (features.ptx_capability == 0) return reported;
+  // NVIDIA reports 48 KiB for every GPU. On Hopper that binds only local arguments: from driver 580, if not
+  // earlier, the arrays that a kernel declares may fill the multiprocessor.
+  const bool has_more =
+      features.ptx_capability == 90 && std::stoi(text_property(device, CL_DRIVER_VERSION)) >= 580;
+  constexpr i64 for_the_compiler = 16;
+  return (has_more ? h100_traits.shared_bytes : reported) - for_the_compiler;
+}
+
 Traits traits_of(cl_device_id device) {
   const OpenClFeatures features = features_of(device);
   const auto vector_bytes =
@@ -49,8 +61,7 @@ Traits traits_of(cl_device_id device) {
           .subgroup_width = is_nvidia ? 32 : 1,
           .vector_bytes = features.is_cpu ? std::max(vector_bytes, 16) : 16,
           .max_group_size = static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-          // NVIDIA's compiler takes a few bytes of local memory for itself.
-          .shared_bytes = property<i64>(device, CL_DEVICE_LOCAL_MEM_SIZE) - (is_nvidia ? 16 : 0),
+          .shared_bytes = local_bytes(device, features),
           .cache_bytes = property<i64>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
           .memory_bytes = property<i64>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
           .has_double = features.has_double,

@@ -72,7 +72,10 @@ public:
           "copying to the device");
   }
   void download(const Region& from, std::byte* to) override {
-    check(api_.clEnqueueReadBuffer(queue_.get(), memory_of(from), CL_FALSE, from.offset, from.bytes, to, 0,
+    // A few bytes are a result that the host is about to wait for. NVIDIA's driver would hand them to a
+    // thread of its own, which takes 0.1 ms to notice that they are ready.
+    const cl_bool waits = from.bytes <= 4096 ? CL_TRUE : CL_FALSE;
+    check(api_.clEnqueueReadBuffer(queue_.get(), memory_of(from), waits, from.offset, from.bytes, to, 0,
                                    nullptr, nullptr),
           "copying from the device");
   }

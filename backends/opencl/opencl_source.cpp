@@ -112,13 +112,15 @@ typedef float f32;
       print_ptx_reduction(atomic, pointer, operands);
       return {};
     }
-    require(fmt::format(R"(static inline {0} fetch_add_{0}(global {0}* cell, {0} value) {{
+    const std::string_view space = ptx_space(atomic);
+    require(fmt::format(R"(static inline {0} add_{2}_{0}({3}{0}* cell, {0} value) {{
   {0} old;
-  asm volatile("atom.global.add.{0} %0, [%1], %2;" : "={1}"(old) : "l"(cell), "{1}"(value) : "memory");
+  asm volatile("atom.{2}.add.{0} %0, [%1], %2;" : "={1}"(old) : {4}, "{1}"(value) : "memory");
   return old;
 }})",
-                        name_of(atomic.type), atomic.type == Scalar::f32 ? 'f' : 'd'));
-    return fmt::format("fetch_add_{}({}, {})", name_of(atomic.type), pointer, operands[0]);
+                        name_of(atomic.type), atomic.type == Scalar::f32 ? 'f' : 'd', space,
+                        space_of(kernel_.array_of(atomic)), ptx_address(atomic, "cell")));
+    return fmt::format("add_{}_{}({}, {})", space, name_of(atomic.type), pointer, operands[0]);
   }
 
   OpenClFeatures features_;

@@ -140,26 +140,35 @@ std::string ThreadPrinter::print_atomic(Id id) {
   }
 }
 
+std::string_view ThreadPrinter::ptx_space(const ir::Instruction& access) const {
+  return kernel_.array_of(access).is_buffer() ? "global" : "shared";
+}
+
+std::string ThreadPrinter::ptx_address(const ir::Instruction& access, const std::string& pointer) const {
+  return kernel_.array_of(access).is_buffer() ? fmt::format("\"l\"({})", pointer)
+                                              : fmt::format("\"r\"((u32)(size_t){})", pointer);
+}
+
 void ThreadPrinter::print_ptx_reduction(const ir::Instruction& atomic, const std::string& address,
                                         const Texts& operands) {
   Texts slots;
-  Texts inputs{fmt::format("\"l\"({})", address)};
+  Texts inputs{ptx_address(atomic, address)};
   for (const std::string& operand : operands) {
     slots.push_back(fmt::format("%{}", inputs.size()));
     inputs.push_back(fmt::format("\"{}\"({})", atomic.type == Scalar::f32 ? 'f' : 'd', operand));
   }
   const bool is_vector = operands.size() > 1;
-  line(R"(asm volatile("red.global{}.{}.add [%0], {};" :: {} : "memory");)",
+  line(R"(asm volatile("red.{}{}.{}.add [%0], {};" :: {} : "memory");)", ptx_space(atomic),
        is_vector ? fmt::format(".v{}", operands.size()) : "", name_of(atomic.type),
        is_vector ? "{" + join(slots) + "}" : slots[0], join(inputs));
 }
 
 bool has_ptx_reduction(int capability, const ir::Array& array, const ir::Instruction& atomic) {
-  if (atomic.atomic != ir::Atomic::add || !is_float(atomic.type) || !array.is_buffer()) return false;
+  if (atomic.atomic != ir::Atomic::add || !is_float(atomic.type)) return false;
   const int width = atomic.access.width;
   if (width == 1) return capability >= 60;
-  return capability >= 90 && atomic.type == ir::Scalar::f32 && (width == 2 || width == 4) &&
-         alignment_of(array, atomic.access) >= 4 * width;
+  return capability >= 90 && array.is_buffer() && atomic.type == ir::Scalar::f32 &&
+         (width == 2 || width == 4) && alignment_of(array, atomic.access) >= 4 * width;
 }
 
 }  // namespace sennit::backend

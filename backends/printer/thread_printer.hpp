@@ -34,7 +34,10 @@ protected:
   bool may_restrict(const ir::Array& array) const;
   /// Declares the per-item arrays, and prints the kernel's code.
   void print_body();
-  /// Prints PTX for an addition to a buffer of one float or a vector of them, with no result.
+  /// The state space of an access in PTX, and the operand of inline assembly that holds `pointer` into it.
+  std::string_view ptx_space(const ir::Instruction& access) const;
+  std::string ptx_address(const ir::Instruction& access, const std::string& pointer) const;
+  /// Prints PTX for an atomic addition of one float or a vector of them, with no result.
   void print_ptx_reduction(const ir::Instruction& atomic, const std::string& address, const Texts& operands);
 
 private:
