@@ -18,7 +18,7 @@ auto count_kernel(const StagingDesign& design) {
                   g.each([&](Val<i32> item) {
                     const Val<u32> copy = tally.copy_for(item);
                     const int length = chunk_length(tuning, sizeof(u32));
-                    walk_rows(g, item, tuning, keys.size(), length, [&](const Reach& reach) {
+                    walk_rows(g, tally.reader(item), tuning, keys.size(), length, [&](const Reach& reach) {
                       for (const Val<u32>& key : load(g, keys, reach)) tally.update(key, copy, 1);
                     });
                   });
@@ -36,7 +36,7 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
                   g.each([&](Val<i32> item) {
                     const Val<u32> copy = tally.copy_for(item);
                     walk_keyed_rows(
-                        g, item, design.tuning, keys, values, parts,
+                        g, tally.reader(item), design.tuning, keys, values, parts,
                         [&](Val<u32> key, Val<T> value) { tally.update(key, copy, cast<Result>(value)); });
                   });
                   tally.drain();
@@ -44,12 +44,14 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
                 {.labels = {"keys", "values", "shape", "results"}});
 }
 
-/// Items that add doubles at one cell must take turns, which is slow for a hot key with few copies.
+/// Items that add doubles at one cell must take turns, which is slow for a hot key with few copies. A slice
+/// would have only one, where a cache has several.
 StagingPlan plan_fast_sums(const Traits& traits, i64 key_count) {
-  StagingPlan plan = plan_staging(keyed_tuning(traits), key_count, 1, sizeof(double));
-  Tuning& tuning = plan.design.tuning;
+  Tuning tuning = keyed_tuning(traits);
+  tuning.max_slices = 1;
+  StagingPlan plan = plan_staging(tuning, key_count, 1, sizeof(double));
   const u32 copies = plan.shape.z;
-  tuning.adds_by_exchange = tuning.group.items > 1 && copies <= 2;
+  plan.design.tuning.adds_by_exchange = tuning.group.items > 1 && copies <= 2;
   return plan;
 }
 

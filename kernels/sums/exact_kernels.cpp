@@ -70,7 +70,7 @@ void sum_floats(Group g, Val<i32> item, const Tuning& tuning, In<T> values, int 
   // Complex numbers are read a scalar at a time, so that even items get real parts and odd ones imaginary.
   const int length = parts == 1 ? chunk_length(tuning, sizeof(T)) : 1;
   FloatSum sum(depository, cast<u32>(item) % parts, depository.staging().copy_for(item));
-  walk_rows(g, item, tuning, values.size(), length, [&](const Reach& reach) {
+  walk_rows(g, depository.staging().reader(item), tuning, values.size(), length, [&](const Reach& reach) {
     std::vector<Val<double>> widened;
     for (const Val<T>& value : load(g, values, reach)) widened.push_back(cast<double>(value));
     when(!sum.try_add(widened), [&] {
@@ -86,16 +86,17 @@ void sum_floats(Group g, Val<i32> item, const Tuning& tuning, In<T> values, int 
 template <class T>
 void sum_integers(Group g, Val<i32> item, const Tuning& tuning, In<T> values, const Depository& depository) {
   std::array<Var<i64>, 2> halves;  // a launch has too few rows to overflow them
-  walk_rows(g, item, tuning, values.size(), chunk_length(tuning, sizeof(T)), [&](const Reach& reach) {
-    for (const Val<T>& value : load(g, values, reach)) {
-      if constexpr (sizeof(T) < 8) {
-        halves[0] += value;
-      } else {
-        halves[0] += cast<u32>(value);
-        halves[1] += cast<i64>(value >> limb_bits);
-      }
-    }
-  });
+  walk_rows(g, depository.staging().reader(item), tuning, values.size(), chunk_length(tuning, sizeof(T)),
+            [&](const Reach& reach) {
+              for (const Val<T>& value : load(g, values, reach)) {
+                if constexpr (sizeof(T) < 8) {
+                  halves[0] += value;
+                } else {
+                  halves[0] += cast<u32>(value);
+                  halves[1] += cast<i64>(value >> limb_bits);
+                }
+              }
+            });
   for (int slot = 0; slot < 2; ++slot)
     depository.add(0, depository.staging().copy_for(item), slot, addend_of(halves[slot]));
 }
@@ -162,15 +163,16 @@ Kernel<In<u32>, In<T>, Val<uint4>, InOut<i64>, Val<ulong4>, Val<ulong2>, InOut<u
     g.each([&](Val<i32> item) {
       const Val<u32> copy = depository.staging().copy_for(item);
       Var<u64> missing;
-      walk_keyed_rows(g, item, design.tuning, keys, values, parts, [&](Val<u32> key, Val<T> value) {
-        when(depository.staging().is_wanted(key), [&] {
-          if constexpr (std::is_integral_v<T>) {
-            depository.add(key, copy, 0, addend_of(cast<Wide<T>>(value)));
-          } else {
-            add_row(depository, table, key, copy, cast<double>(value), missing);
-          }
-        });
-      });
+      walk_keyed_rows(g, depository.staging().reader(item), design.tuning, keys, values, parts,
+                      [&](Val<u32> key, Val<T> value) {
+                        when(depository.staging().is_wanted(key), [&] {
+                          if constexpr (std::is_integral_v<T>) {
+                            depository.add(key, copy, 0, addend_of(cast<Wide<T>>(value)));
+                          } else {
+                            add_row(depository, table, key, copy, cast<double>(value), missing);
+                          }
+                        });
+                      });
       const auto reported = all_missing.atomic(0);
       when(missing != 0, [&] { when((missing & ~reported.load()) != 0, [&] { reported.bit_or(missing); }); });
     });

@@ -32,7 +32,7 @@ auto histogram_kernel(const StagingDesign& design) {
                   g.each([&](Val<i32> item) {
                     const Val<u32> copy = tally.copy_for(item);
                     const int length = chunk_length(tuning, std::max<int>(sizeof(T), 2));
-                    walk_rows(g, item, tuning, values.size(), length, [&](const Reach& reach) {
+                    walk_rows(g, tally.reader(item), tuning, values.size(), length, [&](const Reach& reach) {
                       for (const Val<T>& value : load(g, values, reach))
                         tally.update(bin_of(cast<double>(value), scale, shape.x), copy, 1);
                     });

@@ -27,21 +27,19 @@ void for_each_launch(i64 rows, const std::function<void(i64, i64)>& visit) {
     visit(first, std::min(rows - first, max_launch_rows));
 }
 
-void walk_rows(Group g, Val<i32> item, const Tuning& tuning, Val<i64> rows, int length,
+void walk_rows(Group g, const Reader& reader, const Tuning& tuning, Val<i64> rows, int length,
                const std::function<void(const Reach&)>& visit) {
   const int tile_chunks = g.size() * tuning.chunks;
   const Val<i32> tiles = cast<i32>(rows) / (tile_chunks * length);
-  const Val<i32> groups = cast<i32>(g.count());
-  const auto first_tile = [&](Val<i32> group) {
-    return group * (tiles / groups) + min(group, tiles % groups);
+  const auto first_tile = [&](Val<i32> share) {
+    return share * (tiles / reader.shares) + min(share, tiles % reader.shares);
   };
-  const Val<i32> group = cast<i32>(g.id());
-  loop(first_tile(group), first_tile(group + 1), [&](Val<i32> tile) {
-    visit({tile * tile_chunks + item, tuning.chunks, length});
+  loop(first_tile(reader.share), first_tile(reader.share + 1), [&](Val<i32> tile) {
+    visit({tile * tile_chunks + reader.item, tuning.chunks, length});
   });
   if (tile_chunks * length == 1) return;
-  when(group == groups - 1, [&] {
-    loop(tiles * (tile_chunks * length) + item, cast<i32>(rows), g.size(), [&](Val<i32> row) {
+  when(reader.share == reader.shares - 1, [&] {
+    loop(tiles * (tile_chunks * length) + reader.item, cast<i32>(rows), g.size(), [&](Val<i32> row) {
       visit({row, 1, 1});
     });
   });

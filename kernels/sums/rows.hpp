@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "sennit/buffer.hpp"
-#include "sums/tuning.hpp"
+#include "sums/staging.hpp"
 
 // How the kernels of this folder read their input. A complex number is read as two scalars.
 namespace sennit::sums {
@@ -54,8 +54,8 @@ struct Reach {
   int length;
 };
 
-/// Within a phase, calls `visit` for all that `item` is to read of `rows` rows, in chunks of `length`.
-void walk_rows(Group g, Val<i32> item, const Tuning& tuning, Val<i64> rows, int length,
+/// Within a phase, calls `visit` for all that `reader` is to read of `rows` rows, in chunks of `length`.
+void walk_rows(Group g, const Reader& reader, const Tuning& tuning, Val<i64> rows, int length,
                const std::function<void(const Reach&)>& visit);
 
 /// How many rows of `row_bytes` make a chunk.
@@ -77,12 +77,12 @@ std::vector<Val<T>> load(Group g, In<T> values, const Reach& reach, int parts = 
 /// The key of one part of a row: each part of a complex sum is a sum of its own.
 Val<u32> key_of_part(Val<u32> key, int part, int parts);
 
-/// Within a phase, calls `visit(key, value)` for each scalar that `item` is to read.
+/// Within a phase, calls `visit(key, value)` for each scalar that `reader` is to read.
 template <class T, class Visit>
-void walk_keyed_rows(Group g, Val<i32> item, const Tuning& tuning, In<u32> keys, In<T> values, int parts,
-                     const Visit& visit) {
+void walk_keyed_rows(Group g, const Reader& reader, const Tuning& tuning, In<u32> keys, In<T> values,
+                     int parts, const Visit& visit) {
   const int length = chunk_length(tuning, std::max<int>(parts * sizeof(T), sizeof(u32)));
-  walk_rows(g, item, tuning, keys.size(), length, [&](const Reach& reach) {
+  walk_rows(g, reader, tuning, keys.size(), length, [&](const Reach& reach) {
     const std::vector<Val<u32>> row_keys = load(g, keys, reach);
     const std::vector<Val<T>> scalars = load(g, values, reach, parts);
     for (int i = 0; i < std::ssize(scalars); ++i)

@@ -10,6 +10,8 @@ constexpr int banks = 32;
 /// A cache lasts as long as its group, and should follow the keys as they drift.
 constexpr i64 max_cache_rows = 1 << 19;
 
+i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }
+
 }  // namespace
 
 i64 StagingDesign::cell_count(int cell_bytes) const {
@@ -20,25 +22,44 @@ i64 StagingPlan::groups(i64 rows) const {
   const Tuning& tuning = design.tuning;
   const i64 waves = design.is_cache ? rows / (max_cache_rows * tuning.groups) + 1 : 1;
   const i64 least_rows = std::max<i64>(tuning.min_group_rows, shape.y * shape.w);
-  return std::clamp<i64>(rows / least_rows, 1, waves * tuning.groups);
+  return slices * std::clamp<i64>(rows / least_rows, 1, std::max<i64>(waves * tuning.groups / slices, 1));
 }
 
 StagingPlan plan_staging(const Tuning& tuning, i64 key_count, int width, int cell_bytes) {
   StagingDesign design{tuning, false};
   const auto room = [&] { return design.cell_count(cell_bytes) / std::max(width, 1); };
-  i64 copies = std::min<i64>(room() / std::max<i64>(key_count, 1), tuning.max_copies);
-  if (copies > banks) copies -= copies % banks;
-  i64 places = key_count * copies;
-  if (copies == 0) {
+  const auto plan = [&](i64 copies, i64 places, i64 slices) {
+    return StagingPlan{design, {u32(key_count), u32(width), u32(copies), u32(places)}, int(slices)};
+  };
+  const i64 slices = std::max<i64>(divide_up(key_count, room()), 1);
+  if (slices > tuning.max_slices) {
     design.is_cache = true;
-    copies = tuning.cache_copies;
-    places = std::min<i64>(room(), tuning.cache_places) / copies * copies;
+    const i64 copies = tuning.cache_copies;
+    return plan(copies, std::min<i64>(room(), tuning.cache_places) / copies * copies, 1);
   }
-  return {design, {u32(key_count), u32(width), u32(copies), u32(places)}};
+  const i64 slice_keys = divide_up(key_count, slices);
+  i64 copies = std::min<i64>(room() / std::max<i64>(slice_keys, 1), tuning.max_copies);
+  if (copies > banks) copies -= copies % banks;
+  return plan(copies, slice_keys * copies, slices);
 }
 
 Staging::Staging(Group g, const StagingDesign& design, Val<uint4> shape)
-    : g_(g), design_(design), key_count_(shape.x), width_(shape.y), copies_(shape.z), places_(shape.w) {
+    : g_(g),
+      design_(design),
+      share_(cast<i32>(g.id())),
+      shares_(cast<i32>(g.count())),
+      key_count_(shape.x),
+      width_(shape.y),
+      copies_(shape.z),
+      places_(shape.w) {
+  if (!design.is_cache && design.tuning.max_slices > 1) {
+    const Val<u32> slice_keys = max(places_ / copies_, 1);
+    const Val<i32> slices = cast<i32>(max((key_count_ + slice_keys - 1) / slice_keys, 1));
+    first_key_ = cast<u32>(share_ % slices) * slice_keys;
+    key_count_ = min(key_count_ - first_key_, slice_keys);
+    share_ /= slices;
+    shares_ /= slices;
+  }
   if (!design.is_cache) return;
   const auto owners = g.shared<u32>("owners", design.tuning.cache_places);
   g.each(cast<i32>(places_), [&](Val<i32> place) { owners[place] = no_owner; });
@@ -47,7 +68,7 @@ Staging::Staging(Group g, const StagingDesign& design, Val<uint4> shape)
 
 void Staging::route(Val<u32> key, Val<u32> copy, const CellVisitor& near,
                     const std::function<void()>& far) const {
-  if (!owners_) return near(place_of(key, copy));
+  if (!owners_) return near(place_of(key - first_key_, copy));
   // Each group hashes in its own way, so that two hot keys collide in few of them.
   const Val<u32> multiplier = (2 * cast<u32>(g_.id()) + 1) * 0x85ebca6bu * 0x9e3779b9u;
   const int copies = design_.tuning.cache_copies;
@@ -71,7 +92,7 @@ void Staging::drain(const std::function<void(Val<u32>, Val<u32>, const Copies&)>
       const auto only_copy = [&](const CellVisitor& visit) { visit(slot * places_ + entry); };
       return when(key != no_owner, [&] { collect(key, slot, only_copy); });
     }
-    collect(entry, slot, [&](const CellVisitor& visit) {
+    collect(first_key_ + entry, slot, [&](const CellVisitor& visit) {
       // Neighbouring items start at different copies, and so in different banks.
       const Val<u32> start = copy_for(t);
       loop(start, start + copies_,

@@ -8,7 +8,10 @@
 // Updates of hot keys queue up in device memory, so each group gathers its own in shared memory first. A key
 // has a place there of `width` cells, and as many copies of it as there is room for, which keeps items apart.
 //
-// Where not all keys fit, the places are a cache that keys claim as they come and never leave. A key with a
+// Where a few groups' memory would hold all keys, that many neighbouring groups read the same rows, and each
+// keeps a slice of the keys. All but the first to read a row find it in the device's cache.
+//
+// With still more keys, the places are a cache that keys claim as they come and never leave. A key with a
 // share p of the rows wins its place with odds of p to 1 / places, so that whatever the distribution, no key
 // sends much more than 1 / places of the rows on to device memory.
 namespace sennit::sums {
@@ -25,11 +28,19 @@ struct StagingPlan {
   StagingDesign design;
   /// The kernel's argument: key count, width, copies and places.
   uint4 shape;
+  int slices = 1;
 
   i64 groups(i64 rows) const;
 };
 
 StagingPlan plan_staging(const Tuning& tuning, i64 key_count, int width, int cell_bytes);
+
+/// An item, and which of the launch's shares of the rows its group reads.
+struct Reader {
+  Val<i32> item;
+  Val<i32> share;
+  Val<i32> shares;
+};
 
 /// The places of one group. The cells are the kernel's own, since only it knows their type.
 class Staging {
@@ -47,13 +58,12 @@ public:
     return cells;
   }
 
+  Reader reader(Val<i32> item) const { return {item, share_, shares_}; }
   Val<u32> width() const { return width_; }
   /// How far apart the cells of one place are. Neighbouring places are in neighbouring banks.
   Val<u32> stride() const { return places_; }
   Val<u32> copy_for(Val<i32> item) const { return cast<u32>(item) % copies_; }
-  /// The first cell of a key, where all keys fit.
-  Val<u32> place_of(Val<u32> key, Val<u32> copy) const { return key * copies_ + copy; }
-  Val<bool> is_wanted(Val<u32> key) const { return key < key_count_; }
+  Val<bool> is_wanted(Val<u32> key) const { return key - first_key_ < key_count_; }
 
   /// Calls `near` with the first cell of a wanted key, or `far` if another key holds its place.
   void route(Val<u32> key, Val<u32> copy, const CellVisitor& near, const std::function<void()>& far) const;
@@ -61,8 +71,14 @@ public:
   void drain(const std::function<void(Val<u32>, Val<u32>, const Copies&)>& collect) const;
 
 private:
+  /// The first cell of one of this group's keys, counted from its first, where they all fit.
+  Val<u32> place_of(Val<u32> entry, Val<u32> copy) const { return entry * copies_ + copy; }
+
   Group g_;
   StagingDesign design_;
+  Val<i32> share_;
+  Val<i32> shares_;
+  Val<u32> first_key_ = 0;
   Val<u32> key_count_;
   Val<u32> width_;
   Val<u32> copies_;

@@ -30,6 +30,7 @@ public:
         cells_(staging_.make_cells(identity_of<Cell>(combine))),
         results_(results) {}
 
+  Reader reader(Val<i32> item) const { return staging_.reader(item); }
   Val<u32> copy_for(Val<i32> item) const { return staging_.copy_for(item); }
 
   void update(Val<u32> key, Val<u32> copy, Val<Cell> value) const {

@@ -29,7 +29,8 @@ Tuning keyed_tuning(const Traits& traits) {
           .shared_bytes = shared_bytes,
           .max_copies = 128,
           .cache_copies = 8,
-          .cache_places = static_cast<int>(shared_bytes / 24)};
+          .cache_places = static_cast<int>(shared_bytes / 24),
+          .max_slices = 7};
 }
 
 Tuning whole_tuning(const Traits& traits) {

@@ -20,6 +20,8 @@ struct Tuning {
   int max_copies = 1;
   int cache_copies = 1;
   int cache_places = 0;
+  /// How many groups may read the same rows, each for a slice of the keys.
+  int max_slices = 1;
   /// Adds floats in shared memory by exchanges: slower when items seldom meet, and far faster when all do.
   bool adds_by_exchange = false;
 };

@@ -228,6 +228,18 @@ TEST_CASE("quotients are rounded once") {
   });
 }
 
+TEST_CASE("sums by key are exact where several groups share the keys out") {
+  constexpr u32 key_count = 25013;
+  std::mt19937_64 random(6);
+  Groups<double> rows{.values = random_values(random, 150001, -20, 20)};
+  std::vector<mpq_class> truth(key_count + 1);
+  for (const double value : rows.values) truth[rows.keys.emplace_back(random() % (key_count + 1))] += value;
+  std::vector<double> expected(key_count);
+  for (u32 key = 0; key < key_count; ++key) expected[key] = truth[key] == 0 ? 0 : nearest(truth[key]);
+  on_each_device(
+      [&](const Device& device) { CHECK(rows.sums(device, key_count).results().read() == expected); });
+}
+
 TEST_CASE("sums by key take batches with new exponents and new keys, hot or not") {
   constexpr u32 key_count = 70000;
   std::mt19937_64 random(5);

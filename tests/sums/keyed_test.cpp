@@ -19,7 +19,7 @@ using test::on_each_quick_device;
 namespace {
 
 /// Too many keys for any device's shared memory.
-constexpr u32 many_keys = 200000;
+constexpr u32 many_keys = 400000;
 
 /// A few hot keys, a long tail, and some rows to skip.
 std::vector<u32> skewed_keys(std::mt19937_64& random, int rows, u32 key_count) {
@@ -87,7 +87,7 @@ TEST_CASE("bins that make no sense are refused") {
 
 TEST_CASE("counts, fast sums and extremes by key agree with a loop") {
   std::mt19937_64 random(1);
-  for (const u32 key_count : {1u, 1000u, 20000u, many_keys}) {
+  for (const u32 key_count : {1u, 1000u, 20000u, 70001u, many_keys}) {
     const std::vector<u32> keys = skewed_keys(random, 50021, key_count);
     std::vector<double> values;
     std::vector<i16> shorts;
