@@ -76,8 +76,7 @@ public:
 private:
   /// The place in one of `Grid`'s arrays.
   Val<i64> place(const Val<i64>& batch, const Val<i32>& item, int width, int k, int value) const {
-    const int row = tuning_.row();
-    return batch * (basis_.size() * width * row) + item + (k * width + value) * row;
+    return batch * tuning_.batch_size(width) + tuning_.place(item, width, k) + value * tuning_.row();
   }
 
   /// All loads come before the first store, so that they are in flight together.
@@ -109,12 +108,18 @@ private:
     }
   }
 
-  /// Asks for what this batch will scatter to, and what the next will load.
+  /// Asks for what this batch will scatter to, what the next will load, and what the next columns stream.
   void prefetch(const Val<i64>& batch, const Val<i32>& item, int k) const {
     const Val<i64> next =
-        select((batch + 1) * (basis_.size() * tuning_.row()) < arrays_.points.size(), batch + 1, batch);
+        select((batch + 1) * tuning_.batch_size(1) < arrays_.points.size(), batch + 1, batch);
     access_.prefetch(arrays_.points[place(next, item, 1, k, 0)], points_[k]);
     arrays_.points.prefetch(place(batch + 2, item, 1, k, 0));
+    const auto stream_ahead = [&](const auto& array, int width) {
+      for (int i = 0; i < width; ++i)
+        array.prefetch(place(batch, item, width, k, i) + 2 * tuning_.column_size(width));
+    };
+    stream_ahead(arrays_.memory, physics_.memory_variables());
+    if (physics_.material_by_point) stream_ahead(arrays_.materials, physics_.material_coefficients());
   }
 
   void for_each_point(const Val<i64>& batch, const Val<i32>& item,

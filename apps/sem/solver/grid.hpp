@@ -25,18 +25,17 @@ struct Grid {
   /// Those of `faces` that belong to this medium.
   std::vector<Face> own(const std::vector<Face>& faces) const;
 
-  /// Arrays with `width` values for each point of each slot are laid out [batch][k][value][item], so that
-  /// neighbouring items reach neighbouring memory.
-  std::size_t array_size(int width) const { return schedule.batches() * basis.size() * width * tuning.row(); }
+  /// Of an array with `width` values for each point of each slot, laid out as the tuning says.
+  std::size_t array_size(int width) const { return schedule.batches() * tuning.batch_size(width); }
   /// Calls `visit(point, place)` with the place of each point's first value; the next is `tuning.row()` on.
   template <class Visit>
   void for_each_place(std::size_t slot, int width, const Visit& visit) const {
     const BatchLayout& layout = tuning.layout;
     const int element = static_cast<int>(slot % layout.elements);
+    const std::size_t first = slot / layout.elements * tuning.batch_size(width);
     for (int k = 0; k < basis.size(); ++k) {
-      const std::size_t first = (slot / layout.elements * basis.size() + k) * width * tuning.row();
       for (int column = 0; column < layout.columns(); ++column) {
-        visit(column + k * layout.columns(), first + layout.item(column, element));
+        visit(column + k * layout.columns(), first + tuning.place(layout.item(column, element), width, k));
       }
     }
   }

@@ -23,7 +23,23 @@ struct Tuning {
   bool prefetch = false;
   int resident_groups = 0;  ///< As in `GroupSize`.
 
-  int row() const { return (layout.items() + row_alignment - 1) / row_alignment * row_alignment; }
+  /// Arrays with `width` values at each point hold a batch as [k][value][item], so that neighbouring items
+  /// reach neighbouring memory. Where the columns take turns, as a vector's lanes are elements, they hold it
+  /// as [column][k][value][element], which is read from start to end. This is the distance between values.
+  int row() const {
+    return layout.elements_adjacent ? layout.elements
+                                    : (layout.items() + row_alignment - 1) / row_alignment * row_alignment;
+  }
+  int column_size(int width) const { return layout.points_per_edge * width * row(); }
+  int batch_size(int width) const {
+    return column_size(width) * (layout.elements_adjacent ? layout.columns() : 1);
+  }
+  /// Where in its batch an item has the first value of point k. `Index` is `int` or `Val<i32>`.
+  template <class Index>
+  Index place(const Index& item, int width, int k) const {
+    if (!layout.elements_adjacent) return item + k * width * row();
+    return layout.column_of(item) * column_size(width) + layout.element_of(item) + k * width * row();
+  }
   Scope assembly_scope() const { return coloured ? Scope::group : Scope::device; }
 };
 
