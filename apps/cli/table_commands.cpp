@@ -2,6 +2,7 @@
 #include <iostream>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "reduce/command.hpp"
@@ -23,23 +24,28 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& targ
       ->transform(CLI::IsMember(words, CLI::ignore_case));
 }
 
+/// An unset variable of the shell must not pass for an option that was left out.
+std::string refuse_empty(const std::string& value) { return value.empty() ? "its value is empty" : ""; }
+
 /// An option that may be repeated, with one argument each time.
 CLI::Option* add_names(CLI::App& command, const std::string& name, std::vector<std::string>& target,
                        const std::string& help) {
   return command.add_option(name, target, help)->allow_extra_args(false)->type_name("COLUMN");
 }
 
-void add_input(CLI::App& command, InputOptions& input) {
-  command
-      .add_option("FILE", input.file, "Parquet (a file or a folder), Arrow IPC, CSV, .npy or a packed table")
-      ->required();
+/// Returns the option FILE.
+CLI::Option* add_input(CLI::App& command, InputOptions& input) {
+  CLI::Option* file = command.add_option(
+      "FILE", input.file,
+      "Parquet (a file or a folder), Arrow IPC, CSV, .npy or a packed table; - for standard input");
   command.add_option("--device", input.device, "The device to run on; see 'sennit devices'");
   command.add_option("--batch-rows", input.batch_rows, "Rows on the device at a time")
       ->check(CLI::Range(1, int(max_batch_rows)));
 
   CsvOptions& csv = input.csv;
-  const std::map<std::string, char> separators = {
-      {",", ','}, {";", ';'}, {"|", '|'}, {"tab", '\t'}, {"space", ' '}};
+  const std::map<std::string, char> separators = {{",", ','},         {"comma", ','}, {";", ';'},
+                                                  {"semicolon", ';'}, {"|", '|'},     {"tab", '\t'},
+                                                  {"\\t", '\t'},      {"space", ' '}};
   const std::map<std::string, char> marks = {{"point", '.'}, {"comma", ','}};
   const std::map<std::string, DateOrder> orders = {{"dmy", DateOrder::day_first},
                                                    {"mdy", DateOrder::month_first}};
@@ -56,6 +62,7 @@ void add_input(CLI::App& command, InputOptions& input) {
            add_names(command, "--as-number", csv.numbers, "Read codes such as 007 as numbers"),
        })
     option->group("CSV options, for when the file alone does not tell");
+  return file;
 }
 
 CLI::Option* add_where(CLI::App& command, std::optional<std::string>& where) {
@@ -84,6 +91,7 @@ void add_select(CLI::App& app) {
       command
           .add_option("--out", options->out,
                       "Write them to a .csv, .tsv, .parquet or .arrow file, not to standard output")
+          ->check(refuse_empty)
           ->excludes(count, rows);
   CLI::Option* columns =
       add_names(command, "--columns", options->columns, "The columns to write, separated by commas")
@@ -91,6 +99,7 @@ void add_select(CLI::App& app) {
   command
       .add_option("--queries", options->queries,
                   "Answer each line of this file, or of standard input for -, loading the table once")
+      ->check(refuse_empty)
       ->excludes(where, out, columns);
   command.add_flag("--approx", options->approximate,
                    "Scan the high bits only: print bounds on the count, or give the candidates");
@@ -102,7 +111,7 @@ void add_select(CLI::App& app) {
                   "Device memory to use, such as 2GB; beyond it, residual bits stay on the host")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
-  add_input(command, options->input);
+  add_input(command, options->input)->required();
   command.callback([options] { run_select(*options, std::cout, std::cerr); });
 }
 
@@ -110,10 +119,12 @@ void add_pack(CLI::App& app) {
   const auto options = std::make_shared<PackFileOptions>();
   CLI::App& command =
       *app.add_subcommand("pack", "Store a table as bit planes, for select and reduce to open at once");
-  command.add_option("--out", options->out, "The file to write, such as trips.sennit")->required();
+  command.add_option("--out", options->out, "The file to write, such as trips.sennit")
+      ->check(refuse_empty)
+      ->required();
   add_names(command, "--columns", options->columns, "The columns to keep, separated by commas");
   add_bits(command, options->bits);
-  add_input(command, options->input);
+  add_input(command, options->input)->required();
   command.callback([options] { run_pack(*options, std::cerr); });
 }
 
@@ -121,6 +132,7 @@ void add_histogram(CLI::App& command, HistogramOptions& options,
                    const std::map<CLI::Option*, Statistic>& statistics) {
   CLI::Option* histogram =
       command.add_option("--histogram", options.column, "Count a column's values in bins")
+          ->check(refuse_empty)
           ->type_name("COLUMN");
   for (const auto& statistic : statistics) histogram->excludes(statistic.first);
   command.add_option("--bins", options.bins, "How many bins")
@@ -128,11 +140,24 @@ void add_histogram(CLI::App& command, HistogramOptions& options,
       ->needs(histogram);
   command.add_option("--range", options.range, "Where the bins start and end")
       ->expected(2)
+      ->allow_extra_args(false)
       ->type_name("LOW HIGH")
       ->needs(histogram);
   command.add_flag("--plot", options.plot, "Draw the histogram in the terminal, in place of CSV")
       ->needs(histogram);
-  command.add_option("--svg", options.svg, "Also draw it in this file")->needs(histogram);
+  command.add_option("--svg", options.svg, "Also draw it in this file")
+      ->check(refuse_empty)
+      ->needs(histogram);
+}
+
+/// The column of --count is optional, so in `--count FILE` the parser takes the file for one.
+std::filesystem::path take_file_from(std::vector<Request>& requests) {
+  for (Request& request : requests) {
+    if (request.statistic == Statistic::count &&
+        (request.column == "-" || std::filesystem::exists(request.column)))
+      return std::exchange(request.column, {});
+  }
+  throw CLI::RequiredError("An existing FILE");
 }
 
 void add_reduce(CLI::App& app) {
@@ -159,6 +184,7 @@ void add_reduce(CLI::App& app) {
     for (CLI::Option* option : command.parse_order())
       if (statistics.contains(option))
         options->requests.push_back({statistics.at(option), option->results().at(taken[option]++)});
+    if (options->input.file.empty()) options->input.file = take_file_from(options->requests);
     run_reduce(*options, std::cout);
   });
 }

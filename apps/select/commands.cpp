@@ -131,12 +131,17 @@ void answer_one_query(const SelectOptions& options, std::ostream& out, std::ostr
 
 void run_select(const SelectOptions& options, std::ostream& out, std::ostream& log) {
   if (options.queries.empty()) return answer_one_query(options, out, log);
+  if (options.queries == "-" && options.input.file == "-")
+    throw std::runtime_error("the table and --queries cannot both be standard input; put one in a file");
   if (options.queries == "-") return answer_queries(std::cin, options, out, log);
   std::istringstream queries{std::string(Memory::of_file(options.queries).text())};
   answer_queries(queries, options, out, log);
 }
 
 void run_pack(const PackFileOptions& options, std::ostream& log) {
+  if (options.out == "-")
+    throw std::runtime_error(
+        "a packed table cannot go to standard output; name a file, such as table.sennit");
   const std::string extension = lower_case(options.out.extension().string());
   for (const char* other : {".csv", ".tsv", ".parquet", ".arrow", ".feather", ".npy"})
     if (extension == other)

@@ -12,7 +12,7 @@ namespace sennit::app {
 
 /// What every command on a table is told.
 struct InputOptions {
-  std::filesystem::path file;
+  std::filesystem::path file;  ///< "-" is standard input
   std::string device = "auto";
   CsvOptions csv;
   std::size_t batch_rows = 0;  ///< 0 to choose

@@ -13,11 +13,12 @@ namespace sennit::app {
 
 Dataset::Dataset(const InputOptions& options)
     : stream_(Device::open(options.device).stream()), batch_rows_(options.batch_rows) {
-  const Memory bytes = is_directory(options.file) ? Memory() : Memory::of_file(options.file);
+  const std::filesystem::path file = options.file == "-" ? "/dev/stdin" : options.file;
+  const Memory bytes = is_directory(file) ? Memory() : Memory::of_file(file);
   if (PackReader::recognises(bytes)) {
-    for (const Field& field : packed_.emplace(options.file, bytes).fields()) names_.push_back(field.name);
+    for (const Field& field : packed_.emplace(file, bytes).fields()) names_.push_back(field.name);
   } else {
-    names_ = table_.emplace(options.file, bytes, options.csv).names();
+    names_ = table_.emplace(file, bytes, options.csv).names();
   }
 }
 

@@ -53,6 +53,15 @@ std::size_t chunk_length(std::string_view text, char separator) {
   return text.size();
 }
 
+std::string wrong_width(const arrow::csv::InvalidRow& row, char separator) {
+  const char* way_out = row.actual_columns > row.expected_columns
+                            ? "quote any cell that holds the separator"
+                            : "remove the row if it is a note, and else keep each empty cell's separator";
+  return fmt::format("has {} cell{} where the header has {}: {}; {} {}", row.actual_columns,
+                     row.actual_columns == 1 ? "" : "s", row.expected_columns, in_quotes(row.text), way_out,
+                     in_quotes({&separator, 1}));
+}
+
 }  // namespace
 
 std::vector<SampleRecord> sample_records(std::string_view text, char separator, std::size_t count) {
@@ -88,9 +97,7 @@ CsvRows::CsvRows(std::string_view chunk, char separator, std::size_t width) {
       unparsed_.push_back(record);
       return arrow::csv::InvalidRowResult::Skip;
     }
-    bad = {record,
-           fmt::format("has {} cells where the header has {}: {}; quote any cell that holds the separator {}",
-                       row.actual_columns, width, in_quotes(row.text), in_quotes({&separator, 1}))};
+    bad = {record, wrong_width(row, separator)};
     return arrow::csv::InvalidRowResult::Error;
   };
   parser_ =

@@ -28,8 +28,9 @@ void require_plain_text(const std::filesystem::path& path, std::string_view byte
   constexpr std::pair<std::string_view, std::string_view> known[] = {
       {"PK\x03\x04"sv, "it is a zip archive or a workbook; unpack it, or save the sheet as CSV"},
       {"\xd0\xcf\x11\xe0"sv, "it is a workbook; save the sheet as CSV"},
-      {"\x1f\x8b"sv, "it is compressed with gzip; unpack it, or pipe it to /dev/stdin"},
-      {"\x28\xb5\x2f\xfd"sv, "it is compressed with zstd; unpack it, or pipe it to /dev/stdin"},
+      {"\x1f\x8b"sv, "it is compressed with gzip; unpack it, or pipe it through zcat and give - as the file"},
+      {"\x28\xb5\x2f\xfd"sv,
+       "it is compressed with zstd; unpack it, or pipe it through zstdcat and give - as the file"},
       {"\xff\xfe"sv, "it is UTF-16 text; save it as UTF-8"},
       {"\xfe\xff"sv, "it is UTF-16 text; save it as UTF-8"}};
   for (const auto& [signature, problem] : known)

@@ -101,7 +101,8 @@ TEST_CASE("what is ambiguous in a CSV file is named, with the way out") {
   check_error([] { cleaned("k,v\na,1\nTotal,1\n"); }, {"row 3", "--totals skip"});
   CHECK(cleaned("k,v\na,1\nTotal,1\n", {.totals = Totals::skip}) == "k,v\na,1\n");
   check_error([] { cleaned("1,2\n3,4\n"); }, {"--header-row 0"});
-  check_error([] { cleaned("y\n1,5\n2,5\n"); }, {"row 2 has 2 cells where the header has 1"});
+  check_error([] { cleaned("y\n1,5\n2,5\n"); }, {"row 2 has 2 cells where the header has 1", "quote any"});
+  check_error([] { cleaned("a,b\n1,2\n3,4\nSource: us\n"); }, {"row 4 has 1 cell where", "remove the row"});
   check_error([] { cleaned("a,b\n1,x\n2,\"open\n3,y\n"); }, {"row 3 opens a quote"});
   check_error([] { cleaned(""); }, {"empty"});
   check_error([] { cleaned(std::string_view("\xff\xfex\0", 4)); }, {"UTF-16"});

@@ -123,6 +123,26 @@ TEST_CASE("the command line reaches select, reduce and pack") {
   CHECK(sennit({"reduce", packed, "--histogram", "x", "--bins", "1", "--range", "-3", "0"}).output ==
         "low,high,count\n-3.0,0.0,1\n");
   CHECK(sennit({"select", packed, "--where", "x < 0", "--rows", "--memory", "1GB"}).output == "1\n");
+
+  CHECK(sennit({"reduce", "--count", packed, "--count", "k"}).output == "count,count(k)\n2,2\n");
+  CHECK(sennit({"reduce", "--count", "k", packed}).output == "count(k)\n2\n");
+  CHECK(sennit({"reduce", "--count", "k"}).errors.find("FILE is required") != std::string::npos);
+  CHECK(sennit({"reduce", "--histogram", "x", "--bins", "1", "--range", "-3", "0", packed}).output ==
+        "low,high,count\n-3.0,0.0,1\n");
+  CHECK(sennit({"select", packed, "--out", ""}).errors.find("empty") != std::string::npos);
+  CHECK(sennit({"pack", packed, "--out", "-"}).errors.find("standard output") != std::string::npos);
+}
+
+TEST_CASE("a table can come from standard input") {
+  const auto piped = [](const std::string& arguments) {
+    return run_program(
+        {"/bin/sh", "-c",
+         "printf 'k\\tx\\na\\t1\\nb\\t2\\n' | \"$0\" " + arguments + " --device " + any_device(),
+         SENNIT_COMMAND});
+  };
+  CHECK(piped("reduce --count - --sum x").output == "count,sum(x)\n2,3\n");
+  CHECK(piped("select - --where 'x > 1' --separator '\\t'").output == "k,x\nb,2\n");
+  CHECK(piped("select - --queries -").errors.find("cannot both") != std::string::npos);
 }
 
 TEST_CASE("sums of real files match the reference bit for bit") {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
-
 #include <limits>
 #include <numeric>
 #include <random>
@@ -308,6 +308,26 @@ TEST_CASE("a packed file that is cut, changed or too new is refused") {
       },
       {"row 3"});
   CHECK(read_file(packed) == whole);
+}
+
+// The first release packed this file, with 4 bits and segments of 1,100 rows. Never write it again: a new
+// version of the format gets a file of its own.
+TEST_CASE("a packed file of version 1 still opens") {
+  constexpr std::array cycle = {
+      "-128,-32768,-2147483648,-9223372036854775808,0,0,0,0,-0.0,-1e+300,true,1969-12-31,"
+      "1969-12-31 23:59:59.999Z,00:00:00,-0.05,zo\u00eb,x,",
+      "127,32767,2147483647,9223372036854775807,255,65535,4294967295,18446744073709551615,0.1,nan,false,"
+      "2024-02-29,2024-01-31 01:02:03.004Z,23:59:59,1234.50,\"a,b\",\"\",",
+      ",,,,,,,,,,,,,,,,,"};
+  std::string expected =
+      "square,i8,i16,i32,i64,u8,u16,u32,u64,f32,f64,flag,day,at,clock,price,word,bytes,none\n";
+  for (int row = 0; row < 1200; ++row) expected += fmt::format("{},{}\n", row * row, cycle[row % 3]);
+
+  const InputOptions stored{SENNIT_STORED_TABLE, any_device()};
+  CHECK(selected({.input = stored}) == expected);
+  CHECK(rows_of({.input = stored, .where = "square between 1000000 and 1010025 and word = 'a,b'"}) ==
+        Rows{1000, 1003});
+  CHECK(rows_of({.input = stored, .where = "square > 1430416 and price is null"}) == Rows{1199});
 }
 
 TEST_CASE("selects on real files give the reference answers") {
