@@ -7,7 +7,7 @@ namespace {
 
 InputOptions input_of(const ReduceOptions& options) {
   InputOptions input = options.input;
-  input.csv.numbers.push_back(options.histogram.column);
+  if (!options.histogram.column.empty()) input.csv.numbers.push_back(options.histogram.column);
   for (const Request& request : options.requests)
     if (request.statistic != Statistic::count) input.csv.numbers.push_back(request.column);
   return input;

@@ -5,11 +5,26 @@
 #include <algorithm>
 #include <numeric>
 #include <ostream>
+#include <set>
 
 #include "select/condition.hpp"
 #include "table/parallel.hpp"
 
 namespace sennit::app {
+namespace {
+
+/// A table with two columns of one name could be written, but neither could be named again.
+std::vector<std::size_t> refuse_repeats(std::vector<std::size_t> columns,
+                                        std::span<const std::string> names) {
+  std::set<std::size_t> seen;
+  for (const std::size_t column : columns) {
+    if (!seen.insert(column).second)
+      throw std::runtime_error("--columns names " + in_quotes(names[column]) + " twice; name it once");
+  }
+  return columns;
+}
+
+}  // namespace
 
 Dataset::Dataset(const InputOptions& options)
     : stream_(Device::open(options.device).stream()), batch_rows_(options.batch_rows) {
@@ -23,23 +38,11 @@ Dataset::Dataset(const InputOptions& options)
 }
 
 std::vector<std::size_t> Dataset::find(std::span<const std::string> lists) const {
-  std::vector<std::size_t> columns;
-  for (std::string_view list : lists) {
-    const auto is_whole_name = [&](const std::string& name) { return equal_ignoring_case(name, list); };
-    if (std::any_of(names_.begin(), names_.end(), is_whole_name)) {
-      columns.push_back(find_column(names_, list));
-      continue;
-    }
-    for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
-      end = std::min(list.find(',', start), list.size());
-      columns.push_back(find_column(names_, trimmed(list.substr(start, end - start))));
-    }
-  }
-  return columns;
+  return find_columns(names_, lists);
 }
 
 std::vector<std::size_t> Dataset::find_or_all(std::span<const std::string> lists, std::ostream& log) {
-  if (!lists.empty()) return find(lists);
+  if (!lists.empty()) return refuse_repeats(find(lists), names_);
   std::vector<std::size_t> all(names_.size()), readable;
   std::iota(all.begin(), all.end(), 0);
   const std::vector<Field> types = fields(all);

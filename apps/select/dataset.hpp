@@ -17,7 +17,7 @@ public:
 
   const Stream& stream() const { return stream_; }
   const std::vector<std::string>& names() const { return names_; }
-  /// The columns that users' arguments name. Each is a name, or else several between commas.
+  /// The columns that users' arguments name, as `find_columns` reads them.
   std::vector<std::size_t> find(std::span<const std::string> lists) const;
   /// The same, or all that can be read if there are no arguments, with a warning for each that cannot.
   std::vector<std::size_t> find_or_all(std::span<const std::string> lists, std::ostream& log);

@@ -49,7 +49,8 @@ public:
         names_(layout_.names) {
     for (std::size_t column = 0; column < names_.size(); ++column)
       if (names_[column].empty()) names_[column] = fmt::format("column{}", column + 1);
-    for (const std::string& name : options.texts) find_column(names_, name);
+    options_.texts = exact_names(options.texts);
+    options_.numbers = exact_names(options.numbers);
   }
 
   std::vector<std::string> names() const override { return names_; }
@@ -80,6 +81,12 @@ public:
   }
 
 private:
+  std::vector<std::string> exact_names(std::span<const std::string> lists) const {
+    std::vector<std::string> exact;
+    for (const std::size_t column : find_columns(names_, lists)) exact.push_back(names_[column]);
+    return exact;
+  }
+
   CsvRows parse(std::size_t chunk) const { return {chunks_[chunk], layout_.separator, names_.size()}; }
 
   ChunkSurvey survey_chunk(std::size_t chunk, std::span<const std::size_t> columns) const {

@@ -16,10 +16,8 @@ bool is_missing(std::string_view cell) {
 }
 
 /// An entry may list several names between commas.
-bool is_named_in(const std::vector<std::string>& lists, const std::string& name) {
-  return std::any_of(lists.begin(), lists.end(), [&](const std::string& list) {
-    return lower_case(',' + list + ',').find(lower_case(',' + name + ',')) != std::string::npos;
-  });
+bool is_named_in(const std::vector<std::string>& names, const std::string& name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
 }
 
 template <class T, class Parse>

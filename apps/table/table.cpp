@@ -155,6 +155,23 @@ std::size_t find_column(std::span<const std::string> names, std::string_view nam
       fmt::format("there is no column {}; the columns are: {}", in_quotes(name), list_of(names)));
 }
 
+std::vector<std::size_t> find_columns(std::span<const std::string> names,
+                                      std::span<const std::string> lists) {
+  std::vector<std::size_t> columns;
+  for (std::string_view list : lists) {
+    const auto is_whole_name = [&](const std::string& name) { return equal_ignoring_case(name, list); };
+    if (std::any_of(names.begin(), names.end(), is_whole_name)) {
+      columns.push_back(find_column(names, list));
+      continue;
+    }
+    for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
+      end = std::min(list.find(',', start), list.size());
+      columns.push_back(find_column(names, trimmed(list.substr(start, end - start))));
+    }
+  }
+  return columns;
+}
+
 Table::Table(const std::filesystem::path& path, const CsvOptions& options)
     : Table(path, is_directory(path) ? Memory() : Memory::of_file(path), options) {}
 

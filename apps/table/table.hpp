@@ -18,6 +18,8 @@ inline constexpr std::size_t max_batch_rows = 1 << 24;
 /// The place of `name` among `names`: spelled exactly or, failing that, in another letter case.
 /// Throws if it is ambiguous or absent, with the list of those there are.
 std::size_t find_column(std::span<const std::string> names, std::string_view name);
+/// The same for users' arguments. Each is a name, or else several between commas.
+std::vector<std::size_t> find_columns(std::span<const std::string> names, std::span<const std::string> lists);
 
 /// A table in a Parquet, Arrow IPC, CSV or .npy file, or in a folder of Parquet files.
 /// The format follows from the contents. Errors name the file.

@@ -96,6 +96,8 @@ TEST_CASE("what is ambiguous in a CSV file is named, with the way out") {
   CHECK(cleaned("name,city,\nann,rome,\nbob,oslo,moved\n").starts_with("name,city,"));
   CHECK(cleaned("zip\n00501\n") == "zip\n00501\n");
   CHECK(cleaned("zip\n00501\n", {.numbers = {"ZIP"}}) == "zip\n501\n");
+  CHECK(cleaned("x,X,y\n1.50,1.50,1.50\n", {.texts = {"x, Y"}}) == "x,X,y\n1.50,1.5,1.50\n");
+  check_error([] { cleaned("zip\n00501\n", {.numbers = {"zap"}}); }, {"no column 'zap'"});
   CHECK(cleaned("id\n123456789012345678901234\n") == "id\n123456789012345678901234\n");
 
   check_error([] { cleaned("k,v\na,1\nTotal,1\n"); }, {"row 3", "--totals skip"});

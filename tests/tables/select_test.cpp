@@ -254,6 +254,7 @@ TEST_CASE("select writes rows, bounds and explanations, and answers many queries
   CHECK(selected({.input = input, .where = "n between 1023 and 1024", .columns = {"WORD,half"}}) ==
         "word,half\nw1,511.5\nw2,512.0\n");
   CHECK(selected({.input = input, .answer = Answer::count}) == "3000\n");
+  check_error([&] { selected({.input = input, .columns = {"n,half", "N"}}); }, {"'n' twice"});
   for (const char* name : {"out.csv", "out.parquet", "out.arrow"}) {
     selected({.input = input, .where = "n > 2998", .out = folder.path() / name});
     CHECK(selected({.input = {folder.path() / name, any_device()}}) == "n,half,word\n2999,1499.5,w3\n");
