@@ -24,9 +24,12 @@ void add_case_options(CLI::App& command, sem::CaseOptions& options) {
 void add_output_options(CLI::App& command, sem::RunOptions& options) {
   command.add_option("--out", options.output, "The output folder (default CASE/OUTPUT_FILES)");
   command
-      .add_option("--replay-memory", options.replay_megabytes,
-                  "Device memory, in MB, in which an adjoint run keeps forward steps; the rest are replayed")
-      ->check(CLI::Range(1, INT32_MAX));
+      .add_option(
+          "--replay-memory", options.replay_memory,
+          "Device memory, such as 2GB, in which an adjoint run keeps forward steps; the rest are replayed")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::PositiveNumber.description(""))
+      ->type_name("SIZE");
 }
 
 void add_run(CLI::App& parent) {
@@ -77,7 +80,7 @@ void add_compare(CLI::App& parent) {
   command.add_option("DIR", options->run, "The seismograms to judge")->required();
   command.add_option("REFERENCE_DIR", options->reference, "The seismograms to judge them by")->required();
   command.add_option("--tolerance", options->tolerance, "Fail if a misfit is larger (default 0.01)");
-  command.add_option("--plot", options->plot, "Where to draw the overlays (default DIR/comparison.svg)");
+  command.add_option("--svg", options->svg, "Where to draw the overlays (default DIR/comparison.svg)");
   command.callback([options] { sem::compare_runs(*options); });
 }
 

@@ -43,7 +43,7 @@ Sensitivities step_both_ways(PreparedCase& prepared, const RunOptions& options,
   };
   const int devices = static_cast<int>(prepared.devices.size());
   return prepared.solver.run_adjoint(checked_sources,
-                                     {.memory_budget = options.replay_megabytes * 1'000'000,
+                                     {.memory_budget = options.replay_memory,
                                       .ranks_on_device = (prepared.team.local_size() + devices - 1) / devices,
                                       .record_adjoint = prepared.noise.has_value(),
                                       .progress = show_progress});

@@ -28,8 +28,8 @@ struct RunOptions {
   std::int64_t checkpoint_every = 0;  ///< In steps; zero for never.
   std::int64_t stop_after = 0;        ///< The step at which to checkpoint and stop; zero for none.
   bool resume = false;
-  std::size_t replay_megabytes =
-      0;  ///< The device memory in which an adjoint run replays; zero for most of it.
+  std::size_t replay_memory =
+      0;  ///< The bytes in which an adjoint run keeps the forward one; zero to choose.
 };
 
 struct GradientOptions {
@@ -43,7 +43,7 @@ struct CompareOptions {
   std::filesystem::path run;
   std::filesystem::path reference;
   double tolerance = 0.01;
-  std::filesystem::path plot;  ///< By default comparison.svg in the run's folder.
+  std::filesystem::path svg;  ///< By default comparison.svg in the run's folder.
 };
 
 void run_case(const RunOptions& options);

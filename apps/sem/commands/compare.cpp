@@ -9,14 +9,14 @@ namespace sennit::sem {
 namespace {
 
 void write_overlays(const Comparison& comparison, const CompareOptions& options) {
-  const std::filesystem::path path = options.plot.empty() ? options.run / "comparison.svg" : options.plot;
+  const std::filesystem::path path = options.svg.empty() ? options.run / "comparison.svg" : options.svg;
   try {
     app::write_file(path, draw_overlays(comparison));
     fmt::print(stderr, "overlays are in {}\n", path.string());
   } catch (const std::system_error& error) {
-    if (!options.plot.empty()) throw;
+    if (!options.svg.empty()) throw;
     // A run in a read-only folder can still be compared.
-    print_warning(fmt::format("{}; choose another place with --plot", error.what()));
+    print_warning(fmt::format("{}; choose another place with --svg", error.what()));
   }
 }
 

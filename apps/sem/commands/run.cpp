@@ -68,6 +68,7 @@ private:
   void step_to(std::int64_t last, const StopSignal& stop) {
     const std::int64_t first = solver_.steps_done();
     const Stopwatch clock;
+    const double waited_before = team_.seconds_waited();
     std::optional<Progress> progress;
     if (team_.is_root()) progress.emplace(first, case_.settings.steps);
     while (solver_.steps_done() < last && !team_.any(stop.received() != nullptr)) {
@@ -83,6 +84,13 @@ private:
         static_cast<double>(solver_.survey().solid_elements + solver_.survey().fluid_elements);
     print_fact("stepping", fmt::format("{:.3f} s, or {:.2f} ns an element a step", clock.seconds(),
                                        1e9 * clock.seconds() / updates));
+    if (team_.size() > 1) print_waiting(100 * (team_.seconds_waited() - waited_before) / clock.seconds());
+  }
+
+  void print_waiting(double percent) const {
+    const double mean = team_.total(percent) / team_.size();
+    print_fact("waiting",
+               fmt::format("{:.1f}% (at least {:.1f}%) of that, for halos", mean, -team_.largest(-percent)));
   }
 
   /// Takes at least one step, and stops wherever a frame or a checkpoint is due.

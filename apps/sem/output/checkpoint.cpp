@@ -10,10 +10,10 @@
 namespace sennit::sem {
 namespace {
 
-/// Documented in docs/sem-output.md. Raise the version when this or any state changes.
+/// Documented in docs/sem-output.md.
 struct StateHeader {
   std::array<char, 8> magic{};
-  std::uint64_t version = 1;
+  std::uint64_t version = 0;
   std::uint64_t fingerprint = 0;
   std::uint64_t state_size = 0;
   std::uint64_t state_hash = 0;
@@ -88,7 +88,8 @@ std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_prec
 
 void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
                  std::span<const std::byte> state) {
-  StateHeader header{.fingerprint = fingerprint,
+  StateHeader header{.version = kind.version,
+                     .fingerprint = fingerprint,
                      .state_size = state.size(),
                      .state_hash = XXH3_64bits(state.data(), state.size())};
   kind.magic.copy(header.magic.data(), header.magic.size());
@@ -109,9 +110,8 @@ std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::
   if (!file.read(reinterpret_cast<char*>(&header), sizeof header) ||
       std::string_view(header.magic.data(), header.magic.size()) != kind.magic)
     refuse("it is another kind of file");
-  if (header.version != StateHeader().version)
-    refuse(fmt::format("it has version {}, and this program reads version {}", header.version,
-                       StateHeader().version));
+  if (header.version != kind.version)
+    refuse(fmt::format("it has version {}, and this program reads version {}", header.version, kind.version));
   if (header.fingerprint != fingerprint)
     refuse(fmt::format("{} have changed since it was written", kind.fingerprinted));
   const std::uintmax_t size = std::filesystem::file_size(path) - sizeof header;

@@ -17,16 +17,18 @@ std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_prec
 /// A kind of state that passes from one run to another, with the words for refusing it.
 struct StateKind {
   std::string_view magic;  ///< The first eight bytes of its file.
+  /// Raise it when the state or its fingerprint changes, as tests/sem/stored_test.cpp would show.
+  std::uint64_t version;
   std::string_view use;
   std::string_view fingerprinted;
   std::string_view way_out;
 };
 
 inline constexpr StateKind checkpoint_state{
-    "SENNITCK", "resume from",
+    "SENNITCK", 1, "resume from",
     "the mesh, materials, sources, stations, settings, order, precision or number of ranks",
     "run without --resume to start again"};
-inline constexpr StateKind noise_state{"SENNITNS", "take the noise from",
+inline constexpr StateKind noise_state{"SENNITNS", 1, "take the noise from",
                                        "the mesh, materials, time axis or order",
                                        "run NOISE_TOMOGRAPHY = 1 first, with the same output folder"};
 

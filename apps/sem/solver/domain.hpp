@@ -36,13 +36,6 @@ struct DomainArrays {
   Buffer<std::byte> columns;
 };
 
-/// Queues a copy, first making room for it if `to` is empty.
-inline void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
-  if (from.empty()) return;
-  if (to.empty()) to = Buffer<std::byte>(from.device(), from.size(), "stored wavefield");
-  from.device().stream().copy(from, to);
-}
-
 /// What drives a wavefield, and what records it.
 struct Instruments {
   const Sources& sources;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 #include "sem/solver/shape.hpp"
 
@@ -116,6 +117,13 @@ template <class Real>
 HaloSum<Real>::HaloSum(const Halo& halo, int width, int used) : halo_(halo), width_(width), used_(used) {
   for (const Halo::Peer& peer : halo.peers) outgoing_.emplace_back(peer.places.size() * used);
   incoming_ = outgoing_;
+  std::vector<int> lower_ranks(halo.points.size());
+  for (const Halo::Peer& peer : halo.peers) {
+    if (peer.rank > halo.ranks->rank()) break;
+    for (const std::int32_t place : peer.places) {
+      if (++lower_ranks[place] == 2) crowded_.push_back(place);
+    }
+  }
 }
 
 template <class Real>
@@ -140,20 +148,24 @@ void HaloSum<Real>::keep_moving() {
 template <class Real>
 void HaloSum<Real>::finish(std::span<Real> values) {
   if (halo_.peers.empty()) return;
-  own_.assign(values.begin(), values.end());
-  std::fill(values.begin(), values.end(), 0);
+  own_.clear();
+  for (const std::int32_t place : crowded_) {
+    for (std::size_t c = 0; c < used_; ++c) own_.push_back(std::exchange(values[place * width_ + c], 0));
+  }
   halo_.ranks->finish();
+  const auto add = [&](std::span<const std::int32_t> places, const Real* shares) {
+    for (const std::int32_t place : places) {
+      for (std::size_t c = 0; c < used_; ++c) values[place * width_ + c] += *shares++;
+    }
+  };
   const auto add_peers = [&](bool lower) {
     for (std::size_t i = 0; i < halo_.peers.size(); ++i) {
       if ((halo_.peers[i].rank < halo_.ranks->rank()) != lower) continue;
-      const Real* next = incoming_[i].data();
-      for (const std::int32_t place : halo_.peers[i].places) {
-        for (std::size_t c = 0; c < used_; ++c) values[place * width_ + c] += *next++;
-      }
+      add(halo_.peers[i].places, incoming_[i].data());
     }
   };
   add_peers(true);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] += own_[i];
+  add(crowded_, own_.data());
   add_peers(false);
 }
 

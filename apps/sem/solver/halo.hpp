@@ -51,7 +51,10 @@ private:
   const Halo& halo_;
   std::size_t width_;
   std::size_t used_;
-  std::vector<Real> own_;
+  /// Where two lower ranks or more have a share, which must be added before this rank's. With one, the order
+  /// makes no difference.
+  std::vector<std::int32_t> crowded_;
+  std::vector<Real> own_;  ///< At those places.
   std::vector<std::vector<Real>> outgoing_;
   std::vector<std::vector<Real>> incoming_;
 };

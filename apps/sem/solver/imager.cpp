@@ -1,8 +1,11 @@
 #include "sem/solver/imager.hpp"
 
+#include <fmt/core.h>
+
 #include "sem/solver/force_kernel.hpp"
 #include "sem/solver/parallel.hpp"
 #include "sem/solver/point_kernels.hpp"
+#include "sennit/error.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -139,6 +142,17 @@ std::unique_ptr<Imager> make_imager_of(const Run::Part& forward, std::function<c
 }
 
 }  // namespace
+
+void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
+  if (from.empty()) return;
+  try {
+    if (to.empty()) to = Buffer<std::byte>(from.device(), from.size(), "stored wavefield");
+  } catch (const Error& error) {
+    throw Error(fmt::format(
+        "{}; if other programs hold part of the device's memory, set a lower --replay-memory", error.what()));
+  }
+  from.device().stream().copy(from, to);
+}
 
 std::unique_ptr<Imager> make_imager(const Run::Part& forward, std::function<const Domain&()> adjoint,
                                     bool double_precision) {

@@ -6,6 +6,9 @@
 
 namespace sennit::sem {
 
+/// Queues a copy of a wavefield, first making room for it if `to` is empty.
+void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to);
+
 /// Keeps some steps of one medium's forward wavefield, and correlates the adjoint wavefield with them.
 class Imager {
 public:

@@ -37,6 +37,7 @@ public:
   int size() const override { return size_; }
   int local_rank() const override { return local_rank_; }
   int local_size() const override { return local_size_; }
+  double seconds_waited() const override { return seconds_waited_; }
 
   void start(std::span<const Swap> swaps) override {
     for (const Swap& swap : swaps) {
@@ -56,7 +57,9 @@ public:
   }
 
   void finish() override {
+    const double start = MPI_Wtime();
     MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+    seconds_waited_ += MPI_Wtime() - start;
     requests_.clear();
   }
 
@@ -130,6 +133,7 @@ private:
   int size_ = 1;
   int local_rank_ = 0;
   int local_size_ = 1;
+  double seconds_waited_ = 0;
   std::vector<MPI_Request> requests_;
 };
 

@@ -11,6 +11,7 @@ public:
   int size() const override { return 1; }
   int local_rank() const override { return 0; }
   int local_size() const override { return 1; }
+  double seconds_waited() const override { return 0; }
   void start(std::span<const Swap>) override {}
   void finish() override {}
   void sum(std::span<double>) override {}

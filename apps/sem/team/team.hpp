@@ -17,6 +17,8 @@ public:
   virtual int local_rank() const = 0;
   /// How many those are.
   virtual int local_size() const = 0;
+  /// The seconds that this rank has so far spent in `finish`.
+  virtual double seconds_waited() const = 0;
   /// Rank 0 gets the bytes of each rank, and the others nothing.
   virtual std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes) = 0;
   /// The rank of each element; empty for one process. `solid_cost` is the work of a solid element over a

@@ -1,0 +1,65 @@
+// Files that an earlier build wrote must still open. If this fails, undo the change or raise the version.
+
+#include <doctest/doctest.h>
+
+#include "sem/imaging/noise.hpp"
+#include "sem/output/checkpoint.hpp"
+#include "sem/solver/solver.hpp"
+#include "sennit/device.hpp"
+
+using namespace sennit::sem;
+
+namespace {
+
+const std::filesystem::path version_1 = SENNIT_SOURCE_DIR "/tests/sem/version1";
+
+/// Water over attenuating rock, or without `flooded` two elements of the rock.
+Case stored_case(bool flooded) {
+  const Material rock{Medium::solid, {.density = 2500, .vp = 5000, .vs = 3000, .q_kappa = 80, .q_mu = 40}};
+  Case simulation{.settings = {.steps = 9,
+                               .dt = 0.02,
+                               .attenuation = {.enabled = true},
+                               .stacey = true,
+                               .quantities = {Quantity::velocity, Quantity::pressure}},
+                  .mesh = box_mesh({1, 1, 2}, {{}, {1000, 1000, 2000}}, rock),
+                  .sources = {{.position = {300, 400, 700},
+                               .kind = SourceKind::force,
+                               .force = 1e12,
+                               .direction = {0, 0, 1},
+                               .time_function = TimeFunction::sampled,
+                               .samples = {1, 2, -1}}},
+                  .stations = {{"XX", "TOP", {600, 500, 1250}}}};
+  simulation.mesh.materials.push_back({Medium::fluid, {.density = 1000, .vp = 1500}});
+  simulation.mesh.element_material[1] = flooded ? 1 : 0;
+  return simulation;
+}
+
+}  // namespace
+
+TEST_CASE("a checkpoint of version 1 resumes") {
+  const Case simulation = stored_case(true);
+  const sennit::Device device = sennit::Device::open("serial");
+  Solver whole(device, simulation, {.order = 2});
+  whole.advance(9);
+  Solver resumed(device, simulation, {.order = 2});
+  resumed.restore(
+      read_state(checkpoint_state, version_1 / "checkpoint.bin", fingerprint_of(simulation, 2, false)));
+  CHECK(resumed.steps_done() == 5);
+  resumed.advance(9);
+  const std::vector<double> pressure = resumed.seismograms().back().samples;
+  REQUIRE(pressure.size() == 9);
+  for (const int step : {4, 8})
+    CHECK(pressure[step] / whole.seismograms().back().samples[step] == doctest::Approx(1).epsilon(1e-4));
+}
+
+TEST_CASE("a noise surface of version 1 drives step 2") {
+  // In that file the first point of the top rises by a metre in each step.
+  Case simulation = stored_case(false);
+  simulation.imaging.noise_step = 2;
+  const NoiseStep step(simulation, 2, {}, version_1);
+  CHECK(step.main_station() == Point{600, 500, 1250});
+  REQUIRE(simulation.sources.size() == 9);
+  CHECK(simulation.sources[0].position.x == 0);
+  CHECK(simulation.sources[0].samples == std::vector<double>{8, 7, 6, 5, 4, 3, 2, 1, 0});
+  CHECK(simulation.sources[1].samples == std::vector<double>(9));
+}
