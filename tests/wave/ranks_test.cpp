@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "support.hpp"
+#include "support/devices.hpp"
 #include "support/errors.hpp"
 
 namespace sennit::sem::testing {
@@ -84,6 +85,26 @@ std::vector<std::int32_t> scattered_ranks(const Mesh& mesh, int count) {
   return ranks;
 }
 
+/// The seismograms that all ranks return, by station.
+std::vector<Seismogram> on_thread_ranks(int count,
+                                        const std::function<std::vector<Seismogram>(ThreadRank&)>& work) {
+  Mailboxes boxes(count);
+  std::vector<Seismogram> all;
+  const auto be_rank = [&](int number) {
+    ThreadRank rank(boxes, number);
+    const std::vector<Seismogram> own = work(rank);
+    const std::lock_guard lock(boxes.mutex);
+    all.insert(all.end(), own.begin(), own.end());
+  };
+  std::vector<std::thread> threads;
+  threads.reserve(count);
+  for (int number = 0; number < count; ++number) threads.emplace_back(be_rank, number);
+  for (std::thread& thread : threads) thread.join();
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Seismogram& a, const Seismogram& b) { return a.station < b.station; });
+  return all;
+}
+
 TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of one") {
   Case simulation = sea_floor_case();
   scramble(simulation.mesh);
@@ -98,37 +119,41 @@ TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of
   for (const int count : {2, 5}) {
     // With five, the last rank has no elements.
     const std::vector<std::int32_t> element_ranks = scattered_ranks(simulation.mesh, std::min(count, 4));
-    Mailboxes boxes(count);
-    std::vector<Seismogram> seismograms;
+    std::mutex mutex;
     Misfit kernel_error;
     std::int64_t points = 0;
-    const auto work = [&](int number) {
-      ThreadRank rank(boxes, number);
+    const auto work = [&](ThreadRank& rank) {
       Case part = simulation;
       Solver solver(host_device(), part, {.partition = {&rank, element_ranks}});
       const std::vector<std::int32_t> elements = solver.own_elements();
       solver.keep_own_part(part.mesh);
       const Sensitivities own = solver.run_adjoint(itself);
-      const std::lock_guard lock(boxes.mutex);
+      const std::lock_guard lock(mutex);
       CHECK(std::ssize(part.mesh.element_material) ==
-            std::count(element_ranks.begin(), element_ranks.end(), number));
+            std::count(element_ranks.begin(), element_ranks.end(), rank.rank()));
       points += solver.load().points;
       CHECK(solver.stable_dt() / whole.stable_dt() == doctest::Approx(1).epsilon(0.005));
-      for (const Seismogram& trace : solver.seismograms()) seismograms.push_back(trace);
       for (std::size_t i = 0; i < own.alpha.size(); ++i)
         kernel_error.add(own.alpha[i], kernels.alpha[125 * elements[i / 125] + i % 125]);
+      return solver.seismograms();
     };
-    std::vector<std::thread> threads;
-    threads.reserve(count);
-    for (int number = 0; number < count; ++number) threads.emplace_back(work, number);
-    for (std::thread& thread : threads) thread.join();
-
-    std::stable_sort(seismograms.begin(), seismograms.end(),
-                     [](const Seismogram& a, const Seismogram& b) { return a.station < b.station; });
-    CHECK(misfit(seismograms, whole.seismograms()) < 2e-5);
+    CHECK(misfit(on_thread_ranks(count, work), whole.seismograms()) < 2e-5);
     CHECK(kernel_error.value() < 1e-4);
     CHECK(points == 13 * 9 * (9 + 5));
   }
+}
+
+TEST_CASE("three ranks on each device give the seismograms of one") {
+  Case simulation = sea_floor_case();
+  simulation.settings.steps = 24;
+  const std::vector<Seismogram> whole = run(simulation);
+  const std::vector<std::int32_t> element_ranks = scattered_ranks(simulation.mesh, 3);
+  test::on_each_real_device([&](const Device& device) {
+    const auto own_seismograms = [&](ThreadRank& rank) {
+      return run(simulation, {.partition = {&rank, element_ranks}}, device);
+    };
+    CHECK(misfit(on_thread_ranks(3, own_seismograms), whole) < 2e-5);
+  });
 }
 
 TEST_CASE("a cut along the sea floor is refused") {

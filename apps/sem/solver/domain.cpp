@@ -283,7 +283,7 @@ std::vector<AnyKernel> wave_kernels(const Traits& traits) {
           push_solid_kernel<float>(),
           image_kernel<Solid>(elastic, tuning),
           image_points_kernel<Solid>(),
-          halo_changes_kernel<Solid>(),
+          halo_shares_kernel<Solid>(),
           halo_totals_kernel<Solid>(),
           products_kernel<Solid>(),
           mix_kernel<Solid>()};

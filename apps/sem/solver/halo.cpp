@@ -6,7 +6,6 @@
 #include <bit>
 #include <map>
 #include <stdexcept>
-#include <utility>
 
 #include "sem/solver/shape.hpp"
 
@@ -35,21 +34,57 @@ void add_shared_points(const Mesh& mesh, const Partition& partition, std::int32_
   }
 }
 
-void sort_without_repeats(std::vector<std::int32_t>& values) {
-  std::sort(values.begin(), values.end());
-  values.erase(std::unique(values.begin(), values.end()), values.end());
+Halo halo_of(const SharedPoints& by_rank, const Partition& partition) {
+  Halo halo{.ranks = partition.ranks};
+  for (const auto& shared : by_rank) {
+    halo.peers.push_back({shared.first, shared.second.size()});
+    for (const auto& named : shared.second) halo.sent_points.push_back(named.second);
+  }
+
+  std::vector<std::array<std::int32_t, 3>> shares;  // The point, the rank, and the place.
+  const auto sent = static_cast<std::int32_t>(halo.sent_points.size());
+  std::int32_t place = 0;
+  for (const Halo::Peer& peer : halo.peers) {
+    for (std::size_t i = 0; i < peer.count; ++i, ++place) {
+      shares.push_back({halo.sent_points[place], partition.rank(), place});
+      shares.push_back({halo.sent_points[place], peer.rank, sent + place});
+    }
+  }
+  std::sort(shares.begin(), shares.end());
+  // A point that goes to several peers has this rank's share once for each.
+  const auto is_repeat = [](const auto& a, const auto& b) { return a[0] == b[0] && a[1] == b[1]; };
+  shares.erase(std::unique(shares.begin(), shares.end(), is_repeat), shares.end());
+  for (const auto& share : shares) {
+    if (halo.points.empty() || halo.points.back() != share[0]) {
+      halo.points.push_back(share[0]);
+      halo.term_starts.push_back(static_cast<std::int32_t>(halo.terms.size()));
+    }
+    halo.terms.push_back(share[2]);
+  }
+  if (!shares.empty()) halo.term_starts.push_back(static_cast<std::int32_t>(halo.terms.size()));
+  return halo;
 }
 
 }  // namespace
 
 std::vector<std::int32_t> Halo::borrowed_points() const {
   std::vector<std::int32_t> borrowed;
-  for (const Peer& peer : peers) {
-    if (peer.rank > ranks->rank()) break;
-    for (const std::int32_t place : peer.places) borrowed.push_back(points[place]);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (terms[term_starts[i]] >= std::ssize(sent_points)) borrowed.push_back(points[i]);
   }
-  sort_without_repeats(borrowed);
   return borrowed;
+}
+
+void Halo::start_swaps(std::span<const std::byte> outgoing, std::span<std::byte> incoming) const {
+  const std::size_t point_bytes = outgoing.size() / sent_points.size();
+  std::vector<Swap> swaps;
+  std::size_t first = 0;
+  for (const Peer& peer : peers) {
+    const std::size_t bytes = peer.count * point_bytes;
+    swaps.push_back({peer.rank, outgoing.subspan(first, bytes), incoming.subspan(first, bytes)});
+    first += bytes;
+  }
+  ranks->start(swaps);
 }
 
 std::vector<bool> foreign_nodes(const Mesh& mesh, Medium medium, const Partition& partition) {
@@ -77,20 +112,7 @@ Halo find_halo(const Mesh& mesh, const Topology& topology, const Schedule& sched
     add_shared_points(mesh, partition, element, neighbours, numbering.of_slot(slot), points_per_edge,
                       by_rank);
   }
-
-  Halo halo{.ranks = partition.ranks};
-  for (const auto& shared : by_rank) {
-    for (const auto& named : shared.second) halo.points.push_back(named.second);
-  }
-  sort_without_repeats(halo.points);
-  for (const auto& shared : by_rank) {
-    Halo::Peer& peer = halo.peers.emplace_back(Halo::Peer{.rank = shared.first});
-    for (const auto& named : shared.second) {
-      const auto found = std::lower_bound(halo.points.begin(), halo.points.end(), named.second);
-      peer.places.push_back(static_cast<std::int32_t>(found - halo.points.begin()));
-    }
-  }
-  return halo;
+  return halo_of(by_rank, partition);
 }
 
 void check_partition(const Mesh& mesh, const Topology& topology, const Partition& partition) {
@@ -113,75 +135,26 @@ void check_partition(const Mesh& mesh, const Topology& topology, const Partition
   }
 }
 
-template <class Real>
-HaloSum<Real>::HaloSum(const Halo& halo, int width, int used) : halo_(halo), width_(width), used_(used) {
-  for (const Halo::Peer& peer : halo.peers) outgoing_.emplace_back(peer.places.size() * used);
-  incoming_ = outgoing_;
-  std::vector<int> lower_ranks(halo.points.size());
-  for (const Halo::Peer& peer : halo.peers) {
-    if (peer.rank > halo.ranks->rank()) break;
-    for (const std::int32_t place : peer.places) {
-      if (++lower_ranks[place] == 2) crowded_.push_back(place);
-    }
-  }
-}
-
-template <class Real>
-void HaloSum<Real>::start(std::span<const Real> values) {
-  std::vector<Swap> swaps;
-  for (std::size_t i = 0; i < halo_.peers.size(); ++i) {
-    Real* next = outgoing_[i].data();
-    for (const std::int32_t place : halo_.peers[i].places) {
-      for (std::size_t c = 0; c < used_; ++c) *next++ = values[place * width_ + c];
-    }
-    swaps.push_back({halo_.peers[i].rank, std::as_bytes(std::span(outgoing_[i])),
-                     std::as_writable_bytes(std::span(incoming_[i]))});
-  }
-  if (!swaps.empty()) halo_.ranks->start(swaps);
-}
-
-template <class Real>
-void HaloSum<Real>::keep_moving() {
-  if (!halo_.peers.empty()) halo_.ranks->keep_moving();
-}
-
-template <class Real>
-void HaloSum<Real>::finish(std::span<Real> values) {
-  if (halo_.peers.empty()) return;
-  own_.clear();
-  for (const std::int32_t place : crowded_) {
-    for (std::size_t c = 0; c < used_; ++c) own_.push_back(std::exchange(values[place * width_ + c], 0));
-  }
-  halo_.ranks->finish();
-  const auto add = [&](std::span<const std::int32_t> places, const Real* shares) {
-    for (const std::int32_t place : places) {
-      for (std::size_t c = 0; c < used_; ++c) values[place * width_ + c] += *shares++;
-    }
-  };
-  const auto add_peers = [&](bool lower) {
-    for (std::size_t i = 0; i < halo_.peers.size(); ++i) {
-      if ((halo_.peers[i].rank < halo_.ranks->rank()) != lower) continue;
-      add(halo_.peers[i].places, incoming_[i].data());
-    }
-  };
-  add_peers(true);
-  add(crowded_, own_.data());
-  add_peers(false);
-}
-
-template class HaloSum<float>;
-template class HaloSum<double>;
-
 void sum_over_halo(const Halo& halo, std::span<double> array, std::int32_t first_point, int width) {
-  HaloSum<double> sum(halo, width, width);
-  std::vector<double> values(halo.points.size() * width);
-  const auto in_array = [&](std::size_t i) {
-    return &array[static_cast<std::size_t>(halo.points[i] - first_point) * width];
+  if (halo.points.empty()) return;
+  const auto values_of = [&](std::int32_t point) {
+    return &array[static_cast<std::size_t>(point - first_point) * width];
   };
-  for (std::size_t i = 0; i < halo.points.size(); ++i) std::copy_n(in_array(i), width, &values[i * width]);
-  sum.start(values);
-  sum.finish(values);
-  for (std::size_t i = 0; i < halo.points.size(); ++i) std::copy_n(&values[i * width], width, in_array(i));
+  const std::size_t half = halo.sent_points.size() * width;
+  std::vector<double> shares(2 * half);
+  for (std::size_t i = 0; i < halo.sent_points.size(); ++i)
+    std::copy_n(values_of(halo.sent_points[i]), width, &shares[i * width]);
+  halo.start_swaps(std::as_bytes(std::span(shares).first(half)),
+                   std::as_writable_bytes(std::span(shares).last(half)));
+  halo.ranks->finish();
+  for (std::size_t i = 0; i < halo.points.size(); ++i) {
+    double* const total = values_of(halo.points[i]);
+    std::fill_n(total, width, 0);
+    for (std::int32_t term = halo.term_starts[i]; term < halo.term_starts[i + 1]; ++term) {
+      for (int c = 0; c < width; ++c)
+        total[c] += shares[static_cast<std::size_t>(halo.terms[term]) * width + c];
+    }
+  }
 }
 
 }  // namespace sennit::sem

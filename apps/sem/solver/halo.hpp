@@ -9,18 +9,28 @@
 namespace sennit::sem {
 
 /// The points of one medium that this rank shares with others. All of them are boundary points.
+///
+/// In an exchange, a rank has a list of *shares*: first its own for each of `sent_points`, and then what the
+/// peers sent for the same. Every rank adds a point's shares in the order of the ranks, so all get the same
+/// bits, and their copies of a point cannot drift apart.
 struct Halo {
   struct Peer {
     int rank = 0;
-    std::vector<std::int32_t> places;  ///< In `points`, in an order on which both ranks agree.
+    std::size_t count = 0;  ///< Of its run of `sent_points`.
   };
 
   Ranks* ranks = nullptr;
-  std::vector<std::int32_t> points;  ///< In rising order.
-  std::vector<Peer> peers;           ///< In rising order of rank.
+  std::vector<std::int32_t> points;       ///< In rising order.
+  std::vector<Peer> peers;                ///< In rising order of rank.
+  std::vector<std::int32_t> sent_points;  ///< For each peer, in an order on which both ranks agree.
+  std::vector<std::int32_t>
+      term_starts;                  ///< The first of `terms` for each of `points`, and last their number.
+  std::vector<std::int32_t> terms;  ///< The places of the shares to add up.
 
   /// The points that a lower rank has too, and which that rank counts in sums over the whole mesh.
   std::vector<std::int32_t> borrowed_points() const;
+  /// Begins to swap the two halves of a list of shares, of any type, with the peers.
+  void start_swaps(std::span<const std::byte> outgoing, std::span<std::byte> incoming) const;
 };
 
 /// Marks the corner nodes of the medium's elements that belong to other ranks.
@@ -32,34 +42,7 @@ Halo find_halo(const Mesh& mesh, const Topology& topology, const Schedule& sched
 /// Throws if the partition does not fit the mesh, or cuts along the sea floor.
 void check_partition(const Mesh& mesh, const Topology& topology, const Partition& partition);
 
-/// Adds up what each rank has for the points of a halo. Every rank adds in the order of the ranks, so all get
-/// the same bits, and their copies of a point cannot drift apart.
-template <class Real>
-class HaloSum {
-public:
-  /// Each point has `width` values, of which the first `used` are summed.
-  HaloSum(const Halo& halo, int width, int used);
-
-  /// Sends this rank's shares.
-  void start(std::span<const Real> values);
-  /// May be called between the two, to help the messages along.
-  void keep_moving();
-  /// Turns the same shares into totals.
-  void finish(std::span<Real> values);
-
-private:
-  const Halo& halo_;
-  std::size_t width_;
-  std::size_t used_;
-  /// Where two lower ranks or more have a share, which must be added before this rank's. With one, the order
-  /// makes no difference.
-  std::vector<std::int32_t> crowded_;
-  std::vector<Real> own_;  ///< At those places.
-  std::vector<std::vector<Real>> outgoing_;
-  std::vector<std::vector<Real>> incoming_;
-};
-
-/// The same at once, for an array with `width` values for each point from `first_point` on.
+/// A whole exchange on the host, for an array with `width` values for each point from `first_point` on.
 void sum_over_halo(const Halo& halo, std::span<double> array, std::int32_t first_point, int width);
 
 }  // namespace sennit::sem

@@ -58,32 +58,6 @@ auto finish_kernel(bool has_lagged_field) {
        .lengths = {has_lagged_field ? 1 : 0}});
 }
 
-/// What this rank has added to each point of the halo in this step.
-template <class F>
-auto halo_changes_kernel() {
-  using Increment = typename F::Increment;
-  const auto body = [](Val<i64> i, In<i32> points, Val<i32> first_boundary, In<Increment> previous,
-                       In<Increment> increment, Out<Increment> changes) {
-    const Val<i32> point = points[i];
-    changes[i] = increment[point] - previous[point - first_boundary];
-  };
-  return for_each("halo_changes", body,
-                  {.labels = {"points", "first_boundary", "previous", "increment", "changes"}});
-}
-
-/// Puts what all ranks have added in its place.
-template <class F>
-auto halo_totals_kernel() {
-  using Increment = typename F::Increment;
-  const auto body = [](Val<i64> i, In<i32> points, Val<i32> first_boundary, In<Increment> previous,
-                       In<Increment> totals, Out<Increment> increment) {
-    const Val<i32> point = points[i];
-    increment[point] = previous[point - first_boundary] + totals[i];
-  };
-  return for_each("halo_totals", body,
-                  {.labels = {"points", "first_boundary", "previous", "totals", "increment"}});
-}
-
 /// Adds `sign` times the product of `adjoint` with `forward`, or in a fluid with `forward` less `earlier`.
 template <class F>
 auto image_points_kernel() {

@@ -61,8 +61,7 @@ Load Solver::load() const {
     load.points += grid->numbering.count - std::ssize(halo.borrowed_points());
     load.halo_points += std::ssize(halo.points);
     load.messages += halo.peers.size();
-    for (const Halo::Peer& peer : halo.peers)
-      load.halo_bytes += peer.places.size() * grid->physics().components() * real_bytes;
+    load.halo_bytes += halo.sent_points.size() * grid->physics().components() * real_bytes;
   }
   return load;
 }
