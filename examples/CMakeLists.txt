@@ -8,7 +8,7 @@ if(SENNIT_GIT_URL)
   FetchContent_Declare(Sennit GIT_REPOSITORY ${SENNIT_GIT_URL} GIT_TAG main)
   FetchContent_MakeAvailable(Sennit)
 else()
-  find_package(Sennit 0.1 REQUIRED OPTIONAL_COMPONENTS kokkos)
+  find_package(Sennit 0.1 REQUIRED OPTIONAL_COMPONENTS benchmark kokkos)
 endif()
 
 enable_testing()
@@ -20,6 +20,10 @@ function(add_example name source)
 endfunction()
 
 add_example(plain plain.cpp Sennit::sennit)
+
+if(TARGET Sennit::benchmark)
+  add_example(benchmark benchmark.cpp Sennit::benchmark)
+endif()
 
 if(TARGET Sennit::kokkos)
   add_example(kokkos kokkos.cpp Sennit::kokkos)

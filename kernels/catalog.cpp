@@ -1,7 +1,7 @@
 #include "sennit/kernels/catalog.hpp"
 
 #include "planes/catalog.hpp"
-#include "sennit/kernels/stream.hpp"
+#include "sennit/kernels/triad.hpp"
 #include "sums/catalog.hpp"
 #include "tiles/catalog.hpp"
 

@@ -22,7 +22,14 @@ void run_benchmarks(const BenchOptions& options);
 /// `sennit bench --compare`. Throws if anything has become slower beyond noise.
 void compare_benchmarks(const std::string& before, const std::string& after);
 
+struct TuneOptions {
+  std::string device = "auto";
+  /// As in BenchOptions.
+  std::vector<std::string> only;
+  int size = 0;
+};
+
 /// `sennit tune`
-void tune_library(const std::string& device, int size);
+void tune_library(const TuneOptions& options);
 
 }  // namespace sennit::app

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "bench/results.hpp"
 #include "common/svg.hpp"
@@ -9,50 +8,71 @@
 namespace sennit::app {
 namespace {
 
-constexpr double chart_width = 520;
-constexpr double bar_pitch = 22;
+constexpr int device_colours = 6;
 
-std::string_view device_colour(std::size_t device) {
-  constexpr std::array colours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"};
-  return colours[device % colours.size()];
+constexpr std::string_view page_style = R"(
+:root { color-scheme: light dark; --page: #fff; --ink: #1c2128; --faint: #59636e; --track: #e9ecef;
+  --0: #0072b2; --1: #e69f00; --2: #009e73; --3: #cc79a7; --4: #56b4e9; --5: #d55e00; }
+@media (prefers-color-scheme: dark) {
+  :root { --page: #14171c; --ink: #e6e9ed; --faint: #9aa4af; --track: #2a3038; --0: #3d9be0; }
+}
+body { background: var(--page); color: var(--ink); font: 15px/1.45 system-ui, sans-serif; max-width: 72em;
+  margin: 2em auto; padding: 0 1em; print-color-adjust: exact; }
+h1 { font-size: 1.6em; margin-bottom: .3em; }
+h2 { font-size: 1em; margin: 0 0 .3em; }
+p, th, small { color: var(--faint); font-weight: normal; }
+p { max-width: 48em; }
+main { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(28em, 100%), 1fr)); gap: 1.4em 3.5em;
+  margin-top: 2em; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .15em .8em .15em 0; text-align: left; }
+i { display: inline-block; width: .8em; height: .8em; margin-right: .5em; border-radius: 2px; }
+main table { width: 100%; table-layout: fixed; }
+main th { width: 4.5em; overflow-wrap: anywhere; }
+.track, .track div { height: .95em; border-radius: 2px; }
+.track { background: var(--track); }
+.share { width: 2.8em; text-align: right; font-weight: 600; }
+.rate { width: 9em; padding-right: 0; text-align: right; white-space: nowrap; }
+)";
+
+std::string coloured(std::size_t device) {
+  return fmt::format("background: var(--{})", device % device_colours);
 }
 
 /// Each bar is the device's share of its own memory limit; for launches, of the fastest device's rate.
 std::string work_chart(const BenchResults& results, const std::string& work,
                        const std::vector<std::string>& devices) {
   double fastest = 0;
-  for (const BenchResult& result : results)
-    fastest = std::max(fastest, result.work == work ? result.rate : 0);
-  const Scale share{0, 1, 80, 330};
-  Svg chart(chart_width, bar_pitch * static_cast<double>(devices.size() + 2));
-  chart.text({0, 16}, work, {.size = 14, .bold = true});
-  for (std::size_t i = 0; i < devices.size(); ++i) {
-    const double top = bar_pitch * static_cast<double>(i + 1) + 4;
-    const BenchResult* result = find_result(results, work, devices[i]);
-    chart.text({share(0) - 8, top + 13}, devices[i], {.anchor = "end"});
-    chart.rectangle({share(0), top}, {share(1), top + 16}, "#eee");
-    if (result == nullptr) continue;
-    const bool has_share = result->memory_share > 0;
-    chart.rectangle(
-        {share(0), top},
-        {share(std::min(has_share ? result->memory_share : result->rate / fastest, 1.0)), top + 16},
-        device_colour(i));
-    chart.text({share(1) + 8, top + 13},
-               rate_text(*result) + (has_share ? fmt::format(", {:.0f}%", 100 * result->memory_share) : ""));
+  bool has_shares = false;
+  for (const BenchResult& result : results) {
+    if (result.work != work) continue;
+    fastest = std::max(fastest, result.rate);
+    has_shares = has_shares || result.memory_share > 0;
   }
-  return chart.document();
+  std::string rows;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    const BenchResult* result = find_result(results, work, devices[i]);
+    const double share = result == nullptr ? 0 : has_shares ? result->memory_share : result->rate / fastest;
+    rows += fmt::format(
+        "<tr><th>{}<td><div class=track><div style='width: {:.1f}%; {}'></div></div><td class=share>{}<td "
+        "class=rate>{}\n",
+        escaped(devices[i]), 100 * std::min(share, 1.0), coloured(i),
+        result != nullptr ? share_text(*result) : "",
+        result != nullptr ? escaped(rate_text(*result)) : "skipped");
+  }
+  return fmt::format("<section><h2>{}{}</h2><table>\n{}</table></section>\n", escaped(work),
+                     has_shares ? "" : " <small>against the fastest device</small>", rows);
 }
 
-std::string device_legend(const BenchResults& results, const std::vector<std::string>& devices) {
-  Svg legend(2 * chart_width, bar_pitch * static_cast<double>(devices.size() + 1));
+std::string device_table(const BenchResults& results, const std::vector<std::string>& devices) {
+  std::string rows = "<tr><th>Device<th>Model<th>Memory limit\n";
   for (std::size_t i = 0; i < devices.size(); ++i) {
     const auto result = std::find_if(results.begin(), results.end(),
                                      [&](const BenchResult& r) { return r.device == devices[i]; });
-    const double top = bar_pitch * static_cast<double>(i);
-    legend.rectangle({0, top}, {16, top + 16}, device_colour(i));
-    legend.text({24, top + 13}, fmt::format("{}: {}", result->device, result->model));
+    rows += fmt::format("<tr><td><i style='{}'></i>{}<td>{}<td>{:.4g} GB/s\n", coloured(i),
+                        escaped(devices[i]), escaped(result->model), memory_limit(results, devices[i]) / 1e9);
   }
-  return legend.document();
+  return rows;
 }
 
 }  // namespace
@@ -65,15 +85,19 @@ std::string results_page(const BenchResults& results) {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
 <title>sennit bench</title>
-<body style="font-family: sans-serif; max-width: 1100px; margin: 2em auto">
+<style>{}</style>
 <h1>The same kernels on each device</h1>
-<p>A full bar is that device's memory limit, as measured by copy and triad. Launches are drawn against the fastest.</p>
-<div>{}</div>
-{}</body>
+<p>A full bar is that device's own memory limit: the better of its copy and triad. A bar counts the least traffic
+that the work needs, so work that only reads, or that fits the cache, can pass 100%. Every answer was checked.</p>
+<table>
+{}</table>
+<main>
+{}</main>
 </html>
 )",
-                     device_legend(results, devices), charts);
+                     page_style, device_table(results, devices), charts);
 }
 
 }  // namespace sennit::app

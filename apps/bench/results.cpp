@@ -10,6 +10,12 @@ namespace sennit::app {
 namespace {
 
 constexpr int results_version = 1;
+constexpr std::size_t max_results_bytes = 1 << 20;
+
+/// Three digits, and never an exponent for a large number.
+std::string figure(double value) {
+  return value >= 99.95 ? fmt::format("{:.0f}", value) : fmt::format("{:#.3g}", value);
+}
 
 }  // namespace
 
@@ -17,8 +23,21 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchResult, work, device, model, unit, amoun
 
 std::string rate_text(const BenchResult& result) {
   if (result.unit == "launch" || result.unit == "element")
-    return fmt::format("{:.4g} ns/{}", 1e9 / result.rate, result.unit);
-  return fmt::format("{:.4g} {}/s", result.rate / 1e9, result.unit == "B" ? "GB" : "G " + result.unit + "s");
+    return fmt::format("{} ns/{}", figure(1e9 / result.rate), result.unit);
+  return fmt::format("{} {}/s", figure(result.rate / 1e9),
+                     result.unit == "B" ? "GB" : "G " + result.unit + "s");
+}
+
+std::string share_text(const BenchResult& result) {
+  return result.memory_share > 0 ? fmt::format("{:.0f}%", 100 * result.memory_share) : "";
+}
+
+double memory_limit(const BenchResults& results, const std::string& device) {
+  double limit = 0;
+  for (const BenchResult& result : results) {
+    if (result.device == device && result.unit == "B") limit = std::max(limit, result.rate);
+  }
+  return limit;
 }
 
 std::vector<std::string> distinct(const BenchResults& results, std::string BenchResult::*field) {
@@ -45,32 +64,47 @@ std::string results_table(const BenchResults& results) {
     table += fmt::format("\n{:<18}", work);
     for (const std::string& device : devices) {
       const BenchResult* result = find_result(results, work, device);
-      const bool has_share = result != nullptr && result->memory_share > 0;
       table += fmt::format("{:>20}{:>6}", result != nullptr ? rate_text(*result) : "skipped",
-                           has_share ? fmt::format("{:.0f}%", 100 * result->memory_share) : "");
+                           result != nullptr ? share_text(*result) : "");
     }
   }
   return table + "\n\nPercentages are of each device's measured memory limit.\n";
 }
 
 std::string results_json(const BenchResults& results) {
-  return nlohmann::json{{"version", results_version}, {"results", results}}.dump(2) + "\n";
+  return nlohmann::json{{"version", results_version}, {"results", results}}.dump(
+             2, ' ', false, nlohmann::json::error_handler_t::replace) +
+         "\n";
 }
 
 BenchResults read_results(const std::filesystem::path& file) {
   std::ifstream stream(file);
-  if (!stream)
+  std::string text(max_results_bytes + 1, 0);
+  text.resize(stream.read(text.data(), std::ssize(text)).gcount());
+  if (!stream.is_open() || stream.bad())
     throw std::system_error(errno, std::generic_category(), fmt::format("cannot read '{}'", file.string()));
+  const auto foreign = [&](std::string_view why) {
+    return std::runtime_error(fmt::format("'{}' is not from `sennit bench --json`: {}", file.string(), why));
+  };
+  if (text.size() > max_results_bytes) throw foreign("it is larger than 1 MiB");
   try {
-    const auto document = nlohmann::json::parse(stream);
-    if (const int version = document.at("version"); version > results_version) {
-      throw std::runtime_error(fmt::format("'{}' has version {}, and this release reads up to {}",
+    const auto document = nlohmann::json::parse(text);
+    if (const double version = document.at("version"); version != results_version) {
+      throw std::runtime_error(fmt::format("'{}' has version {}, and this release reads version {}",
                                            file.string(), version, results_version));
     }
-    return document.at("results");
+    auto results = document.at("results").get<BenchResults>();
+    for (const BenchResult& result : results) {
+      const std::string name = fmt::format("'{}' on '{}'", result.work, result.device);
+      if (result.rate <= 0 || result.spread < 0)
+        throw foreign(name + " needs a rate above 0, and a spread of 0 or more");
+      if (find_result(results, result.work, result.device) != &result)
+        throw foreign(name + " is there twice");
+    }
+    return results;
   } catch (const nlohmann::json::exception& error) {
-    throw std::runtime_error(
-        fmt::format("'{}' is not from `sennit bench --json`: {}", file.string(), error.what()));
+    const std::string_view why = error.what();
+    throw foreign(why.substr(why.find("] ") + 2));  // after the library's own code for it
   }
 }
 

@@ -24,8 +24,12 @@ struct BenchResult {
 
 using BenchResults = std::vector<BenchResult>;
 
-/// "383 G value/s", or for slow things "2.62 ns/element".
+/// "383 G values/s", or for slow things "2.62 ns/element".
 std::string rate_text(const BenchResult& result);
+/// "97%", or nothing for work that moves no memory.
+std::string share_text(const BenchResult& result);
+/// The device's best streaming rate, in bytes a second.
+double memory_limit(const BenchResults& results, const std::string& device);
 /// The distinct values of a field, in order of appearance.
 std::vector<std::string> distinct(const BenchResults& results, std::string BenchResult::*field);
 /// Null if there is none.
@@ -37,6 +41,7 @@ std::string results_table(const BenchResults& results);
 /// A page that needs no other file, with a chart for each workload.
 std::string results_page(const BenchResults& results);
 std::string results_json(const BenchResults& results);
+/// Throws if the file is not one that `results_json` could have made.
 BenchResults read_results(const std::filesystem::path& file);
 
 }  // namespace sennit::app

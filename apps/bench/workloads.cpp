@@ -1,11 +1,13 @@
 #include "bench/workloads.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
 #include <numeric>
 
-#include "sem/solver/benchmark.hpp"
+#include "bench/waves.hpp"
 #include "sennit/error.hpp"
 #include "sennit/kernels/by_key.hpp"
 #include "sennit/kernels/histogram.hpp"
@@ -13,7 +15,7 @@
 #include "sennit/kernels/reduce.hpp"
 #include "sennit/kernels/scan.hpp"
 #include "sennit/kernels/select.hpp"
-#include "sennit/kernels/stream.hpp"
+#include "sennit/kernels/triad.hpp"
 
 namespace sennit::app {
 namespace {
@@ -39,12 +41,13 @@ Buffer<T> low_bits(const Sample& sample, i32 bound) {
 }
 
 i64 low_total(const Sample& sample, i32 bound) {
-  return std::accumulate(sample.host.begin(), sample.host.end(), i64{0},
-                         [&](i64 total, i32 x) { return total + x % bound; });
+  return sample.repeats * std::accumulate(sample.period.begin(), sample.period.end(), i64{0},
+                                          [&](i64 total, i32 x) { return total + x % bound; });
 }
 
 i64 rare_count(const Sample& sample) {
-  return std::count_if(sample.host.begin(), sample.host.end(), [](i32 x) { return x < rare; });
+  return sample.repeats *
+         std::count_if(sample.period.begin(), sample.period.end(), [](i32 x) { return x < rare; });
 }
 
 template <class T>
@@ -114,7 +117,7 @@ Prepared select_work(const Sample& sample) {
   Prepared work = once(sample, 4.04, [=, values = sample.values] {
     selection.rows(values.device().stream(), values, rows, count);
   });
-  expect(last_of(count) == rows.size() && sample.host.at(last_of(rows)) < rare);
+  expect(last_of(count) == rows.size() && sample.period[last_of(rows) % sample.period.size()] < rare);
   return work;
 }
 
@@ -124,7 +127,7 @@ Prepared histogram_work(const Sample& sample) {
   Prepared work = once(
       sample, 4, [=] { add_to_histogram(values.device().stream(), values, Bins(0, bins, bins), counts); });
   std::vector<u64> expected(bins);
-  for (const i32 x : sample.host) ++expected[x % bins];
+  for (const i32 x : sample.period) expected[x % bins] += sample.repeats;
   expect(counts.read() == expected);
   return work;
 }
@@ -136,7 +139,8 @@ Prepared keyed_work(const Sample& sample) {
   const auto sums = std::make_shared<Sums>(sample.device.stream(), keys);
   Prepared work = once(sample, 12, [=] { sums->add(key, values); });
   std::vector<double> expected(keys);
-  for (const i32 x : sample.host) expected[x % keys] += x % (1 << 20);
+  for (const i32 x : sample.period)
+    expected[x % keys] += static_cast<double>(sample.repeats * (x % (1 << 20)));
   expect(sums->results().read() == expected);
   return work;
 }
@@ -151,46 +155,43 @@ Prepared packed_work(const Sample& sample, bool is_exact) {
               [=] { is_exact ? query.count() : query.bounds().upper; });
 }
 
-struct Waves {
-  Waves(const Device& device, sem::WaveKind kind, int cells)
-      : simulation(sem::benchmark_case({.kind = kind, .cells = cells})), solver(device, simulation) {
-    solver.start_from(sem::benchmark_motion);
-  }
-
-  sem::Case simulation;
-  sem::Solver solver;
-};
-
-double energy_after_steps(const Device& device, sem::WaveKind kind) {
-  Waves small(device, kind, 6);
-  small.solver.advance(20);
-  return small.solver.kinetic_energy();
-}
-
 /// An element has 64 points of its own, whose two fields are read and written, and 600 bytes of indices and
 /// corners.
 Prepared wave_work(const Sample& sample, sem::WaveKind kind, double bytes_each) {
-  const double energy = energy_after_steps(sample.device, kind);
-  expect(energy > 0 && std::abs(energy / energy_after_steps(Device::open("serial"), kind) - 1) < 1e-4);
-  // 64^3 elements go with 2^28 values.
-  const int cells =
-      std::max(static_cast<int>(std::lround(std::cbrt(static_cast<double>(sample.values.size()) / 1024))), 4);
-  const int steps = sample.device.traits().kind == Traits::Kind::gpu ? 64 : 2;
-  const auto waves = std::make_shared<Waves>(sample.device, kind, cells);
-  return {static_cast<double>(steps) * cells * cells * cells, bytes_each,
-          [=] { waves->solver.advance(steps); }};
+  const auto waves = std::make_shared<Waves>(sample.device, kind, sample.values.size());
+  expect(waves->first_error() < 2e-3);  // the mesh and the time step account for a few parts in 10,000
+  return {waves->amount(), bytes_each, [=] { waves->run(); }};
 }
 
 }  // namespace
 
 Sample::Sample(const Device& on, int size) : device(on) {
-  host.resize(std::size_t{1} << (size > 0 ? size : on.traits().kind == Traits::Kind::gpu ? 28 : 26));
-#pragma omp parallel for
-  for (std::size_t i = 0; i < host.size(); ++i) {
+  constexpr i64 longest_period = 1 << 20;
+  values = Buffer<i32>(on, i64{1} << (size > 0 ? size : on.traits().kind == Traits::Kind::gpu ? 28 : 26));
+  period.resize(std::min(values.size(), longest_period));
+  repeats = values.size() / std::ssize(period);
+  for (std::size_t i = 0; i < period.size(); ++i) {
     const u64 mixed = (i + 1) * 0x9e3779b97f4a7c15;
-    host[i] = static_cast<i32>((mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9 >> 33);
+    period[i] = static_cast<i32>((mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9 >> 33);
   }
-  values = Buffer(on, host);
+  const auto repeat = for_each(
+      "repeat", [](Val<i64> i, In<i32> from, Out<i32> to) { to[i] = from[i & (longest_period - 1)]; });
+  on.launch(repeat, values.size(), Buffer(on, period), values);
+}
+
+std::vector<bool> match_names(const std::vector<std::string>& names, const std::vector<std::string>& parts) {
+  std::vector<bool> matches(names.size(), parts.empty());
+  for (const std::string& part : parts) {
+    std::string lower = part;
+    for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    bool is_found = false;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (names[i].find(lower) != std::string::npos) matches[i] = is_found = true;
+    }
+    if (!is_found)
+      throw Error(fmt::format("--only '{}' matches no work; there is {}", part, fmt::join(names, ", ")));
+  }
+  return matches;
 }
 
 const std::vector<Workload>& workloads() {

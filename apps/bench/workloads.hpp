@@ -23,7 +23,9 @@ struct Sample {
   Sample(const Device& on, int size);
 
   Device device;
-  std::vector<i32> host;
+  /// `values` is `period`, `repeats` times over, so that the host has little to make and to check.
+  std::vector<i32> period;
+  i64 repeats;
   Buffer<i32> values;
 };
 
@@ -37,5 +39,23 @@ struct Workload {
 
 /// Those whose unit is "B" come first: they find the device's memory limit.
 const std::vector<Workload>& workloads();
+
+/// For each of `names`, whether it holds one of `parts` in any letter case, or there are none. Throws if a
+/// part is in no name.
+std::vector<bool> match_names(const std::vector<std::string>& names, const std::vector<std::string>& parts);
+
+/// Those whose `name` matches.
+template <class Named>
+std::vector<Named> only_those(const std::vector<Named>& all, const std::vector<std::string>& parts) {
+  std::vector<std::string> names;
+  names.reserve(all.size());
+  for (const Named& each : all) names.push_back(each.name);
+  const std::vector<bool> matches = match_names(names, parts);
+  std::vector<Named> chosen;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (matches[i]) chosen.push_back(all[i]);
+  }
+  return chosen;
+}
 
 }  // namespace sennit::app

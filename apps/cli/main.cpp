@@ -32,8 +32,9 @@ void add_bundle_command(CLI::App& app) {
   command->callback([file] { print_bundle(file->as<std::string>()); });
 }
 
-void add_size_option(CLI::App& command, int& size) {
-  command.add_option("--size", size, "Arrays have 2^size values; by default 28 on a GPU and 26 on a CPU")
+void add_work_options(CLI::App& command, std::vector<std::string>& only, int& size) {
+  command.add_option("--only", only, "Only the work whose name holds this; may be repeated");
+  command.add_option("--log2-size", size, "Arrays have 2^N values; by default 28 on a GPU and 26 on a CPU")
       ->check(CLI::Range(12, 30));
 }
 
@@ -41,24 +42,24 @@ void add_bench_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("bench", "Run the same kernels on each device, side by side");
   const auto options = std::make_shared<BenchOptions>();
   command->add_option("--device", options->devices, "May be repeated; by default every device");
-  command->add_option("--only", options->only, "Only the work whose name holds this; may be repeated");
-  add_size_option(*command, options->size);
+  add_work_options(*command, options->only, options->size);
   command->add_option("--json", options->json, "Write the results to this file");
   command->add_option("--html", options->html, "Write a page of charts to this file");
-  const CLI::Option* files =
+  CLI::Option* files =
       command->add_option("--compare", "Run nothing, and compare two JSON files: BEFORE AFTER")->expected(2);
+  for (const char* other : {"--device", "--only", "--log2-size", "--json", "--html"}) files->excludes(other);
   command->callback([=] {
     *files ? compare_benchmarks(files->results()[0], files->results()[1]) : run_benchmarks(*options);
   });
 }
 
 void add_tune_command(CLI::App& app) {
-  CLI::App* command =
-      app.add_subcommand("tune", "Search for the best tilings of reduce, scan and select, and keep them");
-  const CLI::Option* device = command->add_option("--device", "The device to tune for")->default_val("auto");
-  const auto size = std::make_shared<int>(0);
-  add_size_option(*command, *size);
-  command->callback([=] { tune_library(device->as<std::string>(), *size); });
+  CLI::App* command = app.add_subcommand(
+      "tune", "Search for the fastest tunings of the library and the wave step, and keep them");
+  const auto options = std::make_shared<TuneOptions>();
+  command->add_option("--device", options->device, "The device to tune for")->capture_default_str();
+  add_work_options(*command, options->only, options->size);
+  command->callback([=] { tune_library(*options); });
 }
 
 int run(int argc, char** argv) {

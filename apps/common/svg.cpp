@@ -10,6 +10,10 @@
 namespace sennit::app {
 namespace {
 
+std::string tick_label(double value) { return fmt::format("{:.7g}", value); }
+
+}  // namespace
+
 std::string escaped(std::string_view words) {
   std::string result;
   for (const char c : words) {
@@ -23,10 +27,6 @@ std::string escaped(std::string_view words) {
   }
   return result;
 }
-
-std::string tick_label(double value) { return fmt::format("{:.7g}", value); }
-
-}  // namespace
 
 double Scale::operator()(double value) const {
   // Halving keeps the difference of the largest doubles finite.

@@ -7,6 +7,9 @@
 
 namespace sennit::app {
 
+/// `words` as the content of an element of SVG or HTML.
+std::string escaped(std::string_view words);
+
 /// Maps data from `low` to `high` onto pixels from `first` to `last`.
 struct Scale {
   double low = 0;

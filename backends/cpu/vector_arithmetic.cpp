@@ -12,8 +12,31 @@ std::string VectorPrinter::vector_type(Scalar type, int width) {
   return name;
 }
 
-std::string VectorPrinter::convert(Scalar to, std::string_view text) {
-  return fmt::format("__builtin_convertvector({}, {})", text, vector_type(to));
+/// GCC's own conversion between sizes works on halves. It makes one instruction of these forms.
+std::string VectorPrinter::convert(Scalar from, Scalar to, std::string_view text) {
+  from = lane_type(from);
+  to = lane_type(to);
+  const bool widens = bytes_of(to) > bytes_of(from) && is_float(to) == is_float(from);
+  const bool truncates = bytes_of(to) < bytes_of(from) && is_integer(to) && is_integer(from);
+  if (!widens && !truncates) return fmt::format("__builtin_convertvector({}, {})", text, vector_type(to));
+
+  const int parts = bytes_of(from) / bytes_of(to);
+  Texts lanes;
+  for (int lane = 0; lane < plan_.width; ++lane)
+    lanes.push_back(widens ? fmt::format("({})x[{}]", name_of(to), lane) : std::to_string(lane * parts));
+  const std::string result = widens ? fmt::format("{}{{{}}}", vector_type(to), join(lanes))
+                                    : fmt::format("__builtin_shufflevector(({0})x, ({0})x, {1})",
+                                                  vector_type(to, plan_.width * parts), join(lanes));
+  require(
+      fmt::format("HELPER {0} to_{0}({1} x) {{ return {2}; }}", vector_type(to), vector_type(from), result));
+  return fmt::format("to_{}(({})({}))", vector_type(to), vector_type(from), text);
+}
+
+/// Compilers see a minimum or maximum only where both uses of an operand are one name.
+std::string VectorPrinter::extreme_integer(Op op, const Texts& operands) {
+  require(fmt::format("template <class T> HELPER T {}_integer(T a, T b) {{ return a {} b ? a : b; }}",
+                      name_of(op), op == Op::min ? '<' : '>'));
+  return fmt::format("{}_integer({})", name_of(op), join(operands));
 }
 
 std::string VectorPrinter::splat(Scalar type, std::string_view text) {
@@ -109,22 +132,23 @@ std::string VectorPrinter::vector_expression(Id id) {
   if ((op == Op::shl || op == Op::shr) && kind_of(instruction.operands[1]) == Lanes::uniform)
     b = value(instruction.operands[1]);
 
-  if (ir::is_comparison(op)) return convert(type, fmt::format("{} {} {}", a, symbol_of(op), b));
+  const Scalar first_type = kernel_[instruction.operands[0]].type;
+  if (ir::is_comparison(op))
+    return convert(mask_type(first_type), type, fmt::format("{} {} {}", a, symbol_of(op), b));
   if (!symbol_of(op).empty()) return fmt::format("{} {} {}", a, symbol_of(op), b);
   const auto bits = [&] { return vector_type(unsigned_like(type)); };
   switch (op) {
-    case Op::cast: return convert(type, a);
+    case Op::cast: return convert(first_type, type, a);
     case Op::bit_cast: return fmt::format("({}){}", vector_type(type), a);
     case Op::neg: return "-" + a;
     case Op::bit_not: return "~" + a;
     case Op::select:
       if (kind_of(instruction.operands[0]) == Lanes::uniform)
         return fmt::format("{} ? {} : {}", value(instruction.operands[0]), operands[1], b);
-      return fmt::format("{} ? {} : {}", convert(ir::signed_of_size(bytes_of(lane_type(type))), a),
-                         operands[1], b);
+      return fmt::format("{} ? {} : {}", convert(first_type, mask_type(type), a), operands[1], b);
     case Op::min:
     case Op::max:
-      return is_float(type) ? extreme_number(op, bits(), operands) : operation(op, type, operands);
+      return is_float(type) ? extreme_number(op, bits(), operands) : extreme_integer(op, operands);
     case Op::abs:
       return fmt::format("({})(({}){} & ~({})0 >> 1)", vector_type(type), bits(), a,
                          name_of(unsigned_like(type)));

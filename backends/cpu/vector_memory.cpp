@@ -1,6 +1,8 @@
 // The vector printer's loads, stores and atomics. Where each lane has a record of 2 or 4 scalars, records
 // move whole and are transposed in registers.
 
+#include <algorithm>
+
 #include "cpu/vector_printer.hpp"
 
 namespace sennit::backend {
@@ -52,8 +54,23 @@ Printer::Texts VectorPrinter::transposed(Id id, const Texts& rows) {
   return result;
 }
 
+/// Where each lane walks through a record of its own, a buffer's lines are touched out of order, and the
+/// processor's own prefetcher falls behind.
+void VectorPrinter::print_look_ahead(const ir::Instruction& access) {
+  constexpr i64 line_bytes = 64;
+  constexpr i64 distance = 2048;
+  const Lanes& index = plan_.of[access.operands[0]];
+  const i64 record_bytes = index.kind == Lanes::linear ? index.stride * access.access.stride : 0;
+  if (!kernel_.array_of(access).is_buffer() || access.access.offset % line_bytes != 0) return;
+  if (record_bytes <= 16 || record_bytes > 4 * line_bytes) return;
+  for (int lane = 0; lane < plan_.width; lane += std::max<i64>(line_bytes / record_bytes, 1))
+    line("__builtin_prefetch((const char*)&{} + {});", in_lane(lane, [&] { return element(access); }),
+         distance);
+}
+
 void VectorPrinter::print_vector_load(Id id) {
   const ir::Instruction& load = kernel_[id];
+  print_look_ahead(load);
   const int size = load.access.width;
   if (size == 1) {
     return define_vector(id, is_contiguous(kernel_, plan_, load)
@@ -110,8 +127,23 @@ void VectorPrinter::print_in_each_lane(Id id) {
   if (has_value) define_vector(id, fmt::format("v{}_all", id));
 }
 
+/// Indices that were computed in a vector go through memory: a load costs less than taking a lane out.
+void VectorPrinter::print_scatter(Id id) {
+  const Id index = kernel_[id].operands[0];
+  if (uses_[id] > 0 || kind_of(index) != Lanes::varying || !is_pure(kernel_[index].op))
+    return print_in_each_lane(id);
+  open("");
+  line(R"({0} {1}_lanes[{2}]; store({1}_lanes, {1}); asm("" : "+m"({1}_lanes));)",
+       name_of(kernel_[index].type), value(index), plan_.width);
+  spilled_ = index;
+  print_in_each_lane(id);
+  spilled_.reset();
+  close();
+}
+
 void VectorPrinter::print_vector_store(Id id) {
   const ir::Instruction& store = kernel_[id];
+  print_look_ahead(store);
   if (store.access.width == 1 && is_contiguous(kernel_, plan_, store)) {
     return line("store(&{}, {});", element(store), vector(store.operands[1]));
   }
@@ -131,7 +163,7 @@ void VectorPrinter::print_vector_atomic(Id id) {
   if (is_plain_sum && atomic.access.width == 1 && is_contiguous(kernel_, plan_, atomic)) {
     return add(element(atomic), plan_.width, vector(atomic.operands[1]));
   }
-  if (!is_plain_sum || !has_records(atomic)) return print_in_each_lane(id);
+  if (!is_plain_sum || !has_records(atomic)) return print_scatter(id);
   // One lane after another, as two may have the same cell.
   const Texts records = records_of(id);
   for (int lane = 0; lane < plan_.width; ++lane)

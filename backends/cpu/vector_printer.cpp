@@ -41,7 +41,7 @@ std::string VectorPrinter::value(Id id) {
     case Lanes::ordered: return "(" + expression(id) + ")";
     case Lanes::varying: break;
   }
-  name = fmt::format("{}{}[{}]", name, lane_ == lane_variable ? "_lanes" : "", lane_);
+  name = fmt::format("{}{}[{}]", name, lane_ == lane_variable || id == spilled_ ? "_lanes" : "", lane_);
   return instruction.type == Scalar::boolean && instruction.op != Op::variable ? "(" + name + " != 0)" : name;
 }
 
@@ -147,7 +147,7 @@ void VectorPrinter::print_by_lane(Id region) {
   for (const Id id : written) {
     const Scalar type = kernel_[id].type;
     const std::string lanes = fmt::format("load<{}>({}_lanes)", vector_type(type), value(id));
-    line("{} = {};", value(id), type == Scalar::boolean ? convert(type, lanes + " != 0") : lanes);
+    line("{} = {};", value(id), type == Scalar::boolean ? convert(type, type, lanes + " != 0") : lanes);
   }
   close();
 }

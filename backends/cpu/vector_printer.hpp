@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "cpu/cpp_printer.hpp"
 #include "cpu/lanes.hpp"
 
@@ -40,9 +42,12 @@ private:
   Scalar lane_type(Scalar type) const {
     return type == Scalar::boolean ? ir::signed_of_size(plan_.lane_bytes) : type;
   }
+  /// What comparing vectors of this type gives.
+  Scalar mask_type(Scalar type) const { return ir::signed_of_size(bytes_of(lane_type(type))); }
   std::string vector_type(Scalar type, int width);
   std::string vector_type(Scalar type) { return vector_type(type, plan_.width); }
-  std::string convert(Scalar to, std::string_view text);
+  std::string convert(Scalar from, Scalar to, std::string_view text);
+  std::string extreme_integer(Op op, const Texts& operands);
   std::string splat(Scalar type, std::string_view text);
   std::string any_lane(std::string_view mask);
   std::string vector_expression(Id id);
@@ -53,10 +58,12 @@ private:
                            const Texts& operands);
 
   // vector_memory.cpp
+  void print_look_ahead(const ir::Instruction& access);
   void print_vector_load(Id id);
   void print_vector_store(Id id);
   void print_vector_atomic(Id id);
   void print_in_each_lane(Id id);
+  void print_scatter(Id id);
   bool has_records(const ir::Instruction& access) const;
   /// Each lane's scalars of a wide store or addition, as one short vector.
   Texts records_of(Id id);
@@ -67,6 +74,8 @@ private:
   std::string lane_;
   /// The values made inside the region that is being printed lane by lane.
   std::set<Id> scalars_;
+  /// A vector whose lanes are being read from an array.
+  std::optional<Id> spilled_;
 };
 
 }  // namespace sennit::backend

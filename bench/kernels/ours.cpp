@@ -7,7 +7,7 @@
 #include "sennit/kernels/reduce.hpp"
 #include "sennit/kernels/scan.hpp"
 #include "sennit/kernels/select.hpp"
-#include "sennit/kernels/stream.hpp"
+#include "sennit/kernels/triad.hpp"
 
 namespace sennit::bench {
 namespace {

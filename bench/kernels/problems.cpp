@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -145,11 +146,15 @@ HistogramProblem make_histogram(const Device& device, i64 count, int bins) {
   const std::vector<float>& rows =
       rows_named("fractions", [](double u) { return static_cast<float>(std::floor(u * 0x1p24) * 0x1p-24); });
   std::vector<u32> expected(bins);
-  for (const float value : rows) expected[static_cast<int>(value * bins)] += count / period;
+  for (const float value : rows) expected[static_cast<int>(double{value} * bins)] += count / period;
   const Buffer<u32> counts(device, bins);
-  return {{[=] { counts.fill(0); }, [=] { require(counts.read() == expected); }},
-          repeated(device, rows, count),
-          counts};
+  // Unless the bins are a power of two, the peers' floats put a few values on the wrong side of an edge.
+  const i64 slack = std::has_single_bit(expected.size()) ? 0 : 8 * count / period;
+  const auto check = [=] {
+    const std::vector<u32> found = counts.read();
+    for (int bin = 0; bin < bins; ++bin) require(std::abs(i64{found[bin]} - expected[bin]) <= slack);
+  };
+  return {{[=] { counts.fill(0); }, check}, repeated(device, rows, count), counts};
 }
 
 KeyedProblem make_keyed(const Device& device, i64 count, int key_count, double skew) {
@@ -220,6 +225,7 @@ Works<SelectProblem> selections() {
 
 Works<HistogramProblem> histograms() {
   return {{"histogram/256", with_settings(make_histogram, 256)},
+          {"histogram/1000", with_settings(make_histogram, 1000)},
           {"histogram/4096", with_settings(make_histogram, 4096)}};
 }
 

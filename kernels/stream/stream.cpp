@@ -1,4 +1,4 @@
-#include "sennit/kernels/stream.hpp"
+#include "sennit/kernels/triad.hpp"
 
 namespace sennit {
 

@@ -46,10 +46,10 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
 
 /// Items that add doubles at one cell must take turns, which is slow for a hot key with few copies. A slice
 /// would have only one, where a cache has several.
-StagingPlan plan_fast_sums(const Traits& traits, i64 key_count) {
+StagingPlan plan_fast_sums(const Traits& traits, i64 key_count, i64 rows) {
   Tuning tuning = keyed_tuning(traits);
   tuning.max_slices = 1;
-  StagingPlan plan = plan_staging(tuning, key_count, 1, sizeof(double));
+  StagingPlan plan = plan_tally(tuning, key_count, sizeof(double), rows);
   const u32 copies = plan.shape.z;
   plan.design.tuning.adds_by_exchange = tuning.group.items > 1 && copies <= 2;
   return plan;
@@ -60,18 +60,17 @@ void combine_by_key(const Stream& stream, Combine combine, const Buffer<u32>& ke
                     const Buffer<Result>& results, int parts = 1) {
   check_same_length(keys.size(), values.size() / parts);
   const Device device = stream.device();
-  const auto plan = combine == Combine::add
-                        ? plan_fast_sums(device.traits(), results.size())
-                        : plan_staging(keyed_tuning(device.traits()), results.size(), 1, sizeof(Result));
-  const Tuning& tuning = plan.design.tuning;
+  const auto plan = combine == Combine::add ? plan_fast_sums(device.traits(), results.size(), values.size())
+                                            : plan_tally(keyed_tuning(device.traits()), results.size(),
+                                                         sizeof(Result), values.size());
   const auto& combine_rows =
-      device.cached(fmt::format("{} {} {} {}", plan.design.is_cache, tuning.adds_by_exchange,
-                                static_cast<int>(combine), parts),
+      device.cached(fmt::format("{} {} {}", plan.design.name(), static_cast<int>(combine), parts),
                     [&] { return combine_kernel<T, Result>(plan.design, combine, parts); });
-  for_each_launch(keys.size(), [&](i64 first, i64 rows) {
-    stream.launch(combine_rows, plan.groups(rows), keys.slice(first, rows),
-                  values.slice(first * parts, rows * parts), plan.shape, results);
-  });
+  tally_rows(stream, plan, combine, keys.size(), results,
+             [&](i64 first, i64 rows, i64 groups, const Buffer<Result>& to) {
+               stream.launch(combine_rows, groups, keys.slice(first, rows),
+                             values.slice(first * parts, rows * parts), plan.shape, to);
+             });
 }
 
 /// Fills `storage` from element `kept` up to `size`, in new memory if it is too small.
@@ -113,12 +112,13 @@ void ResultsByKey<Result>::resize(i64 key_count) {
 
 void CountByKey::add(const Buffer<u32>& keys) {
   const Device device = stream().device();
-  const auto plan = sums::plan_staging(sums::keyed_tuning(device.traits()), key_count(), 1, sizeof(u32));
-  const auto& count_keys = device.cached(plan.design.is_cache ? "cache" : "whole",
-                                         [&] { return sums::count_kernel(plan.design); });
-  sums::for_each_launch(keys.size(), [&](i64 first, i64 rows) {
-    stream().launch(count_keys, plan.groups(rows), keys.slice(first, rows), plan.shape, results());
-  });
+  const auto plan =
+      sums::plan_tally(sums::keyed_tuning(device.traits()), key_count(), sizeof(u32), keys.size());
+  const auto& count_keys = device.cached(plan.design.name(), [&] { return sums::count_kernel(plan.design); });
+  sums::tally_rows(stream(), plan, Combine::add, keys.size(), results(),
+                   [&](i64 first, i64 rows, i64 groups, const Buffer<u64>& to) {
+                     stream().launch(count_keys, groups, keys.slice(first, rows), plan.shape, to);
+                   });
 }
 
 template <class T>

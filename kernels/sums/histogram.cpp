@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 
 #include "sennit/error.hpp"
@@ -13,28 +14,50 @@ namespace sennit {
 namespace sums {
 namespace {
 
+/// Low, high, width and 1 / width.
+template <class Real>
+using BinScale = std::conditional_t<sizeof(Real) == 4, float4, double4>;
+
 /// Arithmetic can only guess the bin of a value near an edge, but it does find the nearest edge, and one
-/// comparison with that settles it. `scale` holds low, high, width and 1 / width.
-Val<u32> bin_of(Val<double> x, Val<double4> scale, Val<u32> bin_count) {
-  constexpr double rounder = 0x1.8p52;  // adding it leaves the nearest integer in the low bits
-  const Val<double> shifted = (x - scale.x) * scale.w + rounder;
-  const Val<double> edge = scale.x + (shifted - rounder) * scale.z;
-  const Val<u32> bin = cast<u32>(bit_cast<u64>(shifted)) - cast<u32>(x < edge);
-  return select((x >= scale.x) & (x <= scale.y), min(bin, bin_count - 1), bin_count);
+/// comparison with that settles it. A value outside gets a bin that no histogram has.
+template <class Real>
+Val<u32> bin_of(Val<Real> x, Val<BinScale<Real>> scale, Val<u32> bin_count) {
+  using Bits = std::conditional_t<sizeof(Real) == 4, i32, i64>;
+  // Adding it leaves the nearest integer in the low bits.
+  constexpr Real rounder = Real{1.5} / std::numeric_limits<Real>::epsilon();
+  const Val<Real> shifted = (x - scale.x) * scale.w + rounder;
+  const Val<Real> edge = scale.x + (shifted - rounder) * scale.z;
+  const Val<Bits> bin = bit_cast<Bits>(shifted) - std::bit_cast<Bits>(rounder) - cast<Bits>(x < edge);
+  const Val<i32> inside = cast<i32>(select((x >= scale.x) & (x <= scale.y), bin, -1));
+  return cast<u32>(min(inside, cast<i32>(bin_count) - 1));
 }
 
-template <class T>
+/// Whether floats find the same bins as doubles: so they do if all edges are small multiples of one power of
+/// two.
+bool floats_will_do(const Bins& bins) {
+  constexpr int spare_bits = 4;
+  const double reach = std::max(std::abs(bins.low()), std::abs(bins.high()));
+  if (reach < 0x1p-60 || reach > 0x1p60) return false;
+  const double step =
+      std::ldexp(1.0, std::ilogb(reach) + 1 + spare_bits - std::numeric_limits<float>::digits);
+  return std::fmod(bins.low(), step) == 0 && std::fmod(bins.high(), step) == 0 &&
+         std::fmod(bins.width(), step) == 0;
+}
+
+template <class T, class Real>
 auto histogram_kernel(const StagingDesign& design) {
   const Tuning& tuning = design.tuning;
   return kernel("histogram", tuning.group,
-                [&](Group g, In<T> values, Val<double4> scale, Val<uint4> shape, InOut<u64> counts) {
+                [&](Group g, In<T> values, Val<BinScale<Real>> scale, Val<uint4> shape, InOut<u64> counts) {
                   const Tally<u32, u64> tally(g, design, shape, Combine::add, counts);
                   g.each([&](Val<i32> item) {
                     const Val<u32> copy = tally.copy_for(item);
                     const int length = chunk_length(tuning, std::max<int>(sizeof(T), 2));
                     walk_rows(g, tally.reader(item), tuning, values.size(), length, [&](const Reach& reach) {
+                      std::vector<Val<u32>> bins;  // all first, so that none waits for another's update
                       for (const Val<T>& value : load(g, values, reach))
-                        tally.update(bin_of(cast<double>(value), scale, shape.x), copy, 1);
+                        bins.push_back(bin_of<Real>(cast<Real>(value), scale, shape.x));
+                      for (const Val<u32>& bin : bins) tally.update(bin, copy, 1);
                     });
                   });
                   tally.drain();
@@ -42,10 +65,25 @@ auto histogram_kernel(const StagingDesign& design) {
                 {.labels = {"values", "scale", "shape", "counts"}});
 }
 
+template <class Real, class T>
+void count_in_bins(const Stream& stream, const Buffer<T>& values, const Bins& bins,
+                   const Buffer<u64>& counts) {
+  const Device device = stream.device();
+  const auto plan =
+      plan_tally(histogram_tuning(device.traits(), sizeof(Real)), bins.count(), sizeof(u32), values.size());
+  const auto& count_values =
+      device.cached(plan.design.name(), [&] { return histogram_kernel<T, Real>(plan.design); });
+  const BinScale<Real> scale{Real(bins.low()), Real(bins.high()), Real(bins.width()), Real(1 / bins.width())};
+  tally_rows(stream, plan, Combine::add, values.size(), counts,
+             [&](i64 first, i64 rows, i64 groups, const Buffer<u64>& to) {
+               stream.launch(count_values, groups, values.slice(first, rows), scale, plan.shape, to);
+             });
+}
+
 }  // namespace
 
 std::vector<AnyKernel> histogram_kernels(const Traits& traits) {
-  return {histogram_kernel<float>({keyed_tuning(traits), false})};
+  return {histogram_kernel<float, float>({histogram_tuning(traits, sizeof(float)), false})};
 }
 
 }  // namespace sums
@@ -69,14 +107,10 @@ void add_to_histogram(const Stream& stream, const Buffer<T>& values, const Bins&
     throw Error(fmt::format("histogram: there are {} counts for {} bins; pass one for each", counts.size(),
                             bins.count()));
   }
-  const Device device = stream.device();
-  const auto plan = sums::plan_staging(sums::keyed_tuning(device.traits()), bins.count(), 1, sizeof(u32));
-  const auto& count_values = device.cached(plan.design.is_cache ? "cache" : "whole",
-                                           [&] { return sums::histogram_kernel<T>(plan.design); });
-  const double4 scale{bins.low(), bins.high(), bins.width(), 1 / bins.width()};
-  sums::for_each_launch(values.size(), [&](i64 first, i64 rows) {
-    stream.launch(count_values, plan.groups(rows), values.slice(first, rows), scale, plan.shape, counts);
-  });
+  if constexpr (std::is_same_v<T, float> || sizeof(T) <= 2) {
+    if (sums::floats_will_do(bins)) return sums::count_in_bins<float>(stream, values, bins, counts);
+  }
+  sums::count_in_bins<double>(stream, values, bins, counts);
 }
 
 #define SENNIT_INSTANTIATE(T) \

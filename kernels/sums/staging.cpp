@@ -15,11 +15,20 @@ i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }
 }  // namespace
 
 i64 StagingDesign::cell_count(int cell_bytes) const {
+  if (is_direct) return 1;
   return (tuning.shared_bytes - (is_cache ? 4 * tuning.cache_places : 0)) / cell_bytes;
+}
+
+std::string StagingDesign::name() const {
+  return std::string(is_direct  ? "direct"
+                     : is_cache ? "cache"
+                                : "whole") +
+         (tuning.adds_by_exchange ? " exchange" : "");
 }
 
 i64 StagingPlan::groups(i64 rows) const {
   const Tuning& tuning = design.tuning;
+  if (design.is_direct) return tuning.whole_copies;
   const i64 waves = design.is_cache ? rows / (max_cache_rows * tuning.groups) + 1 : 1;
   const i64 least_rows = std::max<i64>(tuning.min_group_rows, shape.y * shape.w);
   return slices * std::clamp<i64>(rows / least_rows, 1, std::max<i64>(waves * tuning.groups / slices, 1));
@@ -43,6 +52,16 @@ StagingPlan plan_staging(const Tuning& tuning, i64 key_count, int width, int cel
   return plan(copies, slice_keys * copies, slices);
 }
 
+StagingPlan plan_tally(const Tuning& tuning, i64 key_count, int cell_bytes, i64 rows) {
+  constexpr i64 most_copied_keys = 1 << 27;
+  const StagingPlan staged = plan_staging(tuning, key_count, 1, cell_bytes);
+  // A key's copy is cleared and merged in a small part of the time of one atomic update.
+  const bool pays =
+      tuning.whole_copies == 1 || key_count * tuning.whole_copies <= std::min(2 * rows, most_copied_keys);
+  if (!staged.design.is_cache || tuning.whole_copies == 0 || !pays) return staged;
+  return {{.tuning = tuning, .is_cache = false, .is_direct = true}, {u32(key_count), 1, 1, 0}};
+}
+
 Staging::Staging(Group g, const StagingDesign& design, Val<uint4> shape)
     : g_(g),
       design_(design),
@@ -50,7 +69,7 @@ Staging::Staging(Group g, const StagingDesign& design, Val<uint4> shape)
       shares_(cast<i32>(g.count())),
       key_count_(shape.x),
       width_(shape.y),
-      copies_(shape.z),
+      copies_(has_copies() ? shape.z : Val<u32>(1)),
       places_(shape.w) {
   if (!design.is_cache && design.tuning.max_slices > 1) {
     const Val<u32> slice_keys = max(places_ / copies_, 1);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "sums/tuning.hpp"
 
@@ -20,8 +21,12 @@ namespace sennit::sums {
 struct StagingDesign {
   Tuning tuning;
   bool is_cache;
+  /// Nothing is staged, as each group has results of its own.
+  bool is_direct = false;
 
   i64 cell_count(int cell_bytes) const;
+  /// Tells apart the designs of one tuning.
+  std::string name() const;
 };
 
 struct StagingPlan {
@@ -34,6 +39,9 @@ struct StagingPlan {
 };
 
 StagingPlan plan_staging(const Tuning& tuning, i64 key_count, int width, int cell_bytes);
+
+/// The same for one cell a key, but direct where the rows repay the copies.
+StagingPlan plan_tally(const Tuning& tuning, i64 key_count, int cell_bytes, i64 rows);
 
 /// An item, and which of the launch's shares of the rows its group reads.
 struct Reader {
@@ -53,8 +61,8 @@ public:
 
   template <class Cell>
   Shared<Cell> make_cells(Cell empty) const {
-    auto cells = g_.shared<Cell>("cells", design_.cell_count(sizeof(Cell)));
-    g_.each(cast<i32>(width_ * places_), [&](Val<i32> cell) { cells[cell] = empty; });
+    auto cells = g_.shared<Cell>("cells", design_.cell_count(sizeof(Cell)) + spare_cells());
+    g_.each(cast<i32>(width_ * places_) + spare_cells(), [&](Val<i32> cell) { cells[cell] = empty; });
     return cells;
   }
 
@@ -62,7 +70,12 @@ public:
   Val<u32> width() const { return width_; }
   /// How far apart the cells of one place are. Neighbouring places are in neighbouring banks.
   Val<u32> stride() const { return places_; }
-  Val<u32> copy_for(Val<i32> item) const { return cast<u32>(item) % copies_; }
+  /// If there is one, it follows those of the keys, which have one each.
+  int spare_cells() const {
+    return design_.tuning.has_spare_cell && !design_.is_cache && !design_.is_direct ? 1 : 0;
+  }
+  Val<u32> key_count() const { return key_count_; }
+  Val<u32> copy_for(Val<i32> item) const { return has_copies() ? cast<u32>(item) % copies_ : Val<u32>(0); }
   Val<bool> is_wanted(Val<u32> key) const { return key - first_key_ < key_count_; }
 
   /// Calls `near` with the first cell of a wanted key, or `far` if another key holds its place.
@@ -71,6 +84,7 @@ public:
   void drain(const std::function<void(Val<u32>, Val<u32>, const Copies&)>& collect) const;
 
 private:
+  bool has_copies() const { return design_.tuning.max_copies > 1; }
   /// The first cell of one of this group's keys, counted from its first, where they all fit.
   Val<u32> place_of(Val<u32> entry, Val<u32> copy) const { return entry * copies_ + copy; }
 

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "sums/rows.hpp"
 #include "sums/staging.hpp"
 
 namespace sennit::sums {
@@ -17,6 +18,12 @@ T identity_of(Combine combine) {
   return combine == Combine::min ? Limits::max() : Limits::lowest();
 }
 
+template <class T>
+Val<T> combined(Combine combine, Val<T> a, Val<T> b) {
+  if (combine == Combine::add) return a + b;
+  return combine == Combine::min ? min(a, b) : max(a, b);
+}
+
 /// One group's share of a reduction that has one `Cell` a key in shared memory, and one `Result` in
 /// `results`.
 template <class Cell, class Result = Cell>
@@ -28,13 +35,21 @@ public:
         by_exchange_(design.tuning.adds_by_exchange && combine == Combine::add &&
                      std::is_floating_point_v<Cell>),
         cells_(staging_.make_cells(identity_of<Cell>(combine))),
-        results_(results) {}
+        results_(results) {
+    if (!design.is_direct) return;
+    own_results_ = g.id() * staging_.key_count();
+    g.each(select(g.count() > 1, cast<i32>(staging_.key_count()), 0),
+           [&](Val<i32> key) { results_[*own_results_ + key] = identity_of<Result>(combine); });
+  }
 
   Reader reader(Val<i32> item) const { return staging_.reader(item); }
   Val<u32> copy_for(Val<i32> item) const { return staging_.copy_for(item); }
 
   void update(Val<u32> key, Val<u32> copy, Val<Cell> value) const {
+    if (staging_.spare_cells() > 0)
+      return apply_in_group(cells_.atomic(min(key, staging_.key_count())), value);
     when(staging_.is_wanted(key), [&] {
+      if (own_results_) return apply(results_.atomic(*own_results_ + key, Scope::group), cast<Result>(value));
       staging_.route(
           key, copy, [&](Val<u32> cell) { apply_in_group(cells_.atomic(cell), value); },
           [&] { apply(results_.atomic(key), cast<Result>(value)); });
@@ -43,20 +58,18 @@ public:
 
   /// A phase that passes on what the group has gathered.
   void drain() const {
+    if (own_results_) return;
     staging_.drain([&](Val<u32> key, Val<u32>, const Staging::Copies& copies) {
       const auto identity = identity_of<Result>(combine_);
       Var<Result> result = identity;
-      copies([&](Val<u32> cell) { result = combined(result, cast<Result>(Val<Cell>(cells_[cell]))); });
+      copies([&](Val<u32> cell) {
+        result = combined<Result>(combine_, result, cast<Result>(Val<Cell>(cells_[cell])));
+      });
       when(result != identity, [&] { apply(results_.atomic(key), Val<Result>(result)); });
     });
   }
 
 private:
-  Val<Result> combined(Val<Result> a, Val<Result> b) const {
-    if (combine_ == Combine::add) return a + b;
-    return combine_ == Combine::min ? min(a, b) : max(a, b);
-  }
-
   /// Few values are a new extreme, and a load is cheaper than an update.
   template <class T>
   void apply(const AtomicRef<T>& cell, Val<T> value) const {
@@ -83,6 +96,37 @@ private:
   bool by_exchange_;
   Shared<Cell> cells_;
   InOut<Result> results_;
+  /// In a direct design, where this group's copy starts.
+  std::optional<Val<i64>> own_results_;
 };
+
+template <class Result>
+const auto& merge_copies_kernel(const Device& device, Combine combine) {
+  return device.cached(std::to_string(static_cast<int>(combine)), [&] {
+    return for_each("merge_copies",
+                    [&](Val<i64> key, Val<i64> count, In<Result> copies, InOut<Result> results) {
+                      Var<Result> result = results[key];
+                      loop(0, count, [&](Val<i64> copy) {
+                        result = combined<Result>(combine, result, copies[copy * results.size() + key]);
+                      });
+                      results[key] = result;
+                    });
+  });
+}
+
+/// Calls `launch(first, count, groups, target)` for each run of rows, which is to launch a kernel with a
+/// `Tally` of `target`. That is `results`, or copies of them that are then merged.
+template <class Result, class Launch>
+void tally_rows(const Stream& stream, const StagingPlan& plan, Combine combine, i64 rows,
+                const Buffer<Result>& results, const Launch& launch) {
+  for_each_launch(rows, [&](i64 first, i64 count) {
+    const i64 groups = plan.groups(count);
+    if (!plan.design.is_direct || groups == 1) return launch(first, count, groups, results);
+    const Buffer<Result> copies = stream.temporary<Result>(groups * results.size());
+    launch(first, count, groups, copies);
+    stream.launch(merge_copies_kernel<Result>(stream.device(), combine), results.size(), groups, copies,
+                  results);
+  });
+}
 
 }  // namespace sennit::sums

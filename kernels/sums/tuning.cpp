@@ -14,10 +14,12 @@ Tuning keyed_tuning(const Traits& traits) {
   constexpr i64 bookkeeping_bytes = 2 << 10;
   const i64 available = traits.shared_bytes - bookkeeping_bytes;
   if (traits.kind == Traits::Kind::cpu) {
-    return {.groups = cpu_groups(traits),
+    return {.chunks = 4,
+            .groups = cpu_groups(traits),
             .min_group_rows = 1 << 14,
             .shared_bytes = std::min<i64>(available, 512 << 10),
-            .cache_places = 2048};
+            .cache_places = 2048,
+            .whole_copies = traits.compute_units};
   }
   // One large group a multiprocessor, which leaves the first-level cache enough for the loads in flight.
   const i64 shared_bytes = std::min<i64>(available, 192 << 10);
@@ -31,6 +33,14 @@ Tuning keyed_tuning(const Traits& traits) {
           .cache_copies = 8,
           .cache_places = static_cast<int>(shared_bytes / 24),
           .max_slices = 7};
+}
+
+Tuning histogram_tuning(const Traits& traits, int real_bytes) {
+  Tuning tuning = keyed_tuning(traits);
+  if (traits.kind == Traits::Kind::gpu) return tuning;
+  tuning.group = {traits.vector_bytes / real_bytes};  // bins are found in vectors
+  tuning.has_spare_cell = true;
+  return tuning;
 }
 
 Tuning whole_tuning(const Traits& traits) {

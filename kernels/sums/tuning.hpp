@@ -24,9 +24,16 @@ struct Tuning {
   int max_slices = 1;
   /// Adds floats in shared memory by exchanges: slower when items seldom meet, and far faster when all do.
   bool adds_by_exchange = false;
+  /// Unwanted keys go to a spare cell, which costs a vector of items less than a branch.
+  bool has_spare_cell = false;
+  /// With many keys and many more rows, this many groups each take a whole copy of the results in device
+  /// memory.
+  int whole_copies = 0;
 };
 
 Tuning keyed_tuning(const Traits& traits);
+/// For bins that are found with floats of this size.
+Tuning histogram_tuning(const Traits& traits, int real_bytes);
 Tuning whole_tuning(const Traits& traits);
 
 }  // namespace sennit::sums

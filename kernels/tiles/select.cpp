@@ -26,6 +26,42 @@ void list_set_bits(Val<u32> mask, Val<i32> first_bit, Shared<u16> list, Val<i32>
   });
 }
 
+constexpr int byte_bits = 8;
+
+/// For each byte, the places of its set bits, a nibble each.
+Shared<u32> make_bit_table(Group g) {
+  auto table = g.shared<u32>("bit_places", 1 << byte_bits);
+  g.each(1 << byte_bits, [&](Val<i32> byte) {
+    Val<u32> places = 0;
+    for (int bit = byte_bits - 1; bit >= 0; --bit)
+      places = select((byte & (1 << bit)) != 0, (places << 4) | u32(bit), places);
+    table[byte] = places;
+  });
+  return table;
+}
+
+/// Has no branch to mispredict: each byte writes eight places, and the next writes over those that it lacked.
+void list_in_order(Group g, const Tiling& tiling, PerItem<u32> masks, Shared<u16> list) {
+  const auto all_masks = g.shared<u32>("masks", tiling.items * tiling.rows);
+  g.each([&](Val<i32> item) {
+    for (int row = 0; row < tiling.rows; ++row) all_masks[row * tiling.items + item] = masks[row];
+  });
+  const Shared<u32> table = make_bit_table(g);
+  Var<i32> listed;
+  loop(0, tiling.items * tiling.rows, [&](Val<i32> run) {
+    const Val<u32> mask = all_masks[run];
+    for (int first = 0; first < tiling.run; first += byte_bits) {
+      const Val<u32> byte = (mask >> first) & 0xff;
+      const Val<u32> places = table[byte];
+      const Val<i32> start = listed;
+      g.each(byte_bits, [&](Val<i32> i) {
+        list[start + i] = cast<u16>(run * tiling.run + first + cast<i32>((places >> (4 * i)) & 0xf));
+      });
+      listed += cast<i32>(popcount(byte));
+    }
+  });
+}
+
 }  // namespace
 
 void trace_selection(Group g, const Tiling& tiling, Val<i64> size, Val<i64> capacity, Out<i64> count,
@@ -41,12 +77,20 @@ void trace_selection(Group g, const Tiling& tiling, Val<i64> size, Val<i64> capa
   const Val<i32> found = g.exclusive_scan(starts, 0);
   const Val<i64> earlier = g.prefix(cast<i64>(found), 0);
 
-  const auto list = g.shared<u16>("list", tiling.tile());
-  g.each([&](Val<i32> item) {
-    for (int row = 0; row < tiling.rows; ++row) {
-      list_set_bits(masks[row], (row * tiling.items + item) * tiling.run, list, starts[row]);
-    }
-  });
+  const auto list = g.shared<u16>("list", tiling.tile() + (tiling.lists_in_order ? byte_bits : 0));
+  const auto list_by_items = [&] {
+    g.each([&](Val<i32> item) {
+      for (int row = 0; row < tiling.rows; ++row)
+        list_set_bits(masks[row], (row * tiling.items + item) * tiling.run, list, starts[row]);
+    });
+  };
+  if (tiling.lists_in_order) {
+    constexpr int crowded = 48;  // with one row in so many chosen, both ways cost the same
+    when(
+        found > tiling.tile() / crowded, [&] { list_in_order(g, tiling, masks, list); }, list_by_items);
+  } else {
+    list_by_items();
+  }
   const Val<i32> fitting = cast<i32>(clamp(capacity - earlier, 0, found));
   g.each(fitting, [&](Val<i32> i) { write(earlier + i, g.id() * tiling.tile() + list[i]); });
   when(g.id() == g.count() - 1, [&] { count[0] = earlier + found; });

@@ -44,7 +44,11 @@ Tiling usual_for_scan(const Traits& traits, int value_bytes) {
   // Without subgroups, each run's total passes through shared memory.
   const int fitting = values_in(static_cast<int>(traits.shared_bytes / 2), value_bytes);
   const int items = at_most(std::min(is_cpu(traits) ? cpu_items : gpu_items, fitting), traits);
-  if (is_cpu(traits)) return {.items = items, .rows = 1, .run = std::min(values_in(64, value_bytes), 16)};
+  // A thread that waits for no other takes small tiles, so that its reading and writing overlap.
+  if (is_cpu(traits))
+    return {.items = traits.compute_units == 1 ? std::min(items, 16) : items,
+            .rows = 1,
+            .run = std::min(values_in(64, value_bytes), 16)};
   const int rows = traits.subgroup_width >= 32 ? 8 : 2;
   return {
       .items = items, .rows = value_bytes > 16 ? 1 : rows, .run = std::min(values_in(16, value_bytes), 4)};
@@ -53,7 +57,10 @@ Tiling usual_for_scan(const Traits& traits, int value_bytes) {
 Tiling usual_for_select(const Traits& traits, int value_bytes) {
   if (!is_cpu(traits)) return select_within(traits, value_bytes, 8, sizeof(u16));
   const bool has_room = traits.shared_bytes >= 128 << 10;  // OpenCL on a CPU may have only 32 KiB
-  return {.items = at_most(has_room ? cpu_items : cpu_items / 3, traits), .rows = 1, .run = 32};
+  return {.items = at_most(has_room ? cpu_items : cpu_items / 3, traits),
+          .rows = 1,
+          .run = 32,
+          .lists_in_order = true};
 }
 
 Tiling remembered_or(const Tiling& usual, const Traits& traits, std::string_view operation, int value_bytes) {

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -70,7 +71,7 @@ TEST_CASE("bench checks its answers, and writes a table, JSON and a page") {
   const std::string json = folder.path() / "run.json";
   const std::string html = folder.path() / "run.html";
   const auto run = run_program(
-      {SENNIT_COMMAND, "bench", "--device", "serial", "--size", "14", "--json", json, "--html", html});
+      {SENNIT_COMMAND, "bench", "--device", "serial", "--log2-size", "14", "--json", json, "--html", html});
   REQUIRE_MESSAGE(run.status == 0, run.errors);
   for (const std::string& text : {run.output, read_file(json), read_file(html)}) {
     for (const char* work : {"triad", "exact sums by key", "attenuating wave"}) CHECK(has(text, work));
@@ -78,6 +79,81 @@ TEST_CASE("bench checks its answers, and writes a table, JSON and a page") {
   CHECK(has(run_program({SENNIT_COMMAND, "bench", "--compare", json, json}).output, "+0.0%"));
   CHECK(has(run_program({SENNIT_COMMAND, "bench", "--compare", json, html}).errors, "is not from"));
   CHECK(has(run_program({SENNIT_COMMAND, "bench", "--only", "nothing"}).errors, "there is copy, triad"));
+}
+
+TEST_CASE("bench refuses a damaged or foreign file by name, and an output that it could not write") {
+  const Scratch folder;
+  const std::string result =
+      R"({"work": "sum", "device": "cpu", "model": "m", "unit": "B", "amount": 8, "memory_share": 1, "spread": 0, "rate": )";
+  const auto document = [](const std::string& results) {
+    return R"({"version": 1, "results": [)" + results + "]}";
+  };
+  const std::string good = folder.write("good.json", "\xEF\xBB\xBF" + document(result + "1}") + "\r\n");
+  CHECK(run_program({SENNIT_COMMAND, "bench", "--compare", good, good}).status == 0);
+  const std::vector<std::pair<std::string, std::string>> refusals{
+      {"", "is not from"},
+      {document(result), "is not from"},
+      {R"({"context": {}, "benchmarks": []})", "'version' not found"},
+      {R"({"version": 2})", "has version 2"},
+      {std::string(100'000, '['), "is not from"},
+      {std::string(2 << 20, ' '), "larger than 1 MiB"},
+      {document(result + "0}"), "needs a rate above 0"},
+      {document(result + "1}," + result + "2}"), "is there twice"},
+      {document(""), "in common"}};
+  for (const auto& [text, cause] : refusals) {
+    const auto run =
+        run_program({SENNIT_COMMAND, "bench", "--compare", good, folder.write("bad.json", text)});
+    CHECK_MESSAGE((run.status == 1 && has(run.errors, "bad.json") && has(run.errors, cause)), run.errors);
+  }
+  CHECK(has(run_program({SENNIT_COMMAND, "bench", "--compare", good, folder.path()}).errors, "cannot read"));
+  CHECK(run_program({SENNIT_COMMAND, "bench", "--json", folder.path() / "no" / "run.json"})
+            .errors.starts_with("sennit: cannot write"));
+}
+
+TEST_CASE("the solver takes up what tune remembers, and a reproducible run keeps its bits") {
+  const Scratch folder;
+  const std::filesystem::path cache = folder.path() / "cache";
+  const auto sennit = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), {"/usr/bin/env", "SENNIT_CACHE_DIR=" + cache.string(), "SENNIT_DEVICE=serial",
+                                 SENNIT_COMMAND});
+    const auto run = run_program(words);
+    REQUIRE_MESSAGE(run.status == 0, run.errors);
+    return run.output;
+  };
+  const auto files_in = [](const std::filesystem::path& place, std::string_view extension) {
+    std::set<std::filesystem::path> files;
+    for (const auto& entry : std::filesystem::directory_iterator(place)) {
+      if (entry.path().extension() == extension) files.insert(entry.path());
+    }
+    return files;
+  };
+  const std::filesystem::path quake = folder.path() / "quake";
+  const auto seismograms = [&] {
+    sennit({"sem", "run", quake, "--reproducible", "--set", "NSTEP=120"});
+    std::string all;
+    for (const auto& file : files_in(quake / "OUTPUT_FILES", ".semd")) all += read_file(file);
+    return all;
+  };
+  sennit({"sem", "init", quake});
+  const std::string before = seismograms();
+  REQUIRE(!before.empty());
+
+  CHECK(sennit({"tune", "--only", "Elastic", "--log2-size", "14"}).starts_with("elastic wave/4/4"));
+  const auto tunings = files_in(cache, ".tuning");
+  REQUIRE(tunings.size() == 1);
+  // What wins depends on timings, so put a choice there that neither the defaults nor the search has.
+  std::ofstream(*tunings.begin()) << "2\n1\n0\n";
+  const std::size_t kernels = files_in(cache, ".kernel").size();
+  CHECK(seismograms() == before);
+  CHECK(files_in(cache, ".kernel").size() > kernels);
+}
+
+TEST_CASE("tune searches only the work that is named") {
+  const Scratch cache;
+  const auto run = run_program({"/usr/bin/env", "SENNIT_CACHE_DIR=" + cache.path().string(), SENNIT_COMMAND,
+                                "tune", "--device", "serial", "--log2-size", "12", "--only", "staged"});
+  CHECK(run.output.starts_with("staged select/4          is not used on serial"));
+  CHECK(has(run_program({SENNIT_COMMAND, "tune", "--only", "sort"}).errors, "there is reduce, scan"));
 }
 
 TEST_CASE("bench flags a change only beyond noise") {

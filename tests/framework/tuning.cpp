@@ -24,15 +24,16 @@ TEST_CASE("measure gives the median and the spread, after a warm-up") {
 TEST_CASE("autotune passes over refusals, remembers the best, and catches a wrong answer") {
   const Device device = Device::open("serial");
   const Tuning usual{{"pause", 20}, {"answer", 1}};
-  Search search{.name = "pauses " + std::to_string(getpid()),
-                .usual = usual,
-                .choices = {{"pause", {-1, 0}}},
-                .make = [](const Tuning& tuning) {
-                  if (tuning.at("pause") < 0) throw Error("refused");
-                  return Trial{
-                      [=] { std::this_thread::sleep_for(std::chrono::milliseconds(tuning.at("pause"))); },
-                      [=] { return std::vector<double>(1, tuning.at("answer")); }};
-                }};
+  TuningSearch search{
+      .name = "pauses " + std::to_string(getpid()),
+      .usual = usual,
+      .choices = {{"pause", {-1, 0}}},
+      .make = [](const Tuning& tuning) {
+        if (tuning.at("pause") < 0) throw Error("refused");
+        return TuningTrial{
+            [=] { std::this_thread::sleep_for(std::chrono::milliseconds(tuning.at("pause"))); },
+            [=] { return std::vector<double>(1, tuning.at("answer")); }};
+      }};
   const Tuning best{{"pause", 0}, {"answer", 1}};
   CHECK(autotune(device, search).best == best);
   CHECK(remembered_tuning(device.traits(), search.name, usual) == best);

@@ -65,6 +65,19 @@ TEST_CASE("a histogram puts the values on and beside each edge in the right bin"
   }
 }
 
+TEST_CASE("so it does with floats, whether or not they can hold the edges") {
+  for (const Bins& bins : {Bins(0, 1, 256), Bins(-75, 25, 40), Bins(1000, 1003, 1024), Bins(1e6, 1e6 + 1, 64),
+                           Bins(-1048575, 1048575, 699050), Bins(0, 1, 1000)}) {
+    std::vector<float> values{NAN, HUGE_VALF, -HUGE_VALF, -0.0f, 3e38f, -3e38f};
+    for (i64 i = bins.count(); i >= 0; i -= 1 + i / 2000) {
+      const auto edge = static_cast<float>(bins.edge(i));
+      values.insert(values.end(), {edge, std::nextafter(edge, -HUGE_VALF), std::nextafter(edge, HUGE_VALF),
+                                   static_cast<float>(edge + bins.width() / 2)});
+    }
+    check_histogram(values, bins);
+  }
+}
+
 TEST_CASE("a histogram takes integers, floats, and no values") {
   std::vector<i8> bytes(40003);
   for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<i8>(i * i / 7);
@@ -115,6 +128,32 @@ TEST_CASE("counts, fast sums and extremes by key agree with a loop") {
       CHECK(minimum.results().read() == least);
     });
   }
+}
+
+TEST_CASE("with many keys and more rows, each call adds to what the earlier ones left") {
+  constexpr u32 key_count = 140000;
+  std::mt19937_64 random(2);
+  const std::vector<u32> keys = skewed_keys(random, 9 * key_count, key_count);
+  std::vector<i32> values(keys.size());
+  std::vector<u64> counts(key_count);
+  std::vector<i32> most(key_count, INT32_MIN);
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    values[row] = -static_cast<i32>(random() % 1000) - 1;
+    if (keys[row] >= key_count) continue;
+    counts[keys[row]] += 2;
+    most[keys[row]] = std::max(most[keys[row]], values[row]);
+  }
+  on_each_quick_device([&](const Device& device) {
+    if (device.is_simulated()) return;
+    const Buffer on_device(device, keys);
+    CountByKey count(device.stream(), key_count);
+    count.add(on_device);
+    count.add(on_device);
+    CHECK(count.results().read() == counts);
+    MaxByKey<i32> maximum(device.stream(), key_count);
+    maximum.add(on_device, Buffer(device, values));
+    CHECK(maximum.results().read() == most);
+  });
 }
 
 TEST_CASE("the maximum of negative values is negative, NaN is passed over, and zeros have an order") {

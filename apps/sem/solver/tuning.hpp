@@ -2,7 +2,7 @@
 
 #include "sem/solver/physics.hpp"
 #include "sennit/kernels/hexahedra.hpp"
-#include "sennit/traits.hpp"
+#include "sennit/tuning.hpp"
 
 namespace sennit::sem {
 
@@ -43,6 +43,13 @@ struct Tuning {
   Scope assembly_scope() const { return coloured ? Scope::group : Scope::device; }
 };
 
+/// What the traits suggest, with the choices that `sennit tune` has remembered, if it was run.
 Tuning tuning_for(const Traits& traits, const Physics& physics, bool double_precision);
+/// The same with other choices. Batches shrink until they fit the device.
+Tuning tuning_for(const Traits& traits, const Physics& physics, bool double_precision,
+                  const sennit::Tuning& choices);
+
+/// What `autotune` may try, and the name that `tuning_for` looks under. The caller adds `make`.
+TuningSearch tuning_search(const Traits& traits, const Physics& physics, bool double_precision);
 
 }  // namespace sennit::sem

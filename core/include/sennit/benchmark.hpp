@@ -28,9 +28,10 @@ struct Benchmark {
   std::string baseline_device;
 };
 
-/// The body of a `main`. Takes Google Benchmark's options, runs the benchmarks that they select by the name
-/// WORK/DEVICE/PEER (or WORK/DEVICE/sennit), and ends with a table of median rates and of ratios to the
-/// peers. Returns 1 if an option is wrong, nothing is selected or a benchmark failed, and else 0.
+/// The body of a `main`, to be called once. Takes Google Benchmark's options, runs the benchmarks that they
+/// select by the name WORK/DEVICE/PEER (or WORK/DEVICE/sennit), and ends with a table of median rates and of
+/// ratios to the peers. Returns 1 if an option is wrong, nothing is selected or a benchmark failed, and else
+/// 0.
 int run_benchmarks(int argc, char** argv, const std::vector<Benchmark>& benchmarks);
 
 }  // namespace sennit

@@ -34,14 +34,14 @@ std::vector<Timing> measure_in_turns(const std::vector<Timed>& rivals);
 using Tuning = std::map<std::string, int>;
 
 /// A kernel made with one tuning, on data of the size that matters.
-struct Trial {
+struct TuningTrial {
   /// Gives the work to the device's own stream.
   std::function<void()> run;
   /// After a run, its result or a digest of it.
   std::function<std::vector<double>()> answer;
 };
 
-struct Search {
+struct TuningSearch {
   /// What the result is remembered under.
   std::string name;
   /// Where the search starts. Its answer is the one that others must give.
@@ -50,7 +50,7 @@ struct Search {
   std::map<std::string, std::vector<int>> choices;
   /// If this or the trial throws an Error, as it does for a group too large, that tuning is passed over.
   /// Up to three trials exist at a time.
-  std::function<Trial(const Tuning&)> make;
+  std::function<TuningTrial(const Tuning&)> make;
   /// How far answers may differ, as a share of their size.
   double tolerance = 0;
 };
@@ -64,7 +64,7 @@ struct Tuned {
 
 /// Changes one choice at a time for as long as that gains more than noise, and remembers the best in the
 /// kernel cache for devices with these traits. Throws if a tuning gives another answer.
-Tuned autotune(const Device& device, const Search& search);
+Tuned autotune(const Device& device, const TuningSearch& search);
 
 /// `usual`, with the values that `autotune` has remembered under `name`, if any.
 Tuning remembered_tuning(const Traits& traits, std::string_view name, Tuning usual);

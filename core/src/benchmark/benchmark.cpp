@@ -170,7 +170,6 @@ int run_benchmarks(int argc, char** argv, const std::vector<Benchmark>& benchmar
     for (Entrant& entrant : heat.entrants) register_case(heat, entrant);
   }
   benchmark::RunSpecifiedBenchmarks(".");
-  benchmark::ClearRegisteredBenchmarks();
   std::FILE* const table = is_for_machines ? stderr : stdout;
   fmt::print(table, "\n");
   return print_comparisons(heats, table) ? 0 : 1;

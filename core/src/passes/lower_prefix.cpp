@@ -18,7 +18,7 @@ enum class Tag : u8 { own_total = 1, total_so_far };
 /// Adds the parameters that runtime/prefix.cpp supplies, and reads and writes the records.
 class Records {
 public:
-  Records(GroupBuilder& group, Types types, bool has_stages)
+  Records(GroupBuilder& group, Types types, const Target& target)
       : group_(group), out_(group.out), types_(std::move(types)), words_(GroupBuilder::count_words(types_)) {
     Kernel& kernel = out_.kernel();
     access_ = {.array = static_cast<int>(kernel.arrays.size()), .stride = 8};
@@ -27,7 +27,9 @@ public:
     // Groups that watch records in the same cache line queue up for it: a line each makes an H100's scan 19%
     // faster.
     constexpr int line = PrefixPlan::header_words;
-    kernel.prefix = {.record_words = has_stages ? words_ : (words_ + line - 1) / line * line,
+    const bool has_stages = target.group_order == GroupOrder::none;
+    const bool is_alone = target.group_order == GroupOrder::ascending && !target.items_are_threads;
+    kernel.prefix = {.record_words = has_stages || is_alone ? words_ : (words_ + line - 1) / line * line,
                      .has_stages = has_stages};
   }
 
@@ -129,7 +131,7 @@ public:
                              [&](Id id) { return is_collective(source[id], Kind::prefix); })),
         out_(source, [this](Rewriter&, Id old) { return replacement_for(source_[old].op); }),
         group_(out_, source[*prefix_].where),
-        records_(group_, types_of(*source[*prefix_].collective), target.group_order == GroupOrder::none),
+        records_(group_, types_of(*source[*prefix_].collective), target),
         op_(operator_of(out_, source, *prefix_)) {}
 
   Kernel in_one_pass() {

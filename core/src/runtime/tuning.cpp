@@ -47,15 +47,15 @@ struct Attempt {
   std::vector<double> answer;
 };
 
-Attempt attempt(const Device& device, const Search& search, const Tuning& tuning) {
-  const Trial trial = search.make(tuning);
+Attempt attempt(const Device& device, const TuningSearch& search, const Tuning& tuning) {
+  const TuningTrial trial = search.make(tuning);
   trial.run();
   device.synchronize();
   return {timed_on(device.stream(), trial.run), trial.answer()};
 }
 
 /// Nothing if the device refuses the tuning.
-std::optional<Timed> try_rival(const Device& device, const Search& search, const Tuning& rival,
+std::optional<Timed> try_rival(const Device& device, const TuningSearch& search, const Tuning& rival,
                                const std::vector<double>& expected) {
   Attempt made;
   try {
@@ -122,7 +122,7 @@ std::vector<Timing> measure_in_turns(const std::vector<Timed>& rivals) {
   return timings;
 }
 
-Tuned autotune(const Device& device, const Search& search) {
+Tuned autotune(const Device& device, const TuningSearch& search) {
   for (const auto& [choice, values] : search.choices) {
     if (!search.usual.contains(choice))
       throw Error(fmt::format("autotune '{}': the choice '{}' has no usual value", search.name, choice));

@@ -22,6 +22,8 @@ struct Tiling {
   int resident_groups = 0;
   /// A reduction shares its tiles among at most this many groups.
   int max_groups = 1024;
+  /// A selection lists a crowded tile eight rows at a time, in order. That suits a group that has one core.
+  bool lists_in_order = false;
 
   /// The tuned choices for values of this many bytes: those of `sennit tune`, if it was run.
   static Tiling for_reduce(const Traits& traits, int value_bytes);
@@ -34,7 +36,8 @@ struct Tiling {
   /// for its result.
   Tuning as_tuning() const { return {{"items", items}, {"rows", rows}, {"run", run}}; }
   Tiling with(const Tuning& tuning) const {
-    return {tuning.at("items"), tuning.at("rows"), tuning.at("run"), resident_groups, max_groups};
+    return {tuning.at("items"), tuning.at("rows"), tuning.at("run"),
+            resident_groups,    max_groups,        lists_in_order};
   }
   static std::string tuning_name(std::string_view operation, int value_bytes);
 
