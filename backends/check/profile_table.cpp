@@ -10,7 +10,7 @@
 namespace sennit {
 namespace {
 
-using Counter = i64 Counters::*;
+using Counter = i64 ProfileCounters::*;
 
 /// A count or a ratio, on the lines where `basis` is not zero.
 struct Column {
@@ -22,22 +22,25 @@ struct Column {
 
 using Form = Column::Form;
 constexpr std::array columns{
-    Column{"requests", &Counters::global_requests, &Counters::global_requests},
-    Column{"sectors", &Counters::global_requests, &Counters::sectors},
-    Column{"used", &Counters::global_requests, &Counters::bytes_used, Form::percent_of_fetched},
-    Column{"shared", &Counters::shared_requests, &Counters::shared_requests},
-    Column{"conflicts", &Counters::shared_requests, &Counters::bank_conflicts},
-    Column{"atomics", &Counters::atomics, &Counters::atomics},
-    Column{"colliding", &Counters::atomics, &Counters::atomic_collisions, Form::percent_of_basis},
-    Column{"busiest", &Counters::atomics, &Counters::busiest_element},
-    Column{"divergent", &Counters::branches, &Counters::divergent_branches, Form::percent_of_basis},
-    Column{"active", &Counters::lanes, &Counters::active_lanes, Form::percent_of_basis},
-    Column{"ops", &Counters::operations, &Counters::operations},
-    Column{"ops/byte", &Counters::global_requests, &Counters::operations, Form::by_byte_fetched},
-    Column{"flops", &Counters::float_operations, &Counters::float_operations},
+    Column{"requests", &ProfileCounters::global_requests, &ProfileCounters::global_requests},
+    Column{"sectors", &ProfileCounters::global_requests, &ProfileCounters::sectors},
+    Column{"used", &ProfileCounters::global_requests, &ProfileCounters::bytes_used, Form::percent_of_fetched},
+    Column{"shared", &ProfileCounters::shared_requests, &ProfileCounters::shared_requests},
+    Column{"conflicts", &ProfileCounters::shared_requests, &ProfileCounters::bank_conflicts},
+    Column{"atomics", &ProfileCounters::atomics, &ProfileCounters::atomics},
+    Column{"colliding", &ProfileCounters::atomics, &ProfileCounters::atomic_collisions,
+           Form::percent_of_basis},
+    Column{"busiest", &ProfileCounters::atomics, &ProfileCounters::busiest_element},
+    Column{"divergent", &ProfileCounters::branches, &ProfileCounters::divergent_branches,
+           Form::percent_of_basis},
+    Column{"active", &ProfileCounters::lanes, &ProfileCounters::active_lanes, Form::percent_of_basis},
+    Column{"ops", &ProfileCounters::operations, &ProfileCounters::operations},
+    Column{"ops/byte", &ProfileCounters::global_requests, &ProfileCounters::operations,
+           Form::by_byte_fetched},
+    Column{"flops", &ProfileCounters::float_operations, &ProfileCounters::float_operations},
 };
 
-std::string cell_of(const Column& column, const Counters& counters) {
+std::string cell_of(const Column& column, const ProfileCounters& counters) {
   if (counters.*column.basis == 0) return "-";
   const auto value = static_cast<double>(counters.*column.value);
   switch (column.form) {

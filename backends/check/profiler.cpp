@@ -71,18 +71,19 @@ std::vector<Where> lines_of(const ir::Kernel& kernel) {
   return lines;
 }
 
-void add(Counters& sum, const Counters& more) {
+void add(ProfileCounters& sum, const ProfileCounters& more) {
   for (const auto counter :
-       {&Counters::operations, &Counters::float_operations, &Counters::lanes, &Counters::active_lanes,
-        &Counters::branches, &Counters::divergent_branches, &Counters::global_requests, &Counters::sectors,
-        &Counters::bytes_used, &Counters::shared_requests, &Counters::bank_conflicts, &Counters::atomics,
-        &Counters::atomic_collisions}) {
+       {&ProfileCounters::operations, &ProfileCounters::float_operations, &ProfileCounters::lanes,
+        &ProfileCounters::active_lanes, &ProfileCounters::branches, &ProfileCounters::divergent_branches,
+        &ProfileCounters::global_requests, &ProfileCounters::sectors, &ProfileCounters::bytes_used,
+        &ProfileCounters::shared_requests, &ProfileCounters::bank_conflicts, &ProfileCounters::atomics,
+        &ProfileCounters::atomic_collisions}) {
     sum.*counter += more.*counter;
   }
   sum.busiest_element = std::max(sum.busiest_element, more.busiest_element);
 }
 
-Counters& counters_of(std::vector<LineProfile>& lines, Where where) {
+ProfileCounters& counters_of(std::vector<LineProfile>& lines, Where where) {
   const auto key = [](Where place) { return std::tuple(std::string_view(place.file), place.line); };
   auto line = std::partition_point(lines.begin(), lines.end(),
                                    [&](const LineProfile& other) { return key(other.where) < key(where); });
@@ -111,7 +112,7 @@ void Profiler::begin_group() {
 
 void Profiler::execute(Id id, ir::Mask active) {
   const ir::Instruction& instruction = kernel_[id];
-  Counters& counters = counters_[id];
+  ProfileCounters& counters = counters_[id];
   const int items = in_phase_[id] ? std::popcount(active) : 1;
   if (ir::is_pure(instruction.op)) {
     counters.operations += items;
@@ -138,10 +139,10 @@ void Profiler::access(Id id, ir::Mask active, const i64* offsets, i64 start) {
   // Between phases, every subgroup loads for itself.
   const bool by_all = !in_phase_[id] && instruction.op == Op::load;
   const i64 requests = by_all ? (kernel_.group_size + lanes_ - 1) / lanes_ : 1;
-  Counters& counters = counters_[id];
+  ProfileCounters& counters = counters_[id];
   if (array.is_buffer()) {
     counters.global_requests += requests;
-    counters.sectors += requests * std::ssize(blocks_of(addresses, bytes, Counters::sector_bytes));
+    counters.sectors += requests * std::ssize(blocks_of(addresses, bytes, ProfileCounters::sector_bytes));
     counters.bytes_used += requests * std::ssize(blocks_of(addresses, bytes, 1));
   } else {
     counters.shared_requests += requests;
@@ -151,7 +152,7 @@ void Profiler::access(Id id, ir::Mask active, const i64* offsets, i64 start) {
 }
 
 void Profiler::count_updates(Id id, std::span<const i64> addresses) {
-  Counters& counters = counters_[id];
+  ProfileCounters& counters = counters_[id];
   counters.atomics += std::ssize(addresses);
   counters.atomic_collisions += std::ssize(addresses) - std::ssize(blocks_of(addresses, 1, 1));
   for (const i64 address : addresses)
@@ -163,7 +164,7 @@ void Profiler::add_to(KernelProfile& profile) const {
   ++profile.launches;
   const std::vector<Where> lines = lines_of(kernel_);
   walk(kernel_, kernel_.body, [&](Id id) {
-    const Counters& counters = counters_[id];
+    const ProfileCounters& counters = counters_[id];
     if (counters.operations + counters.lanes + counters.branches + counters.global_requests +
             counters.shared_requests ==
         0)

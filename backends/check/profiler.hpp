@@ -27,7 +27,7 @@ private:
   int lanes_;
   /// For each instruction.
   std::vector<bool> in_phase_;
-  std::vector<Counters> counters_;
+  std::vector<ProfileCounters> counters_;
   /// For each array, the atomic updates so far by address.
   std::vector<std::unordered_map<i64, i64>> updates_;
 };

@@ -17,7 +17,7 @@ using Language = ForeignCode::Language;
 struct CudaForeignProgram final : ForeignProgram {
   using ForeignProgram::ForeignProgram;
 
-  void launch(void* queue, const Grid& grid, const ForeignArguments& arguments) const override {
+  void launch(void* queue, const ForeignGrid& grid, const ForeignArguments& arguments) const override {
     std::size_t size = arguments.packed.size();
     std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER,
                                const_cast<std::byte*>(arguments.packed.data()), CU_LAUNCH_PARAM_BUFFER_SIZE,
@@ -132,8 +132,8 @@ std::shared_ptr<ForeignProgram> CudaForeignLoader::load(const ForeignRequest& re
   add_layout(*program);
   for (const ForeignParameter& parameter : request.parameters) {
     if (parameter.kind != ForeignParameter::Kind::local) continue;
-    throw Error(
-        fmt::format("foreign kernel '{}': LocalMemory is for OpenCL; use Grid::shared_bytes", request.name));
+    throw Error(fmt::format("foreign kernel '{}': LocalMemory is for OpenCL; use ForeignGrid::shared_bytes",
+                            request.name));
   }
   program->max_items = program->attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   program->max_shared_bytes = shared_bytes_ - program->attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);

@@ -32,9 +32,9 @@ public:
     for (cl_uint i = 0; i < declared->size(); ++i) (*declared)[i].type = declared_type(i);
   }
 
-  void launch(void* queue, const Grid& grid, const ForeignArguments& arguments) const override {
+  void launch(void* queue, const ForeignGrid& grid, const ForeignArguments& arguments) const override {
     if (grid.shared_bytes != 0)
-      throw Error(fmt::format("launch '{}': Grid::shared_bytes is for CUDA; pass LocalMemory", name));
+      throw Error(fmt::format("launch '{}': ForeignGrid::shared_bytes is for CUDA; pass LocalMemory", name));
     const std::lock_guard lock(mutex_);
     std::vector<Owned<cl_mem>> slices;
     for (cl_uint i = 0; i < parameters.size(); ++i) {

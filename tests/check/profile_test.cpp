@@ -15,7 +15,7 @@ KernelProfile profile_of(const std::function<void()>& launches, const Device& de
   return profiles[0];
 }
 
-Counters on_line(const KernelProfile& profile, int line) {
+ProfileCounters on_line(const KernelProfile& profile, int line) {
   for (const LineProfile& each : profile.lines) {
     if (each.where.line == line) return each.counters;
   }
@@ -45,12 +45,12 @@ TEST_CASE("sectors follow stride and alignment, line by line") {
   for (const auto& [stride, sectors] : {std::pair{0, 2}, {1, 8}, {2, 16}, {8, 64}, {32, 64}}) {
     const int step = stride;
     const KernelProfile profile = profile_of([&] { checker().launch(gather, 64, step, x, y.slice(1, 64)); });
-    const Counters load = on_line(profile, line + 2);
+    const ProfileCounters load = on_line(profile, line + 2);
     CHECK(load.global_requests == 2);
     CHECK(load.sectors == sectors);
     CHECK(load.bytes_used == (stride == 0 ? 8 : 256));
     CHECK(load.operations == 64);
-    const Counters store = on_line(profile, line + 3);
+    const ProfileCounters store = on_line(profile, line + 3);
     CHECK(store.sectors == 10);
     CHECK(store.float_operations == 128);
   }
@@ -59,7 +59,7 @@ TEST_CASE("sectors follow stride and alignment, line by line") {
 TEST_CASE("a wide element takes several requests, and a wide subgroup fewer") {
   const auto clear = for_each("clear", [](Val<i64> i, Out<double4> x) { x[i] = 0; });
   for (const Device& device : {checker(), Device::open("check:wave64")}) {
-    const Counters total =
+    const ProfileCounters total =
         profile_of([&] { device.launch(clear, 64, Buffer<double4>(device, 64)); }, device).total;
     CHECK(total.global_requests == 2 * 64 / device.traits().subgroup_width);
     CHECK(total.bytes_fetched() == 2 * total.bytes_used);

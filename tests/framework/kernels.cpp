@@ -272,6 +272,11 @@ TEST_CASE("names and labels stay text in generated source") {
   });
 }
 
+TEST_CASE("a loop that would count downwards is refused") {
+  const auto body = [](Val<i64>, Out<i32> out) { loop(9, -1, -1, [&](Val<i32> k) { out[k] = k; }); };
+  test::check_error([&] { for_each("down", body); }, {"kernels.cpp", "step is -1"});
+}
+
 TEST_CASE("a loop that goes on while any item in lockstep is busy finishes every item") {
   const auto digits = for_each("digits", [](Val<i64> i, In<u32> numbers, Out<u32> counts) {
     Var<u32> left = numbers[i];

@@ -67,7 +67,10 @@ TEST_CASE("a view of host memory is read in place or copied") {
   const std::vector values{5, 6, 7};
   on_each_device([&](const Device& device) {
     const Buffer<i32> to(device, 2);
-    device.launch(increment(), 2, Buffer<i32>::view(device, std::span(values).subspan(1)), to);
+    const auto view = Buffer<i32>::view(device, std::span(values).subspan(1));
+    device.launch(increment(), 2, view, to);
+    test::check_error([&] { device.launch(increment(), 2, to, view); }, {"launch", "cannot be written"});
+    test::check_error([&] { view.slice(0, 1).fill(0); }, {"fill", "cannot be written"});
     CHECK(to.read() == std::vector{7, 8});
   });
 }

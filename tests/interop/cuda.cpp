@@ -58,7 +58,7 @@ TEST_CASE("CUDA C++ kernels take mixed values, templates and dynamic shared memo
 
     const Buffer x(device, std::vector{-1, 0, 1, 2, 3, 4, 5, 6, 7});
     const ForeignKernel<Buffer<i32>> flip(device, cuda_code, "rows::flip<int>");
-    const Grid grid{.groups = {1, 2}, .items = 4, .shared_bytes = 80016};
+    const ForeignGrid grid{.groups = {1, 2}, .items = 4, .shared_bytes = 80016};
     device.stream().replay(
         Recording(device, [&](const Stream& stream) { flip.launch(stream, grid, x.slice(1, 8)); }));
     CHECK(x.read() == std::vector{-1, 3, 2, 1, 0, 7, 6, 5, 4});

@@ -33,7 +33,7 @@ TEST_CASE("OpenCL C kernels take mixed values, local memory and slices") {
     std::iota(values.begin(), values.end(), -1024);
     const Buffer x(device, values);
     const ForeignKernel<Buffer<i32>, LocalMemory> flip(device, opencl_code, "flip_rows");
-    const Grid grid{.groups = {1, 2}, .items = 4};
+    const ForeignGrid grid{.groups = {1, 2}, .items = 4};
     device.stream().replay(
         Recording(device, [&](const Stream& stream) { flip.launch(stream, grid, x.slice(1024, 8), {16}); }));
     flip.launch(device.stream(), {.groups = 0}, x, {16});

@@ -11,6 +11,7 @@ namespace detail {
 
 Region allocate(const Device& device, i64 count, i64 element_bytes, std::string_view label);
 Region view(const Device& device, std::span<const std::byte> host);
+void forbid_writes(const Region& region);
 Region slice(const Region& region, i64 first, i64 count, i64 element_bytes);
 Region reinterpret(const Region& region, i64 element_bytes, i64 alignment);
 Device device_of(const Region& region);
@@ -36,11 +37,14 @@ public:
   explicit Buffer(detail::Region region) : region_(std::move(region)) {}
 
   /// `values` for kernels to read: the memory itself where the device can reach it, and else a copy. It must
-  /// stay alive and unchanged while the buffer is in use, and the buffer must not be written.
+  /// stay alive and unchanged while the buffer is in use, and writing the buffer is an error.
   static Buffer view(const Device& device, std::span<const T> values) {
     detail::Region region = detail::view(device, std::as_bytes(values));
-    return region.allocation ? Buffer(std::move(region)) : Buffer(device, values);
+    Buffer buffer = region.allocation ? Buffer(std::move(region)) : Buffer(device, values);
+    detail::forbid_writes(buffer.region());
+    return buffer;
   }
+  static Buffer view(const Device&, std::vector<T>&&) = delete;
 
   i64 size() const { return region_.bytes / static_cast<i64>(sizeof(T)); }
   bool empty() const { return region_.bytes == 0; }

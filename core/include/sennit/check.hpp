@@ -73,7 +73,7 @@ struct CheckOptions {
 };
 
 /// What a GPU would do for some code. A request is one access by one subgroup.
-struct Counters {
+struct ProfileCounters {
   /// Arithmetic, comparisons and conversions, counted for each item; and those of them that compute a float.
   i64 operations = 0;
   i64 float_operations = 0;
@@ -104,14 +104,14 @@ struct Counters {
 
 struct LineProfile {
   Where where;
-  Counters counters;
+  ProfileCounters counters;
 };
 
 /// The sum over all launches of the kernels with one name.
 struct KernelProfile {
   std::string kernel;
   i64 launches = 0;
-  Counters total;
+  ProfileCounters total;
   /// In order of file and line.
   std::vector<LineProfile> lines;
 };

@@ -23,11 +23,13 @@ void when(Val<bool> condition, Then&& then, Otherwise&& otherwise, Where where =
   detail::close_region();
 }
 
-/// Calls `body(k)` for k = begin, begin + step and so on, while k < end. A step below 1 counts as 1.
+/// Calls `body(k)` for k = begin, begin + step and so on, while k < end. A step below 1 is refused or, if it
+/// is a `Val`, counts as 1.
 template <class Begin, class End, class Step, class Body>
 requires(!std::is_same_v<std::decay_t<Body>, Where>) void loop(const Begin& begin, const End& end,
                                                                const Step& step, Body&& body,
                                                                Where where = Where::here()) {
+  if constexpr (!detail::Traced<Step>) detail::check_step(static_cast<i64>(step), where);
   if constexpr (detail::AnyTraced<Begin, End, Step>) {
     using Index = Val<detail::Common<Begin, End, Step>>;
     static_assert(detail::Integer<typename Index::Type>, "a loop counts in integers");

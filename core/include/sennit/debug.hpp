@@ -10,6 +10,8 @@
 // when the kernel is done.
 namespace sennit {
 
+namespace detail {
+
 /// Text with fmt's replacement fields, such as "x = {:.3f}", which notes the line that it was written on.
 struct Format {
   Format(const char* fields, Where written = Where::here()) : text(fields), where(written) {}
@@ -18,8 +20,6 @@ struct Format {
   std::string_view text;
   Where where;
 };
-
-namespace detail {
 
 void report(bool is_failure, std::string_view format, std::initializer_list<Parts> values, Where where);
 
@@ -41,21 +41,22 @@ void report_values(bool is_failure, const Format& format, const Values&... value
 
 }  // namespace detail
 
-/// Writes a line to standard output: one for each item that gets here, or between phases one for the group.
+/// Writes a line to standard output, in fmt's syntax: one for each item that gets here, or between phases one
+/// for the group.
 template <class... Values>
-void print(Format format, const Values&... values) {
+void print(detail::Format format, const Values&... values) {
   detail::report_values(false, format, values...);
 }
 
 /// Makes the launch throw a CheckError, with this message, if `condition` is false for any item.
 template <class... Values>
-void assert_that(Val<bool> condition, Format message, const Values&... values) {
+void assert_that(Val<bool> condition, detail::Format message, const Values&... values) {
   when(
       !condition, [&] { detail::report_values(true, message, values...); }, message.where);
 }
 
 inline void assert_that(Val<bool> condition, Where where = Where::here()) {
-  assert_that(condition, Format("", where));
+  assert_that(condition, detail::Format("", where));
 }
 
 }  // namespace sennit

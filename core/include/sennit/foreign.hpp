@@ -30,7 +30,7 @@ struct Dim3 {
 };
 
 /// The shape of a foreign launch. In OpenCL's terms, the global size is `groups` times `items`.
-struct Grid {
+struct ForeignGrid {
   Dim3 groups;
   Dim3 items;
   /// CUDA's dynamic shared memory.
@@ -78,7 +78,7 @@ Argument foreign_argument(const Buffer<T>& buffer) {
 using ForeignHandle = std::shared_ptr<const backend::ForeignProgram>;
 ForeignHandle load_foreign(const Device& device, const ForeignCode& code, std::string_view name,
                            std::vector<ForeignParameter> parameters);
-void launch_foreign(const Stream& stream, const ForeignHandle& program, const Grid& grid,
+void launch_foreign(const Stream& stream, const ForeignHandle& program, const ForeignGrid& grid,
                     std::span<const Argument> arguments);
 
 }  // namespace detail
@@ -93,7 +93,7 @@ public:
   ForeignKernel(const Device& device, const ForeignCode& code, std::string_view name)
       : program_(detail::load_foreign(device, code, name, {detail::foreign_parameter<Parameters>...})) {}
 
-  void launch(const Stream& stream, const Grid& grid, const Parameters&... arguments) const {
+  void launch(const Stream& stream, const ForeignGrid& grid, const Parameters&... arguments) const {
     const std::array<detail::Argument, sizeof...(Parameters)> list{detail::foreign_argument(arguments)...};
     detail::launch_foreign(stream, program_, grid, list);
   }

@@ -1,9 +1,11 @@
 #pragma once
 
-// The whole framework. The library of kernels has its own headers, under <sennit/kernels/>.
+// The framework, but for tuning.hpp and kokkos.hpp. The library of kernels has its own headers, under
+// <sennit/kernels/>.
 
 #include "sennit/buffer.hpp"
 #include "sennit/bundle.hpp"
+#include "sennit/check.hpp"
 #include "sennit/complex.hpp"
 #include "sennit/debug.hpp"
 #include "sennit/device.hpp"

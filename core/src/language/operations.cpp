@@ -72,6 +72,14 @@ Node open_phase(const Node& count, Where where) {
       {.op = Op::phase, .type = trace.builder().type_of(items), .operands = {items}, .where = where});
 }
 
+void check_step(i64 step, Where where) {
+  if (step >= 1) return;
+  Trace& trace = Trace::current();
+  trace.note(where);
+  trace.fail(fmt::format(
+      "a loop counts upwards, and this one's step is {}; to count down, use end - 1 - k in its body", step));
+}
+
 Node open_loop(const Node& begin, const Node& end, const Node& step, Where where) {
   Trace& trace = Trace::current();
   const std::vector bounds{trace.value_of(begin), trace.value_of(end), trace.value_of(step)};

@@ -23,6 +23,7 @@ public:
 
   detail::DeviceState* device = nullptr;
   std::string label;
+  bool is_read_only = false;
   /// Where it is: an address that kernels can use or, where the API hides addresses, the API's object.
   std::byte* start = nullptr;
   void* object = nullptr;

@@ -54,6 +54,14 @@ Region view(const Device& device, std::span<const std::byte> host) {
   return {std::move(allocation), offset, std::ssize(host)};
 }
 
+void forbid_writes(const Region& region) { region.allocation->is_read_only = true; }
+
+void require_writable(const Region& region, std::string_view operation) {
+  if (!region.allocation || !region.allocation->is_read_only) return;
+  throw Error(
+      fmt::format("{}: a view of host memory cannot be written; make a Buffer of its values", operation));
+}
+
 Region slice(const Region& region, i64 first, i64 count, i64 element_bytes) {
   const i64 size = region.bytes / element_bytes;
   if (first < 0 || count < 0 || first > size || count > size - first) {

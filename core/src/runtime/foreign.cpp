@@ -31,7 +31,7 @@ Language language_of(const std::filesystem::path& path) {
 }
 
 /// Returns whether there is anything to run.
-bool check_grid(const ForeignProgram& program, const Grid& grid, i64 shared_bytes) {
+bool check_grid(const ForeignProgram& program, const ForeignGrid& grid, i64 shared_bytes) {
   const auto require = [&](i64 count, i64 least, i64 most, std::string_view what) {
     if (count >= least && count <= most) return;
     throw Error(fmt::format("launch '{}': {} {} were asked for, and it can have {} to {}", program.name,
@@ -64,7 +64,7 @@ detail::ForeignHandle detail::load_foreign(const Device& device, const ForeignCo
   return program;
 }
 
-void detail::launch_foreign(const Stream& stream, const ForeignHandle& program, const Grid& grid,
+void detail::launch_foreign(const Stream& stream, const ForeignHandle& program, const ForeignGrid& grid,
                             std::span<const Argument> arguments) {
   const DeviceState& device = *stream.state().device;
   if (program->device != &device) {

@@ -40,7 +40,7 @@ public:
   virtual ~ForeignProgram() = default;
 
   /// Adds a launch to the vendor's queue. The grid is not empty.
-  virtual void launch(void* queue, const Grid& grid, const ForeignArguments& arguments) const = 0;
+  virtual void launch(void* queue, const ForeignGrid& grid, const ForeignArguments& arguments) const = 0;
 
   const std::string name;
   const std::vector<ForeignParameter> parameters;

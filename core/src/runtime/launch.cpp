@@ -143,7 +143,10 @@ void Stream::launch_erased(const AnyKernel& kernel, i64 count,
       detail::require_on(*state_->device, region,
                          fmt::format("launch '{}', '{}'", code.name, parameter.label));
     }
-    const i64 elements = region.bytes / code.arrays[parameter.array].element_bytes;
+    const ir::Array& array = code.arrays[parameter.array];
+    if (region.allocation && region.allocation->is_read_only && array.role != ir::Role::in)
+      detail::require_writable(region, fmt::format("launch '{}', '{}'", code.name, parameter.label));
+    const i64 elements = region.bytes / array.element_bytes;
     bindings[i] = {&region, static_cast<u64>(elements)};
     variant.small = variant.small && elements <= small_limit;
     variant.aligned = variant.aligned && region.offset % 16 == 0;

@@ -65,6 +65,7 @@ Stream make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue);
 
 /// Throws unless `region` is empty or on `device`.
 void require_on(const DeviceState& device, const Region& region, std::string_view operation);
+void require_writable(const Region& region, std::string_view operation);
 
 /// Queues a launch of a program with a prefix, with the scratch memory and the stages that it needs.
 void launch_with_prefix(const Stream& stream, const std::shared_ptr<const backend::Program>& program,

@@ -47,6 +47,7 @@ void Stream::announce(Where where, i64 element_bytes) const {
 }
 
 void Stream::upload(std::span<const std::byte> from, const Region& to, i64 element_bytes) const {
+  detail::require_writable(to, "copy");
   if (check_copy(*state_, to, std::ssize(from), element_bytes)) state_->queue->upload(from.data(), to);
 }
 
@@ -56,6 +57,7 @@ void Stream::download(const Region& from, std::span<std::byte> to, i64 element_b
 
 void Stream::copy_regions(const Region& from, const Region& to, i64 element_bytes) const {
   detail::require_on(*state_->device, from, "copy");
+  detail::require_writable(to, "copy");
   if (!check_copy(*state_, to, from.bytes, element_bytes)) return;
   if (overlap(from, to))
     throw Error(fmt::format("copy: both sides are in {} and overlap; copy through another", describe(to)));
@@ -64,6 +66,7 @@ void Stream::copy_regions(const Region& from, const Region& to, i64 element_byte
 
 void Stream::fill_region(const Region& region, std::span<const std::byte> value) const {
   detail::require_on(*state_->device, region, "fill");
+  detail::require_writable(region, "fill");
   if (region.bytes == 0) return;
   backend::Queue& queue = *state_->queue;
   if (std::equal(value.begin() + 1, value.end(), value.begin())) return queue.set_bytes(region, value[0]);

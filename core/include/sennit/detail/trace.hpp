@@ -73,6 +73,7 @@ Node extent();
 int group_size();
 /// These return the region's index. Every region ends with `close_region`.
 Node open_phase(const Node& count, Where where);
+void check_step(i64 step, Where where);
 Node open_loop(const Node& begin, const Node& end, const Node& step, Where where);
 void open_endless_loop(Where where);
 void open_branch(const Node& condition, Where where);
