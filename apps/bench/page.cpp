@@ -31,7 +31,7 @@ main table { width: 100%; table-layout: fixed; }
 main th { width: 4.5em; overflow-wrap: anywhere; }
 .track, .track div { height: .95em; border-radius: 2px; }
 .track { background: var(--track); }
-.share { width: 2.8em; text-align: right; font-weight: 600; }
+.share { width: 3.2em; text-align: right; font-weight: 600; }
 .rate { width: 9em; padding-right: 0; text-align: right; white-space: nowrap; }
 )";
 

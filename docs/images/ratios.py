@@ -19,12 +19,12 @@ PITCH = 21
 LEVEL = 0.03  # a ratio this near to 1 is a tie
 
 STYLE = """
-text { font: 13px Helvetica, Arial, sans-serif; fill: #1c2128 }
+text { font: 13px Helvetica, Arial, sans-serif; fill: #1c2128; stroke: #fff; stroke-width: 4px; paint-order: stroke }
 .page { fill: #fff } .faint { fill: #59636e } .heading { font-weight: bold } .end { text-anchor: end }
 .tick { text-anchor: middle } line { stroke: #e1e4e8 } line.one { stroke: #59636e }
 .win { fill: #0072b2 } .tie { fill: #8c959f } .loss { fill: #d55e00 }
 @media (prefers-color-scheme: dark) {
-  text { fill: #e6e9ed } .page { fill: #0d1117 } .faint { fill: #9aa4af }
+  text { fill: #e6e9ed; stroke: #0d1117 } .page { fill: #0d1117 } .faint { fill: #9aa4af }
   line { stroke: #2a3038 } line.one { stroke: #9aa4af } .win { fill: #3d9be0 }
 }
 """
