@@ -32,7 +32,7 @@ endif()
 
 install(EXPORT SennitTargets NAMESPACE Sennit:: DESTINATION ${package_folder})
 configure_package_config_file(cmake/SennitConfig.cmake.in SennitConfig.cmake INSTALL_DESTINATION ${package_folder})
-write_basic_package_version_file(SennitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(SennitConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/SennitConfig.cmake ${PROJECT_BINARY_DIR}/SennitConfigVersion.cmake
   cmake/SennitKokkos.cmake backends/kokkos/kokkos_threads.cpp
   cmake/SennitBenchmark.cmake core/src/benchmark/benchmark.cpp DESTINATION ${package_folder})

@@ -11,11 +11,12 @@ namespace {
 bool is_gpu(const Traits& traits) { return traits.kind == Traits::Kind::gpu; }
 
 nlohmann::ordered_json to_json(const DeviceInfo& device) {
-  if (!device.available()) return {{"name", device.name}, {"available", false}, {"reason", device.problem}};
+  if (!device.available()) return {{"name", device.name}, {"available", false}, {"problem", device.problem}};
   const Traits& traits = device.traits;
   return {{"name", device.name},
           {"available", true},
           {"model", device.model},
+          {"is_simulated", device.is_simulated},
           {"kind", is_gpu(traits) ? "gpu" : "cpu"},
           {"compute_units", traits.compute_units},
           {"subgroup_width", traits.subgroup_width},
@@ -24,8 +25,8 @@ nlohmann::ordered_json to_json(const DeviceInfo& device) {
           {"shared_bytes", traits.shared_bytes},
           {"cache_bytes", traits.cache_bytes},
           {"memory_bytes", traits.memory_bytes},
-          {"double", traits.has_double},
-          {"atomics_64_bit", traits.has_64_bit_atomics}};
+          {"has_double", traits.has_double},
+          {"has_64_bit_atomics", traits.has_64_bit_atomics}};
 }
 
 std::string summary(const DeviceInfo& device) {
@@ -47,7 +48,7 @@ void print_devices(bool as_json) {
       fmt::print("{:<14} {}\n", device.name, summary(device));
     }
   }
-  if (as_json) fmt::print("{}\n", all.dump(2));
+  if (as_json) fmt::print("{}\n", nlohmann::ordered_json{{"version", 1}, {"devices", all}}.dump(2));
 }
 
 }  // namespace sennit::app

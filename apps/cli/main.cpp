@@ -73,7 +73,11 @@ int run(int argc, char** argv) {
   add_tune_command(app);
   add_sem_command(app);
   add_table_commands(app);
-  CLI11_PARSE(app, argc, argv);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;  // CLI11's own statuses are no part of our interface
+  }
   if (std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write the result");
   return 0;

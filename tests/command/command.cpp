@@ -22,7 +22,16 @@ TEST_CASE("the command starts with no GPU and no OpenCL platform, and says why t
   CHECK(has(listed.output, "cuda           not available: "));
   CHECK(has(listed.output, "opencl         not available: "));
   CHECK(has(listed.output, "1 thread"));
-  CHECK(has(run_program({SENNIT_COMMAND, "devices", "--json"}).output, R"("name": "serial",)"));
+  const std::string json = run_program({SENNIT_COMMAND, "devices", "--json"}).output;
+  for (const char* part : {R"("version": 1,)", R"("name": "serial",)", R"("is_simulated": true,)"})
+    CHECK(has(json, part));
+}
+
+TEST_CASE("the exit status tells a mistake in the arguments from a failure") {
+  CHECK(run_program({SENNIT_COMMAND, "--help"}).status == 0);
+  CHECK(run_program({SENNIT_COMMAND, "emit", "nothing"}).status == 1);
+  CHECK(run_program({SENNIT_COMMAND, "emit", "--nothing"}).status == 2);
+  CHECK(run_program({SENNIT_COMMAND}).status == 2);
 }
 
 TEST_CASE("every kernel compiles with NVRTC, and keeps its arrays in registers") {
