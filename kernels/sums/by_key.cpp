@@ -19,6 +19,7 @@ auto count_kernel(const StagingDesign& design) {
                     const Val<u32> copy = tally.copy_for(item);
                     const int length = chunk_length(tuning, sizeof(u32));
                     walk_rows(g, tally.reader(item), tuning, keys.size(), length, [&](const Reach& reach) {
+                      tally.look_ahead(keys, reach, 1);
                       for (const Val<u32>& key : load(g, keys, reach)) tally.update(key, copy, 1);
                     });
                   });
@@ -37,7 +38,8 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
                     const Val<u32> copy = tally.copy_for(item);
                     walk_keyed_rows(
                         g, tally.reader(item), design.tuning, keys, values, parts,
-                        [&](Val<u32> key, Val<T> value) { tally.update(key, copy, cast<Result>(value)); });
+                        [&](Val<u32> key, Val<T> value) { tally.update(key, copy, cast<Result>(value)); },
+                        [&](const Reach& reach) { tally.look_ahead(keys, reach, parts); });
                   });
                   tally.drain();
                 },

@@ -77,12 +77,14 @@ std::vector<Val<T>> load(Group g, In<T> values, const Reach& reach, int parts = 
 /// The key of one part of a row: each part of a complex sum is a sum of its own.
 Val<u32> key_of_part(Val<u32> key, int part, int parts);
 
-/// Within a phase, calls `visit(key, value)` for each scalar that `reader` is to read.
+/// Within a phase, calls `visit(key, value)` for each scalar that `reader` is to read, and `prepare`, if
+/// there is one, before each reach.
 template <class T, class Visit>
 void walk_keyed_rows(Group g, const Reader& reader, const Tuning& tuning, In<u32> keys, In<T> values,
-                     int parts, const Visit& visit) {
+                     int parts, const Visit& visit, const std::function<void(const Reach&)>& prepare = {}) {
   const int length = chunk_length(tuning, std::max<int>(parts * sizeof(T), sizeof(u32)));
   walk_rows(g, reader, tuning, keys.size(), length, [&](const Reach& reach) {
+    if (prepare) prepare(reach);
     const std::vector<Val<u32>> row_keys = load(g, keys, reach);
     const std::vector<Val<T>> scalars = load(g, values, reach, parts);
     for (int i = 0; i < std::ssize(scalars); ++i)

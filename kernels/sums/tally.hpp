@@ -56,6 +56,17 @@ public:
     });
   }
 
+  /// A direct design waits for memory at most rows, so it asks early for the results of rows that are to
+  /// come.
+  void look_ahead(In<u32> keys, const Reach& reach, int parts) const {
+    constexpr int distance = 32;
+    if (!own_results_) return;
+    for (int k = 0; k < reach.chunks; ++k) {
+      const Val<u32> key = keys[min(reach.first_chunk + k + distance, cast<i32>(keys.size()) - 1)];
+      results_.prefetch(*own_results_ + key_of_part(key, 0, parts));
+    }
+  }
+
   /// A phase that passes on what the group has gathered.
   void drain() const {
     if (own_results_) return;
