@@ -28,7 +28,8 @@ struct Run {
 
 void add_step(const char* device, const std::string& name, const BenchmarkOptions& options,
               bool reproducible = false) {
-  const int steps = is_gpu(device) ? 128 : 16;
+  const bool is_slow = std::string_view(device) == "serial" && options.cells >= 64;
+  const int steps = is_gpu(device) ? 128 : is_slow ? 2 : 16;
   add({.work = fmt::format("{}/{}", name, options.cells),
        .device = device,
        .amount = static_cast<double>(steps) * options.cells * options.cells * options.cells,
@@ -52,7 +53,7 @@ bool add_steps() {
     add_step(device, "elastic_1000_stations", {.cells = cells, .stations = 1000});
     add_step(device, "elastic_1000_sources", {.cells = cells, .sources = 1000});
     add_step(device, "elastic_reproducible", {.cells = cells}, true);
-    add_step(device, "elastic", {.cells = 2 * cells});
+    add_step(device, "elastic", {.cells = cells == 24 ? 64 : 128});
   }
   return true;
 }

@@ -34,7 +34,8 @@ struct Entry {
   std::int32_t box;
 };
 
-/// The axis along which the most entries lie side by side.
+/// The axis along which the most entries lie side by side. A near tie goes to the first, so that the pieces
+/// of a warped grid all have one shape, and can be coloured with the fewest colours.
 int widest_axis(std::span<const Entry> entries) {
   Bounds centres = no_box;
   Point sizes{};
@@ -46,7 +47,8 @@ int widest_axis(std::span<const Entry> entries) {
   for (int axis = 0; axis < 3; ++axis) {
     if (sizes[axis] > 0) counts[axis] = (centres.high[axis] - centres.low[axis]) / sizes[axis];
   }
-  return static_cast<int>(std::max_element(counts.begin(), counts.end()) - counts.begin());
+  const double nearly_most = 0.8 * std::ranges::max(counts);
+  return counts[0] >= nearly_most ? 0 : counts[1] >= nearly_most ? 1 : 2;
 }
 
 void bisect(std::span<Entry> entries, std::size_t grain) {
