@@ -34,20 +34,49 @@ void add_shared_points(const Mesh& mesh, const Partition& partition, std::int32_
   }
 }
 
+/// Each rank sends its shares in the order of its own points, so as to read its arrays from end to end. Sorts
+/// `sent_points` so, from the order of their names, and returns where the peer's share for each will come.
+std::vector<std::int32_t> agree_on_order(Halo& halo) {
+  const std::vector<std::int32_t> by_name = halo.sent_points;
+  std::vector<std::int32_t> own_places(by_name.size());
+  auto first = halo.sent_points.begin();
+  std::size_t i = 0;
+  for (const Halo::Peer& peer : halo.peers) {
+    const auto end = first + static_cast<std::ptrdiff_t>(peer.count);
+    std::sort(first, end);
+    for (auto point = first; point != end; ++point, ++i)
+      own_places[i] = static_cast<std::int32_t>(std::lower_bound(first, end, by_name[i]) - first);
+    first = end;
+  }
+  std::vector<std::int32_t> their_places(by_name.size());
+  halo.start_swaps(std::as_bytes(std::span(own_places)), std::as_writable_bytes(std::span(their_places)));
+  halo.ranks->finish();
+
+  std::vector<std::int32_t> places(by_name.size());
+  std::size_t start = 0;
+  for (const Halo::Peer& peer : halo.peers) {
+    for (i = start; i < start + peer.count; ++i)
+      places[start + own_places[i]] = static_cast<std::int32_t>(by_name.size() + start) + their_places[i];
+    start += peer.count;
+  }
+  return places;
+}
+
 Halo halo_of(const SharedPoints& by_rank, const Partition& partition) {
   Halo halo{.ranks = partition.ranks};
   for (const auto& shared : by_rank) {
     halo.peers.push_back({shared.first, shared.second.size()});
     for (const auto& named : shared.second) halo.sent_points.push_back(named.second);
   }
+  if (halo.peers.empty()) return halo;
+  const std::vector<std::int32_t> their_places = agree_on_order(halo);
 
   std::vector<std::array<std::int32_t, 3>> shares;  // The point, the rank, and the place.
-  const auto sent = static_cast<std::int32_t>(halo.sent_points.size());
   std::int32_t place = 0;
   for (const Halo::Peer& peer : halo.peers) {
     for (std::size_t i = 0; i < peer.count; ++i, ++place) {
       shares.push_back({halo.sent_points[place], partition.rank(), place});
-      shares.push_back({halo.sent_points[place], peer.rank, sent + place});
+      shares.push_back({halo.sent_points[place], peer.rank, their_places[place]});
     }
   }
   std::sort(shares.begin(), shares.end());
@@ -61,7 +90,7 @@ Halo halo_of(const SharedPoints& by_rank, const Partition& partition) {
     }
     halo.terms.push_back(share[2]);
   }
-  if (!shares.empty()) halo.term_starts.push_back(static_cast<std::int32_t>(halo.terms.size()));
+  halo.term_starts.push_back(static_cast<std::int32_t>(halo.terms.size()));
   return halo;
 }
 

@@ -11,8 +11,8 @@ namespace sennit::sem {
 /// The points of one medium that this rank shares with others. All of them are boundary points.
 ///
 /// In an exchange, a rank has a list of *shares*: first its own for each of `sent_points`, and then what the
-/// peers sent for the same. Every rank adds a point's shares in the order of the ranks, so all get the same
-/// bits, and their copies of a point cannot drift apart.
+/// peers sent for those points, each in its own order. Every rank adds a point's shares in the order of the
+/// ranks, so all get the same bits, and their copies of a point cannot drift apart.
 struct Halo {
   struct Peer {
     int rank = 0;
@@ -22,7 +22,7 @@ struct Halo {
   Ranks* ranks = nullptr;
   std::vector<std::int32_t> points;       ///< In rising order.
   std::vector<Peer> peers;                ///< In rising order of rank.
-  std::vector<std::int32_t> sent_points;  ///< For each peer, in an order on which both ranks agree.
+  std::vector<std::int32_t> sent_points;  ///< For each peer, in rising order.
   std::vector<std::int32_t>
       term_starts;                  ///< The first of `terms` for each of `points`, and last their number.
   std::vector<std::int32_t> terms;  ///< The places of the shares to add up.
@@ -36,6 +36,7 @@ struct Halo {
 /// Marks the corner nodes of the medium's elements that belong to other ranks.
 std::vector<bool> foreign_nodes(const Mesh& mesh, Medium medium, const Partition& partition);
 
+/// All ranks that have elements of the medium call this together.
 Halo find_halo(const Mesh& mesh, const Topology& topology, const Schedule& schedule,
                const Numbering& numbering, const Partition& partition, int points_per_edge);
 
