@@ -55,14 +55,15 @@ Printer::Texts VectorPrinter::transposed(Id id, const Texts& rows) {
 }
 
 /// Where each lane walks through a record of its own, a buffer's lines are touched out of order, and the
-/// processor's own prefetcher falls behind.
+/// processor's own prefetcher falls behind. On Intel's cores it also does for a buffer that is only written.
 void VectorPrinter::print_look_ahead(const ir::Instruction& access) {
   constexpr i64 line_bytes = 64;
   constexpr i64 distance = 2048;
   const Lanes& index = plan_.of[access.operands[0]];
   const i64 record_bytes = index.kind == Lanes::linear ? index.stride * access.access.stride : 0;
   if (!kernel_.array_of(access).is_buffer() || access.access.offset % line_bytes != 0) return;
-  if (record_bytes <= 16 || record_bytes > 4 * line_bytes) return;
+  const i64 shortest = kernel_.array_of(access).role == ir::Role::out ? 1 : 17;
+  if (record_bytes < shortest || record_bytes > 4 * line_bytes) return;
   for (int lane = 0; lane < plan_.width; lane += std::max<i64>(line_bytes / record_bytes, 1))
     line("__builtin_prefetch((const char*)&{} + {});", in_lane(lane, [&] { return element(access); }),
          distance);

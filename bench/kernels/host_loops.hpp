@@ -59,7 +59,8 @@ void each_bin(const float* values, i64 first, i64 last, int bins, const Count& c
     std::array<int, width> found;
     for (int i = 0; i < width; ++i) {
       const float x = values[start + i] * scale;
-      found[i] = static_cast<int>((x >= 0) & (x < scale) ? x : scale);
+      const bool is_inside = (x >= 0) & (x < scale);
+      found[i] = static_cast<int>(is_inside ? x : scale);
     }
 #pragma GCC unroll 8
     for (const int bin : found) count(bin);

@@ -103,8 +103,8 @@ public:
     check_opencl(status);
     return [=, queue = queue_, all = groups * items] {
       cl_uint index = 0;
-      (check_opencl(clSetKernelArg(kernel.get(), index++, sizeof(Arguments), &arguments)),
-       ...);  // NOLINT(bugprone-sizeof-expression)
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): a buffer is passed as its handle
+      (check_opencl(clSetKernelArg(kernel.get(), index++, sizeof(Arguments), &arguments)), ...);
       check_opencl(
           clEnqueueNDRangeKernel(queue, kernel.get(), 1, nullptr, &all, &items, 0, nullptr, nullptr));
     };

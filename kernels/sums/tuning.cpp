@@ -39,6 +39,7 @@ Tuning histogram_tuning(const Traits& traits, int real_bytes) {
   Tuning tuning = keyed_tuning(traits);
   if (traits.kind == Traits::Kind::gpu) return tuning;
   tuning.group = {traits.vector_bytes / real_bytes};  // bins are found in vectors
+  tuning.chunks = 64 / tuning.group.items;
   tuning.has_spare_cell = true;
   return tuning;
 }
