@@ -82,6 +82,19 @@ TEST_CASE("a bundle for GPUs is recorded without one, and runs without NVRTC") {
 }
 #endif
 
+TEST_CASE("a bundle of version 1, put together as the manual says, opens") {
+  const auto number = [](std::size_t small) { return static_cast<char>(small) + std::string(7, '\0'); };
+  std::string bytes = "SENNITKB" + number(1);
+  for (const std::string field : {"sm_90:132", "saxpy", "0123456789abcdef0123456789abcdef", "cubin"})
+    bytes += number(field.size()) + field;
+  const test::Scratch folder;
+  const auto kernels = list_bundle(folder.write("stored", bytes + "24d8f427714a62c4156382aa6e0a28b3"));
+  REQUIRE(kernels.size() == 1);
+  CHECK(kernels[0].target == "sm_90:132");
+  CHECK(kernels[0].name == "saxpy");
+  CHECK(kernels[0].bytes == 5);
+}
+
 TEST_CASE("mistakes in recording a bundle are named, and harm no other file") {
   const test::Scratch folder;
   const std::string notes = folder.write("notes.txt", "Keep this.");
