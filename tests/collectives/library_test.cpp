@@ -250,6 +250,18 @@ TEST_CASE("selections keep their order at every size and share") {
   });
 }
 
+TEST_CASE("a selection that lists in order takes runs that are not whole bytes") {
+  const auto host = random_values<i32>(1003, -50, 49);
+  std::vector<i32> expected;
+  std::copy_if(host.begin(), host.end(), std::back_inserter(expected), [](i32 x) { return x < 40; });
+  test::on_each_device([&](const Device& device) {
+    const Selection<i32> most(Tiling{.items = 5, .rows = 2, .run = 11, .lists_in_order = true},
+                              [](Val<i32> x) { return x < 40; });
+    const Buffer keys(device, host);
+    CHECK(most.values(device.stream(), keys, keys).read() == expected);
+  });
+}
+
 TEST_CASE("flags select values of any type, and rows") {
   const Device device = Device::open("serial");
   const Buffer flags(device, std::vector<u8>{0, 2, 0, 1});
