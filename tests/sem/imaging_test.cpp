@@ -135,6 +135,14 @@ TEST_CASE_FIXTURE(
   CHECK(sac_distance("S1") == Approx(std::hypot(0.05, 1.1)));
 }
 
+TEST_CASE("a mesh too large for the kernels' files is refused beforehand") {
+  Mesh mesh;
+  mesh.element_material.resize(736'448);
+  CHECK_NOTHROW(check_fits_point_file(mesh, 8));
+  mesh.element_material.push_back(0);
+  check_error([&] { check_fits_point_file(mesh, 8); }, {"holds 736448 elements at order 8", "736449"});
+}
+
 TEST_CASE("the adjoint reference case") {
   const auto folder = reference_data("specfem/adjoint_kernels");
   if (!folder) return;

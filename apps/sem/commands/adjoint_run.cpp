@@ -60,6 +60,7 @@ void compute_kernels(PreparedCase& prepared, const RunOptions& options, const Ad
                      const Stopwatch& since_start, bool in_full) {
   const Case& simulation = prepared.simulation;
   if (simulation.snapshots.has_frames()) print_warning("an adjoint run writes no movie frames");
+  check_fits_point_file(simulation.mesh, prepared.options.order);
   prepared.keep_own_part(true);
   print_fact("set-up", fmt::format("{:.3f} s", since_start.seconds()));
   Sensitivities kernels = step_both_ways(prepared, options, sources);

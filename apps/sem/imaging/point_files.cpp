@@ -80,6 +80,16 @@ private:
 
 }  // namespace
 
+void check_fits_point_file(const Mesh& mesh, int order) {
+  const std::size_t n = order + 1;
+  const std::size_t most = INT32_MAX / (n * n * n * sizeof(float));
+  if (mesh.element_count() <= most) return;
+  throw std::runtime_error(
+      fmt::format("a kernel's file holds {} elements at order {}, but the mesh has {}; use fewer elements or "
+                  "a lower order",
+                  most, order, mesh.element_count()));
+}
+
 void write_point_file(const std::filesystem::path& folder, std::string_view name,
                       std::span<const float> values) {
   app::make_folder(folder);

@@ -8,6 +8,9 @@
 
 namespace sennit::sem {
 
+/// Throws if such a file could not hold the mesh.
+void check_fits_point_file(const Mesh& mesh, int order);
+
 /// Writes proc000000_NAME.bin: (order + 1)^3 floats for each element, in the order of the input.
 void write_point_file(const std::filesystem::path& folder, std::string_view name,
                       std::span<const float> values);
