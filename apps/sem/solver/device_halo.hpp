@@ -113,7 +113,7 @@ private:
     return true;
   }
 
-  /// The host orders the two streams: with NVIDIA's OpenCL, streams that wait for each other are very slow.
+  /// MPI has to wait for the copy anyway, so the host orders the two streams.
   void send() {
     if (!unsent_) return;
     unsent_->wait();
