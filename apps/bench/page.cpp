@@ -27,6 +27,7 @@ main { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(28em, 
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .15em .8em .15em 0; text-align: left; }
 i { display: inline-block; width: .8em; height: .8em; margin-right: .5em; border-radius: 2px; }
+body > table td:first-child { white-space: nowrap; }
 main table { width: 100%; table-layout: fixed; }
 main th { width: 4.5em; overflow-wrap: anywhere; }
 .track, .track div { height: .95em; border-radius: 2px; }

@@ -128,20 +128,6 @@ void VectorPrinter::print_in_each_lane(Id id) {
   if (has_value) define_vector(id, fmt::format("v{}_all", id));
 }
 
-/// Indices that were computed in a vector go through memory: a load costs less than taking a lane out.
-void VectorPrinter::print_scatter(Id id) {
-  const Id index = kernel_[id].operands[0];
-  if (uses_[id] > 0 || kind_of(index) != Lanes::varying || !is_pure(kernel_[index].op))
-    return print_in_each_lane(id);
-  open("");
-  line(R"({0} {1}_lanes[{2}]; store({1}_lanes, {1}); asm("" : "+m"({1}_lanes));)",
-       name_of(kernel_[index].type), value(index), plan_.width);
-  spilled_ = index;
-  print_in_each_lane(id);
-  spilled_.reset();
-  close();
-}
-
 void VectorPrinter::print_vector_store(Id id) {
   const ir::Instruction& store = kernel_[id];
   print_look_ahead(store);
@@ -164,7 +150,7 @@ void VectorPrinter::print_vector_atomic(Id id) {
   if (is_plain_sum && atomic.access.width == 1 && is_contiguous(kernel_, plan_, atomic)) {
     return add(element(atomic), plan_.width, vector(atomic.operands[1]));
   }
-  if (!is_plain_sum || !has_records(atomic)) return print_scatter(id);
+  if (!is_plain_sum || !has_records(atomic)) return print_in_each_lane(id);
   // One lane after another, as two may have the same cell.
   const Texts records = records_of(id);
   for (int lane = 0; lane < plan_.width; ++lane)

@@ -41,7 +41,7 @@ std::string VectorPrinter::value(Id id) {
     case Lanes::ordered: return "(" + expression(id) + ")";
     case Lanes::varying: break;
   }
-  name = fmt::format("{}{}[{}]", name, lane_ == lane_variable || id == spilled_ ? "_lanes" : "", lane_);
+  name = fmt::format("{}{}[{}]", name, lane_ == lane_variable ? "_lanes" : "", lane_);
   return instruction.type == Scalar::boolean && instruction.op != Op::variable ? "(" + name + " != 0)" : name;
 }
 

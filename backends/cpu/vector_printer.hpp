@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "cpu/cpp_printer.hpp"
 #include "cpu/lanes.hpp"
 
@@ -63,7 +61,6 @@ private:
   void print_vector_store(Id id);
   void print_vector_atomic(Id id);
   void print_in_each_lane(Id id);
-  void print_scatter(Id id);
   bool has_records(const ir::Instruction& access) const;
   /// Each lane's scalars of a wide store or addition, as one short vector.
   Texts records_of(Id id);
@@ -74,8 +71,6 @@ private:
   std::string lane_;
   /// The values made inside the region that is being printed lane by lane.
   std::set<Id> scalars_;
-  /// A vector whose lanes are being read from an array.
-  std::optional<Id> spilled_;
 };
 
 }  // namespace sennit::backend

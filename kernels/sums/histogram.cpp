@@ -54,6 +54,10 @@ auto histogram_kernel(const StagingDesign& design) {
                     const Val<u32> copy = tally.copy_for(item);
                     const int length = chunk_length(tuning, std::max<int>(sizeof(T), 2));
                     walk_rows(g, tally.reader(item), tuning, values.size(), length, [&](const Reach& reach) {
+                      constexpr int line_rows = 64 / sizeof(T);
+                      for (int row = 0; tuning.prefetch_rows > 0 && row < reach.chunks * g.size();
+                           row += line_rows)
+                        values.prefetch(reach.first_chunk + (tuning.prefetch_rows + row));
                       std::vector<Val<u32>> bins;  // all first, so that none waits for another's update
                       for (const Val<T>& value : load(g, values, reach))
                         bins.push_back(bin_of<Real>(cast<Real>(value), scale, shape.x));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "sennit/buffer.hpp"
+#include "sennit/kernels/tiling.hpp"
 #include "sums/staging.hpp"
 
 // How the kernels of this folder read their input. A complex number is read as two scalars.
@@ -35,14 +35,7 @@ void check_same_length(i64 keys, i64 values);
 /// Room for `needed` elements where `present` were too few, so that growing bit by bit stays cheap.
 i64 grown_capacity(i64 present, i64 needed);
 
-/// The one element of `buffer`, once the stream's work is done.
-template <class T>
-T read_one(const Stream& stream, const Buffer<T>& buffer) {
-  T value{};
-  stream.copy(buffer, std::span(&value, 1));
-  stream.synchronize();
-  return value;
-}
+using detail::tiles::read_one;
 
 /// Calls `visit(first, count)` for runs of rows that one launch can take.
 void for_each_launch(i64 rows, const std::function<void(i64, i64)>& visit);

@@ -38,8 +38,9 @@ Tuning keyed_tuning(const Traits& traits) {
 Tuning histogram_tuning(const Traits& traits, int real_bytes) {
   Tuning tuning = keyed_tuning(traits);
   if (traits.kind == Traits::Kind::gpu) return tuning;
-  tuning.group = {traits.vector_bytes / real_bytes};  // bins are found in vectors
-  tuning.chunks = 64 / tuning.group.items;
+  tuning.group = {std::min(traits.vector_bytes / real_bytes, 8)};  // bins are found in vectors
+  tuning.chunks = tuning.group.items;  // cores with wider vectors have more registers too
+  tuning.prefetch_rows = 1024;
   tuning.has_spare_cell = true;
   return tuning;
 }

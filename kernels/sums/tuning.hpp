@@ -12,6 +12,8 @@ struct Tuning {
   int chunk_bytes = 0;
   /// How many loads an item starts before it uses the first.
   int chunks = 1;
+  /// How far ahead a histogram asks for its values, if it does.
+  int prefetch_rows = 0;
   int groups = 1;
   /// Fewer rows than this do not repay the start of a group.
   i64 min_group_rows = 1;

@@ -150,6 +150,8 @@ Tuned autotune(const Device& device, const TuningSearch& search) {
   const auto timings = measure_in_turns(has_changed ? std::vector{best, usual.run} : std::vector{best});
   tuned.timing = timings.front();
   tuned.usual_timing = timings.back();
+  if (tuned.timing.seconds >= tuned.usual_timing.seconds)
+    tuned = {search.usual, timings.back(), timings.back()};
   tuned.tried = static_cast<int>(seen.size());
   remember(device.traits(), search.name, tuned.best);
   return tuned;
