@@ -125,6 +125,23 @@ TEST_CASE("a few frames give the kernels of every step, even for a rough adjoint
             sparse, Solver(host_device(), simulation, precise).run_adjoint(rough, {.stride = 1})) < 2e-3);
 }
 
+TEST_CASE("a static displacement does not leak into the kernels of an acceleration that ends abruptly") {
+  Case simulation = imaging_case();
+  simulation.settings.steps = 330;
+  simulation.settings.quantities = {Quantity::acceleration};
+  Source& source = simulation.sources[0];
+  source.kind = SourceKind::moment;
+  source.moment = {1e15, -2e15, 3e15, 1e15, 0, 0};
+  source.time_function = TimeFunction::step;
+  source.half_duration = 1;
+  const auto kernels_of = [&](int stride) {
+    return Solver(host_device(), simulation, {.double_precision = true})
+        .run_adjoint([](const std::vector<Seismogram>& forward) { return forward; }, {.stride = stride});
+  };
+  const Sensitivities truth = kernels_of(1);
+  for (const int stride : {3, 9}) CHECK(distance_between(kernels_of(stride), truth) < 0.01);
+}
+
 TEST_CASE("the frames' filter keeps the slow waves, and removes those that would pass for them") {
   const FrameRate rate = FrameRate::suited_to(1.0 / 31, 10'000);
   REQUIRE(rate.stride() == 10);
@@ -133,9 +150,10 @@ TEST_CASE("the frames' filter keeps the slow waves, and removes those that would
     for (int i = 0; i <= 200; ++i) wave[i] = std::cos(2 * std::numbers::pi * (i - 100) / period);
     return rate.filter(wave)[100];
   };
-  for (const double period : {45.0, 100.0, 1e9}) CHECK(std::abs(gain_at(period) - 1) < 1e-3);
-  for (const double period : {2.0, 7.0, 10.0, 12.5}) CHECK(std::abs(gain_at(period)) < 1e-3);
-  CHECK(FrameRate::suited_to(std::numeric_limits<double>::infinity(), 10'000).reach() == 0);
+  for (const double period : {50.0, 100.0, 1e9}) CHECK(std::abs(gain_at(period) - 1) < 1e-3);
+  for (const double period : {2.0, 4.5, 8.5, 12.5}) CHECK(std::abs(gain_at(period)) < 1e-3);
+  for (const double period : {5.0, 9.8, 10.0}) CHECK(std::abs(gain_at(period)) < 1e-10);
+  CHECK(FrameRate::suited_to(std::numeric_limits<double>::infinity(), 10'000).stride() == 3);
 }
 
 TEST_CASE("every device gives the same kernels") {
@@ -156,12 +174,13 @@ TEST_CASE("less memory means more replay, and the same kernels") {
       .progress = [&](std::int64_t done, std::int64_t total) { steps = done == total ? done : 0; }};
   Solver solver(host_device(), simulation);
   const Sensitivities kernels = solver.run_adjoint(misfit, options);
-  CHECK(steps == 2 * 41);  // Nothing is replayed.
+  constexpr int each = 40 + 1 + 15;  // With the filter's reach.
+  CHECK(steps == 2 * each);  // Nothing is replayed.
   CHECK(testing::misfit(solver.seismograms(), run(simulation)) == 0);
 
   options.memory_budget = 330'000;
   CHECK(Solver(host_device(), simulation).run_adjoint(misfit, options).beta == kernels.beta);
-  CHECK(steps > 3 * 41);
+  CHECK(steps > 3 * each);
   options.memory_budget = 1000;
   test::check_error([&] { Solver(host_device(), simulation).run_adjoint(misfit, options); },
                     {"needs at least", "0.001 MB"});

@@ -84,7 +84,7 @@ void check_adjoint_source(const Setup& setup, const Seismogram& source) {
 
 FrameRate frame_rate_for(const Setup& setup, const AdjointOptions& options) {
   // The filter would show in a record of the adjoint wavefield.
-  if (options.record_adjoint) return FrameRate(FrameRate::unfiltered_stride);
+  if (options.record_adjoint) return FrameRate(1);
   if (options.stride > 0) return FrameRate(options.stride);
   const Settings& settings = setup.simulation.settings;
   const double highest = TimeFunctions(setup.simulation, setup.survey.sources).highest_frequency();

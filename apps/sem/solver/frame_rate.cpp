@@ -2,37 +2,49 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 namespace sennit::sem {
+namespace {
+
+/// The weight of frame 0 at `position`, in the polynomial through the nearest `frames_a_side` on each side.
+///
+/// A windowed sinc would leave a ripple on the static displacement around a source. Faint as that is, the
+/// adjoint source of an acceleration, being differentiated twice, would blow it up to a tenth of the kernel.
+double lagrange_weight(double position, int frames_a_side) {
+  const double distance = std::abs(position);
+  const int before = static_cast<int>(distance);
+  double weight = 1;
+  for (int frame = before + 1 - frames_a_side; frame <= before + frames_a_side; ++frame) {
+    if (frame != 0) weight *= 1 - distance / frame;
+  }
+  return weight;
+}
+
+}  // namespace
 
 FrameRate FrameRate::suited_to(double highest_frequency, std::int64_t steps) {
+  // Frames this close hold every period of more than about 12 steps; shorter ones are a mesh's own noise.
+  constexpr int least_stride = 3;
   // Two frames a period would take an endless filter.
   constexpr double frames_in_shortest_period = 3;
   const double allowed = 1 / (frames_in_shortest_period * highest_frequency);
   // Past this, the steps that the filter adds cost more than the frames that it saves.
   const double worthwhile = std::sqrt(static_cast<double>(steps)) / 2;
-  return FrameRate(std::max(unfiltered_stride, static_cast<int>(std::min(allowed, worthwhile))));
+  return FrameRate(std::max(least_stride, static_cast<int>(std::min(allowed, worthwhile))));
 }
 
 std::vector<double> FrameRate::filter(const std::vector<double>& series) const {
   if (reach() == 0) return series;
-  // A sinc under Blackman's window.
   std::vector<double> taps;
-  for (int lag = -reach(); lag <= reach(); ++lag) {
-    const double x = std::numbers::pi * lag / stride_;
-    const double angle = std::numbers::pi * lag / reach();
-    taps.push_back((lag == 0 ? 1 : std::sin(x) / x) *
-                   (0.42 + 0.5 * std::cos(angle) + 0.08 * std::cos(2 * angle)));
-  }
-  const double gain = std::accumulate(taps.begin(), taps.end(), 0.0);
+  for (int lag = -reach(); lag <= reach(); ++lag)
+    taps.push_back(lagrange_weight(static_cast<double>(lag) / stride_, frames_a_side) / stride_);
 
   std::vector<double> padded(series.size() + taps.size());
   std::copy(series.begin(), series.end(), padded.begin() + reach());
   std::vector<double> result(series.size());
   for (std::size_t i = 0; i < result.size(); ++i)
-    result[i] = std::transform_reduce(taps.begin(), taps.end(), &padded[i], 0.0) / gain;
+    result[i] = std::transform_reduce(taps.begin(), taps.end(), &padded[i], 0.0);
   return result;
 }
 

@@ -10,9 +10,6 @@ namespace sennit::sem {
 /// provided that the adjoint sources have passed through the interpolating filter.
 class FrameRate {
 public:
-  /// Frames this close need no filter, unless both wavefields hold periods of about six steps.
-  static constexpr int unfiltered_stride = 3;
-
   explicit FrameRate(int stride) : stride_(stride) {}
   /// For a run of `steps` steps whose sources hold no more than `highest_frequency` cycles a step.
   static FrameRate suited_to(double highest_frequency, std::int64_t steps);
@@ -20,11 +17,13 @@ public:
   /// The steps from one frame to the next.
   int stride() const { return stride_; }
   /// How many steps the filter reaches to each side, and so how far both runs must go past their end.
-  int reach() const { return stride_ > unfiltered_stride ? 5 * stride_ : 0; }
+  int reach() const { return stride_ > 1 ? frames_a_side * stride_ : 0; }
   /// Takes `series` to be zero outside.
   std::vector<double> filter(const std::vector<double>& series) const;
 
 private:
+  static constexpr int frames_a_side = 5;
+
   int stride_;
 };
 
