@@ -143,6 +143,29 @@ TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of
   }
 }
 
+TEST_CASE("ranks stay in step when one has thousands of adjoint sources and the other none") {
+  Case simulation = sea_floor_case();
+  simulation.settings.steps = 130;
+  simulation.stations.resize(1);
+  constexpr int copies = 9000;
+  const auto repeated = [](int times) {
+    return [times](const std::vector<Seismogram>& forward) {
+      return forward.empty() ? forward : std::vector(times, forward.front());
+    };
+  };
+  const Sensitivities kernels = Solver(host_device(), simulation).run_adjoint(repeated(1));
+  const std::vector<std::int32_t> element_ranks = scattered_ranks(simulation.mesh, 2);
+  on_thread_ranks(2, [&](ThreadRank& rank) {
+    const Sensitivities own = Solver(host_device(), simulation, {.partition = {&rank, element_ranks}})
+                                  .run_adjoint(repeated(copies));
+    Misfit error;
+    for (std::size_t i = 0; i < own.alpha.size(); ++i)
+      error.add(own.alpha[i] / copies, kernels.alpha[125 * own.elements[i / 125] + i % 125]);
+    CHECK(error.value() < 1e-3);
+    return std::vector<Seismogram>();
+  });
+}
+
 TEST_CASE("three ranks on each device give the seismograms of one") {
   Case simulation = sea_floor_case();
   simulation.settings.steps = 24;

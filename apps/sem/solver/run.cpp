@@ -14,10 +14,12 @@ constexpr std::int64_t steps_between_watches = 100;
 /// Steps are launched in recordings of this many, which must be even.
 constexpr int recorded_steps = 16;
 
-/// Long enough to hide the wait at its end, and short enough for its tables to stay small.
-int block_steps_for(std::size_t sources, std::size_t stations) {
-  const std::size_t bytes = recorded_steps * (8 * sources + 64 * stations + 1);
-  return recorded_steps * static_cast<int>(std::clamp<std::size_t>((8 << 20) / bytes, 1, 8));
+/// Long enough to hide the wait at its end, and short enough for its tables to stay small. Ranks meet at the
+/// ends of blocks, so they must agree on it, although each may have adjoint sources of its own.
+int block_steps_for(const Setup& setup, std::size_t sources, std::size_t stations) {
+  std::array bytes{static_cast<double>(recorded_steps * (8 * sources + 64 * stations + 1))};
+  setup.maximum_over_ranks(bytes);
+  return recorded_steps * std::clamp(static_cast<int>((8 << 20) / bytes[0]), 1, 8);
 }
 
 const Case& with_checked_time_axis(const Case& simulation) {
@@ -106,7 +108,7 @@ void Setup::renumber_own_elements() {
 Run::Run(const Setup& setup, Sources sources, bool with_stations, const Run* like)
     : setup_(setup),
       sources_(std::move(sources)),
-      block_steps_(block_steps_for(sources_.count, with_stations ? setup.survey.stations.size() : 0)) {
+      block_steps_(block_steps_for(setup, sources_.count, with_stations ? setup.survey.stations.size() : 0)) {
   std::vector<AnyKernel> kernels;
   for (const auto& grid : setup.grids) {
     std::vector<std::size_t> stations;
