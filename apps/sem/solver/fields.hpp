@@ -48,15 +48,17 @@ struct Fields {
   /// more.
   static void sweep(const InOut<Value>& field, const std::vector<InOut<Increment>>& lagged,
                     const Val<i32>& point, const Val<Increment>& step) {
-    // Ahead of a wave the field fades into subnormal numbers, which are very slow on some CPUs.
-    constexpr double negligible = std::is_same_v<Real, float> ? 1e-28 : 1e-250;
     Val<Value> value = field[point];
-    for (int c = 0; c < Components; ++c) {
-      const Val<Real> moved = value[c] + part(step, c);
-      value[c] = select(abs(moved) < negligible, 0, moved);
-    }
+    for (int c = 0; c < Components; ++c) value[c] = unless_negligible(value[c] + part(step, c));
     field[point] = value;
-    if (!lagged.empty()) lagged[0][point] = increment([&](int c) { return value[c] + part(step, c); });
+    if (lagged.empty()) return;
+    lagged[0][point] = increment([&](int c) { return unless_negligible(value[c] + part(step, c)); });
+  }
+
+  /// Ahead of a wave the fields would fade into subnormal numbers, which are very slow on some CPUs.
+  static Val<Real> unless_negligible(const Val<Real>& value) {
+    constexpr double negligible = std::is_same_v<Real, float> ? 1e-28 : 1e-250;
+    return select(abs(value) < negligible, 0, value);
   }
 };
 
