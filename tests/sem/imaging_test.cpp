@@ -135,6 +135,28 @@ TEST_CASE_FIXTURE(
   CHECK(sac_distance("S1") == Approx(std::hypot(0.05, 1.1)));
 }
 
+TEST_CASE_FIXTURE(NoiseRun, "recording acceleration does not spoil a faint noise correlation") {
+  write_noise(100);
+  write("DATA/STATIONS", "S1 EX 4000 3300 0 0\nS2 EX 4050 4400 0 0\n");
+  write("NOISE_TOMOGRAPHY/nu_main", "0\n0\n0.001\n");
+  for (const int step : {1, 2}) {
+    succeed(noise_step(step, "plain"));
+    succeed(noise_step(step, "more", {"--set", "SAVE_SEISMOGRAMS_ACCELERATION=T"}));
+  }
+  succeed(compare("more", "plain", "1e-6"));
+}
+
+TEST_CASE_FIXTURE(ExampleRun, "kernels that are too faint for floats come with a warning") {
+  write("DATA/STATIONS_ADJOINT", "S1 EX 4000 3300 0 0\n");
+  for (const std::string size : {"1", "1e-40"}) {
+    std::string rows;
+    for (int i = 0; i < 100; ++i) rows += fmt::format("{} {}\n", i, size);
+    for (const std::string component : {"X", "Y", "Z"}) write("SEM/EX.S1.BX" + component + ".adj", rows);
+    const Outcome outcome = succeed(run("out", {"--set", "NSTEP=100", "--set", "SIMULATION_TYPE=3"}));
+    CHECK(holds(outcome.errors, "too faint") == (size != "1"));
+  }
+}
+
 TEST_CASE("a mesh too large for the kernels' files is refused beforehand") {
   Mesh mesh;
   mesh.element_material.resize(736'448);

@@ -131,7 +131,7 @@ TEST_CASE("a static displacement does not leak into the kernels of an accelerati
   simulation.settings.quantities = {Quantity::acceleration};
   Source& source = simulation.sources[0];
   source.kind = SourceKind::moment;
-  source.moment = {1e15, -2e15, 3e15, 1e15, 0, 0};
+  source.moment = {{{1e15, 1e15, 0}, {1e15, -2e15, 0}, {0, 0, 3e15}}};
   source.time_function = TimeFunction::step;
   source.half_duration = 1;
   const auto kernels_of = [&](int stride) {
@@ -175,7 +175,7 @@ TEST_CASE("less memory means more replay, and the same kernels") {
   Solver solver(host_device(), simulation);
   const Sensitivities kernels = solver.run_adjoint(misfit, options);
   constexpr int each = 40 + 1 + 15;  // With the filter's reach.
-  CHECK(steps == 2 * each);  // Nothing is replayed.
+  CHECK(steps == 2 * each);          // Nothing is replayed.
   CHECK(testing::misfit(solver.seismograms(), run(simulation)) == 0);
 
   options.memory_budget = 330'000;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "sem/commands/report.hpp"
 #include "sem/commands/results.hpp"
@@ -15,13 +16,23 @@
 namespace sennit::sem {
 namespace {
 
-void warn_if_all_zero(Team& team, const std::vector<Seismogram>& sources) {
+bool any_acts(Team& team, const std::vector<Seismogram>& sources) {
   const auto acts = [](const Seismogram& source) {
     return std::any_of(source.samples.begin(), source.samples.end(),
                        [](double sample) { return sample != 0; });
   };
-  if (!team.any(std::any_of(sources.begin(), sources.end(), acts)))
-    print_warning("every adjoint source is zero, and so are the kernels");
+  return team.any(std::any_of(sources.begin(), sources.end(), acts));
+}
+
+/// Kernels span several decades, and floats lose their digits below 1e-38.
+void warn_if_too_faint(Team& team, const Sensitivities& kernels) {
+  constexpr float faint = 1e-34F;
+  const auto is_strong = [](float value) { return std::abs(value) >= faint; };
+  if (team.any(std::any_of(kernels.alpha.begin(), kernels.alpha.end(), is_strong))) return;
+  print_warning(fmt::format(
+      "the vp kernel is below {:g} everywhere, too faint for the floats of its file; scale up the sources "
+      "and the observed seismograms, or the adjoint sources",
+      faint));
 }
 
 Sensitivities step_both_ways(PreparedCase& prepared, const RunOptions& options,
@@ -36,17 +47,21 @@ Sensitivities step_both_ways(PreparedCase& prepared, const RunOptions& options,
     progress.reset();
     print_fact("stepping", fmt::format("{:.3f} s for {} steps, forward and adjoint", clock.seconds(), total));
   };
+  bool acts = false;
   const auto checked_sources = [&](const std::vector<Seismogram>& forward) {
     std::vector<Seismogram> adjoint = sources(forward);
-    warn_if_all_zero(prepared.team, adjoint);
+    acts = any_acts(prepared.team, adjoint);
+    if (!acts) print_warning("every adjoint source is zero, and so are the kernels");
     return adjoint;
   };
   const int devices = static_cast<int>(prepared.devices.size());
-  return prepared.solver.run_adjoint(checked_sources,
-                                     {.memory_budget = options.replay_memory,
-                                      .ranks_on_device = (prepared.team.local_size() + devices - 1) / devices,
-                                      .record_adjoint = prepared.noise.has_value(),
-                                      .progress = show_progress});
+  Sensitivities kernels = prepared.solver.run_adjoint(
+      checked_sources, {.memory_budget = options.replay_memory,
+                        .ranks_on_device = (prepared.team.local_size() + devices - 1) / devices,
+                        .record_adjoint = prepared.noise.has_value(),
+                        .progress = show_progress});
+  if (acts) warn_if_too_faint(prepared.team, kernels);
+  return kernels;
 }
 
 /// What SAVE_MESH_FILES asks for.

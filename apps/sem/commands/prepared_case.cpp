@@ -57,7 +57,8 @@ std::optional<NoiseStep> noise_step_of(Case& simulation, const CaseOptions& opti
 int solid_cost(const Case& simulation) { return simulation.settings.attenuation.enabled ? 6 : 2; }
 
 /// Pressure and acceleration show the rounding noise of a float wavefield some fifty times as strongly as
-/// displacement does. The pressure trick is the user's own cure for that.
+/// displacement does. The pressure trick is the user's own cure for that. Noise has no static part to be rid
+/// of, and its correlations are so faint that their changes would fall out of a float's range.
 bool suits_differencing(const Case& simulation, const CaseOptions& options) {
   const std::vector<Quantity>& quantities = simulation.settings.quantities;
   const auto is_noisy = [](Quantity quantity) {
@@ -66,7 +67,7 @@ bool suits_differencing(const Case& simulation, const CaseOptions& options) {
   const bool needs_wavefield =
       simulation.snapshots.has_frames() || simulation.imaging.adjoint || options.for_gradient;
   return !needs_wavefield && !options.double_precision && !simulation.settings.pressure_trick &&
-         std::any_of(quantities.begin(), quantities.end(), is_noisy);
+         simulation.imaging.noise_step == 0 && std::any_of(quantities.begin(), quantities.end(), is_noisy);
 }
 
 }  // namespace
