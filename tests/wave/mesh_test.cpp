@@ -153,7 +153,7 @@ TEST_CASE("a station outside the mesh is moved in, with a warning") {
   add_station(simulation, {1500, 1500, -400});
   std::string warning;
   const Survey survey = survey_case(simulation, 4, [&](const std::string& text) { warning = text; });
-  CHECK(survey.stations[0].distance_moved == doctest::Approx(395));
+  CHECK(survey.stations[0].distance_moved == doctest::Approx(400));
   CHECK(warning.find("station XX.S1 is outside") != std::string::npos);
 }
 

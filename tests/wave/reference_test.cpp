@@ -12,7 +12,8 @@ TEST_CASE("sources and stations land where SPECFEM3D puts them") {
   for (const char* name : {"layered_topo_doubling", "water_over_solid", "socal_attenuation"}) {
     const auto folder = test::reference_data(std::filesystem::path("specfem") / name);
     if (!folder) return;
-    Survey survey = survey_case(load_case(*folder), 4, [](const std::string& text) { FAIL_CHECK(text); });
+    Survey survey = survey_case(
+        load_case(*folder), 4, [](const std::string& text) { FAIL_CHECK(text); }, Locate::specfem);
     survey.sources.insert(survey.sources.end(), survey.stations.begin(), survey.stations.end());
     std::ifstream positions(*folder / "positions.txt");
     std::string label;

@@ -11,20 +11,23 @@ namespace sennit::sem {
 namespace {
 
 constexpr double far_away = std::numeric_limits<double>::max();
-/// How far a reference coordinate may reach, a little beyond the element.
-constexpr double reach = 1.01;
+/// How far SPECFEM3D lets a reference coordinate reach, a little beyond the element.
+constexpr double specfem_reach = 1.01;
 /// Lengths closer than this share of an element's size are equal, for mesh files have few digits.
 constexpr double tie = 1e-7;
+constexpr int most_newton_steps = 20;
+
+/// A curved element can bulge beyond its nodes.
+Bounds box_with_margin(const Mesh& mesh, std::span<const std::int32_t> nodes) {
+  const Bounds box = box_around(mesh, nodes);
+  const Point extra = (mesh.nodes_per_edge == 2 ? specfem_reach - 1 : 0.25) * (box.high - box.low);
+  return {box.low - extra, box.high + extra};
+}
 
 std::vector<Bounds> element_boxes(const Mesh& mesh) {
-  // A curved element can bulge beyond its nodes.
-  const double margin = mesh.nodes_per_edge == 2 ? reach - 1 : 0.25;
   std::vector<Bounds> boxes(mesh.element_count());
-  parallel_for(boxes.size(), [&](std::size_t element) {
-    const Bounds box = box_around(mesh, mesh.nodes_of(element));
-    const Point extra = margin * (box.high - box.low);
-    boxes[element] = {box.low - extra, box.high + extra};
-  });
+  parallel_for(boxes.size(),
+               [&](std::size_t element) { boxes[element] = box_with_margin(mesh, mesh.nodes_of(element)); });
   return boxes;
 }
 
@@ -33,7 +36,7 @@ std::vector<Bounds> top_face_boxes(const Mesh& mesh) {
   std::vector<Bounds> boxes;
   boxes.reserve(mesh.top_faces.size());
   for (const Face face : mesh.top_faces) {
-    boxes.push_back(box_around(mesh, mesh.corners_of(face)));
+    boxes.push_back(box_with_margin(mesh, mesh.corners_of(face)));
     boxes.back().low[2] = boxes.back().high[2] = 0;
   }
   return boxes;
@@ -45,10 +48,9 @@ Point clamped(Point reference, double limit) {
 }
 
 /// Newton's method for the reference coordinates of `target`.
-Point invert(const Shape& shape, const Point& target) {
-  constexpr int most_steps = 20;
+Point invert(const Shape& shape, const Point& target, double reach) {
   Point reference{};
-  for (int step = 0; step < most_steps; ++step) {
+  for (int step = 0; step < most_newton_steps; ++step) {
     const Frame frame = shape.at(reference);
     const Point miss = 1 / frame.jacobian() * (target - frame.position);
     const Point move{dot(frame.cofactor(0), miss), dot(frame.cofactor(1), miss),
@@ -58,6 +60,26 @@ Point invert(const Shape& shape, const Point& target) {
     if (length(reference - previous) < 1e-13) break;
   }
   return reference;
+}
+
+/// The same for the point of a face that is straight above or below (x, y), or else on its edge.
+Point point_of_face_at(const Mesh& mesh, Face face, double x, double y) {
+  const Shape shape(mesh, face.element);
+  const int first = (face.axis() + 1) % 3;
+  const int second = (face.axis() + 2) % 3;
+  Point reference{};
+  reference[face.axis()] = face.is_high() ? 1 : -1;
+  for (int step = 0; step < most_newton_steps; ++step) {
+    const Frame frame = shape.at(reference);
+    const Point miss = 1 / frame.cofactor(face.axis())[2] * (Point{x, y, 0} - frame.position);
+    Point move{};
+    move[first] = cross(miss, frame.tangents[second])[2];
+    move[second] = cross(frame.tangents[first], miss)[2];
+    if (!std::isfinite(length(move))) break;
+    const Point previous = std::exchange(reference, clamped(reference + move, 1));
+    if (length(reference - previous) < 1e-13) break;
+  }
+  return shape.at(reference).position;
 }
 
 /// In single precision, as in SPECFEM3D. A station on the edge of a face is equally near to two, whose
@@ -91,21 +113,36 @@ std::array<Point, 4> nearest_cell(const std::vector<FacePoint>& points, int n, i
 
 }  // namespace
 
-Locator::Locator(const Mesh& mesh)
-    : mesh_(mesh), elements_(element_boxes(mesh)), top_faces_(top_face_boxes(mesh)) {}
+Locator::Locator(const Mesh& mesh, Locate rules)
+    : mesh_(mesh), rules_(rules), elements_(element_boxes(mesh)), top_faces_(top_face_boxes(mesh)) {}
 
 Point Locator::resolve(const Position& position) const {
-  const double z =
-      position.is_depth ? surface_height(position.x, position.y) - position.vertical : position.vertical;
-  return {position.x, position.y, z};
-}
-
-double Locator::surface_height(double x, double y) const {
+  const auto [x, y, vertical, is_depth] = position;
+  if (!is_depth) return {x, y, vertical};
   if (mesh_.top_faces.empty()) {
     throw std::runtime_error(
         "the mesh has no top faces to measure depths from; list them, or give heights with "
         "USE_SOURCES_RECEIVERS_Z = .true.");
   }
+  return {x, y, (rules_ == Locate::exact ? surface_height(x, y) : specfem_surface_height(x, y)) - vertical};
+}
+
+double Locator::surface_height(double x, double y) const {
+  double least_gap = far_away;
+  double height = 0;
+  top_faces_.search({x, y, 0}, [&](std::int32_t number) {
+    const Face face = mesh_.top_faces[number];
+    const Point point = point_of_face_at(mesh_, face, x, y);
+    const double gap = std::hypot(point[0] - x, point[1] - y);
+    const double tolerance = tie * longest_edge(mesh_, face.element);
+    if (gap < least_gap - tolerance || (gap <= least_gap + tolerance && point[2] > height)) height = point[2];
+    least_gap = std::min(least_gap, gap);
+    return least_gap + tolerance;
+  });
+  return height;
+}
+
+double Locator::specfem_surface_height(double x, double y) const {
   const int n = surface_basis_.size();
   std::array<Point, 4> cell{};
   std::pair<double, std::int32_t> nearest{far_away, 0};
@@ -138,7 +175,7 @@ Placement Locator::place(const Point& target) const {
   double least_gap = far_away;
   elements_.search(target, [&](std::int32_t element) {
     const Shape shape(mesh_, element);
-    const Point reference = invert(shape, target);
+    const Point reference = invert(shape, target, rules_ == Locate::exact ? 1 : specfem_reach);
     const double gap = length(shape.at(clamped(reference, 1)).position - target);
     const double tolerance = tie * longest_edge(mesh_, element);
     if (gap < least_gap - tolerance || (gap <= least_gap + tolerance && element < best.element)) {

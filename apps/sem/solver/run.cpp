@@ -45,7 +45,7 @@ Setup::Setup(const Device& device, const Case& simulation, const SolverOptions& 
     : device(device),
       simulation(with_checked_time_axis(simulation)),
       options(options),
-      survey(survey_case(simulation, options.order, options.warn)) {
+      survey(survey_case(simulation, options.order, options.warn, options.locate)) {
   const Topology topology(simulation.mesh);
   check_partition(simulation.mesh, topology, options.partition);
   for (const Medium medium : media()) {

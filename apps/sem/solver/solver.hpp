@@ -30,6 +30,7 @@ struct SolverOptions {
   /// `start_from`, snapshot, energy or adjoint run.
   bool differenced = false;
   Partition partition{};
+  Locate locate = Locate::exact;
 };
 
 /// The displacement of a solid at a place and a time, or in the first component the potential of a fluid.

@@ -7,8 +7,9 @@
 #include <stdexcept>
 
 #include "sem/solver/attenuation.hpp"
-#include "sem/solver/locator.hpp"
 #include "sem/solver/parallel.hpp"
+#include "sem/solver/placement.hpp"
+#include "sem/solver/shape.hpp"
 #include "sem/solver/time_functions.hpp"
 
 namespace sennit::sem {
@@ -17,14 +18,6 @@ namespace {
 constexpr int lowest_order = 2;
 constexpr int highest_order = 8;
 constexpr double points_per_wavelength = 5;
-/// A place that had to move by less than this share of its element's size counts as inside the mesh.
-constexpr double negligible_move = 1e-3;
-/// On a slope, the height that depths are measured from may lie above the mesh by up to this share.
-constexpr double surface_error = 0.25;
-
-std::string to_text(const Point& point) {
-  return fmt::format("x = {:.7g}, y = {:.7g}, z = {:.7g} m", point[0], point[1], point[2]);
-}
 
 /// The speed of the slowest wave. Throws if no material can have these properties.
 double slowest_speed(const Properties& p, bool is_solid, const Point& position, std::size_t element) {
@@ -82,67 +75,6 @@ Band attenuation_band(const AttenuationSettings& settings, double crossing_time)
   return {settings.shortest_period, settings.longest_period};
 }
 
-bool is_outside(const Mesh& mesh, const Position& asked, const Point& target, const Placement& placement) {
-  const double size = longest_edge(mesh, placement.element);
-  const Point move = placement.position - target;
-  const bool only_above = move[2] < 0 && std::hypot(move[0], move[1]) < -move[2];
-  const bool is_buried = asked.is_depth && asked.vertical >= 0;
-  return placement.distance_moved > (is_buried && only_above ? surface_error : negligible_move) * size;
-}
-
-bool is_isotropic(const std::array<Point, 3>& moment) {
-  const double mean = (moment[0][0] + moment[1][1] + moment[2][2]) / 3;
-  for (int i = 0; i < 3; ++i) {
-    Point rest = moment[i];
-    rest[i] -= mean;
-    if (length(rest) > 1e-5 * std::abs(mean)) return false;
-  }
-  return true;
-}
-
-Placement place_source(const Mesh& mesh, const Locator& locator, const Source& source) {
-  const Point target = locator.resolve(source.position);
-  const Placement placement = locator.place(target);
-  if (is_outside(mesh, source.position, target, placement)) {
-    const Bounds bounds = bounds_of(mesh);
-    throw std::runtime_error(fmt::format(
-        "{} is outside the mesh: it is at {}, and the mesh reaches from {} to {}; check its latitude "
-        "(y), longitude (x) and depth",
-        source.label, to_text(target), to_text(bounds.low), to_text(bounds.high)));
-  }
-  if (placement.medium == Medium::fluid && source.kind == SourceKind::moment &&
-      !is_isotropic(source.moment)) {
-    throw std::runtime_error(fmt::format(
-        "{} is in a fluid, at {}, but its moment tensor is not isotropic; make Mrr, Mtt and Mpp equal "
-        "and the rest zero, or move it into a solid",
-        source.label, to_text(target)));
-  }
-  return placement;
-}
-
-void place_all(const Case& simulation, const Warn& warn, Survey& survey) {
-  const Mesh& mesh = simulation.mesh;
-  const Locator locator(mesh);
-  survey.sources.resize(simulation.sources.size());
-  parallel_for(survey.sources.size(), [&](std::size_t i) {
-    survey.sources[i] = place_source(mesh, locator, simulation.sources[i]);
-  });
-
-  std::vector<Point> targets(simulation.stations.size());
-  survey.stations.resize(targets.size());
-  parallel_for(targets.size(), [&](std::size_t i) {
-    targets[i] = locator.resolve(simulation.stations[i].position);
-    survey.stations[i] = locator.place(targets[i]);
-  });
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    const Station& station = simulation.stations[i];
-    if (!is_outside(mesh, station.position, targets[i], survey.stations[i])) continue;
-    warn(fmt::format("station {}.{} is outside the mesh, at {}; it records {:.4g} m away, at {}",
-                     station.network, station.name, to_text(targets[i]), survey.stations[i].distance_moved,
-                     to_text(survey.stations[i].position)));
-  }
-}
-
 /// The trick differentiates only some sources, and the pressure from any other comes out integrated twice.
 void check_pressure_trick(const Case& simulation, const Survey& survey, const Warn& warn) {
   for (std::size_t i = 0; i < simulation.sources.size(); ++i) {
@@ -158,7 +90,7 @@ void check_pressure_trick(const Case& simulation, const Survey& survey, const Wa
 
 }  // namespace
 
-Survey survey_case(const Case& simulation, int order, const Warn& warn) {
+Survey survey_case(const Case& simulation, int order, const Warn& warn, Locate locate) {
   const Mesh& mesh = simulation.mesh;
   if (order < lowest_order || order > highest_order) {
     throw std::invalid_argument(fmt::format("the polynomial order is {}, but must be from {} to {}", order,
@@ -180,7 +112,7 @@ Survey survey_case(const Case& simulation, int order, const Warn& warn) {
   }
   survey.shortest_period = points_per_wavelength / order * crossing_time;
   if (attenuation.enabled) survey.attenuation_band = attenuation_band(attenuation, crossing_time);
-  place_all(simulation, warn, survey);
+  place_sources_and_stations(simulation, locate, warn, survey);
   if (simulation.settings.pressure_trick) check_pressure_trick(simulation, survey, warn);
   survey.start_time = TimeFunctions(simulation, survey.sources).start_time();
   return survey;

@@ -8,6 +8,12 @@
 
 namespace sennit::sem {
 
+/// The rules by which sources and stations are placed.
+enum class Locate : std::uint8_t {
+  exact,    ///< Depths are measured from the top of the mesh, and nothing lands outside the mesh.
+  specfem,  ///< From SPECFEM3D's estimate of the top, and a place may be 0.5% of an element outside.
+};
+
 /// Where a source or a station landed.
 struct Placement {
   Point position{};
@@ -39,7 +45,7 @@ struct Survey {
 
 /// Checks the mesh and places the sources and stations. Throws on an order outside 2 to 8, an inverted
 /// element, an impossible material or a source outside the mesh.
-Survey survey_case(const Case& simulation, int order, const Warn& warn);
+Survey survey_case(const Case& simulation, int order, const Warn& warn, Locate locate = Locate::exact);
 
 /// The position of every point: (order + 1)^3 for each element in the order of the input, the first reference
 /// axis fastest. Snapshots use this order too.
