@@ -16,6 +16,10 @@ void add_case_options(CLI::App& command, sem::CaseOptions& options) {
   command.add_option("--mesh", options.mesh, "A mesh folder or Gmsh file to use in place of the case's own");
   command.add_option("--order", options.order, "The polynomial order of the elements (default 4)")
       ->check(CLI::Range(2, 8));
+  command
+      .add_option("--locate", options.locate,
+                  "Place sources and stations exactly (the default), or as SPECFEM3D does")
+      ->check(CLI::IsMember({"exact", "specfem"}));
   command.add_flag("--double", options.double_precision, "Compute in double precision");
   command.add_flag("--reproducible", options.reproducible,
                    "Give the same bits on every device and thread count");
@@ -41,7 +45,7 @@ void add_run(CLI::App& parent) {
   add_output_options(command, *options);
   command
       .add_option("--checkpoint-every", options->checkpoint_every,
-                  "Steps between checkpoints; SIGTERM always writes one")
+                  "Steps between checkpoints; SIGTERM and SIGUSR1 always write one")
       ->check(step_count);
   command.add_option("--stop-after", options->stop_after, "Write a checkpoint after this step, and stop")
       ->check(step_count);

@@ -10,7 +10,7 @@ add_library(sennit_sem_case STATIC
   mesh/material_table.cpp mesh/mesh.cpp mesh/mesh_files.cpp mesh/projection.cpp mesh/tomography.cpp
   case/case.cpp case/geography.cpp case/load_case.cpp case/par_file.cpp case/par_keys.cpp case/sources.cpp
   case/stations.cpp
-  output/checkpoint.cpp output/comparison.cpp output/plots.cpp output/progress.cpp output/sac.cpp
+  output/checkpoint.cpp output/comparison.cpp output/memory.cpp output/plots.cpp output/progress.cpp output/sac.cpp
   output/snapshots.cpp output/trace.cpp output/vtk.cpp)
 target_link_libraries(sennit_sem_case PUBLIC sennit_app_common PRIVATE LibLZMA::LibLZMA PkgConfig::geographiclib PkgConfig::xxhash)
 

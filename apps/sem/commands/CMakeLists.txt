@@ -10,7 +10,8 @@ file(CONFIGURE OUTPUT example_files.inc CONTENT "@entries@" @ONLY)
 
 # All of the commands but the way to other ranks, which one of the two libraries below supplies.
 add_library(sennit_sem_tasks STATIC
-  adjoint_run.cpp compare.cpp info.cpp init.cpp prepared_case.cpp report.cpp results.cpp run.cpp stop_signal.cpp
+  adjoint_run.cpp checkpoint_file.cpp compare.cpp info.cpp init.cpp method.cpp output_claim.cpp
+  prepared_case.cpp report.cpp results.cpp run.cpp stop_signal.cpp
   ../imaging/kernel_files.cpp ../imaging/misfit.cpp ../imaging/noise.cpp ../imaging/point_files.cpp
   ../team/gather.cpp ../team/team.cpp)
 target_include_directories(sennit_sem_tasks PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

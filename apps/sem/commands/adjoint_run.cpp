@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "sem/commands/output_claim.hpp"
 #include "sem/commands/report.hpp"
 #include "sem/commands/results.hpp"
 #include "sem/imaging/kernel_files.hpp"
@@ -24,44 +26,40 @@ bool any_acts(Team& team, const std::vector<Seismogram>& sources) {
   return team.any(std::any_of(sources.begin(), sources.end(), acts));
 }
 
-/// Kernels span several decades, and floats lose their digits below 1e-38.
-void warn_if_too_faint(Team& team, const Sensitivities& kernels) {
-  constexpr float faint = 1e-34F;
-  const auto is_strong = [](float value) { return std::abs(value) >= faint; };
-  if (team.any(std::any_of(kernels.alpha.begin(), kernels.alpha.end(), is_strong))) return;
-  print_warning(fmt::format(
-      "the vp kernel is below {:g} everywhere, too faint for the floats of its file; scale up the sources "
-      "and the observed seismograms, or the adjoint sources",
-      faint));
+/// The files hold floats, which lose their digits below 1e-38 and end at 3e38.
+void check_fits_floats(const Sensitivities& kernels) {
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  const auto is_normal = [](float value) { return std::isnormal(value); };
+  const std::vector<float>& alpha = kernels.alpha;
+  const bool overflows = !std::all_of(alpha.begin(), alpha.end(), is_finite);
+  if (!overflows && std::any_of(alpha.begin(), alpha.end(), is_normal)) return;
+  throw std::runtime_error(
+      fmt::format("the kernels are too {} for the floats of their files; scale {} the adjoint sources, or in "
+                  "'sem gradient' the "
+                  "weights of --windows",
+                  overflows ? "strong" : "faint", overflows ? "down" : "up"));
 }
 
 Sensitivities step_both_ways(PreparedCase& prepared, const RunOptions& options,
                              const AdjointSources& sources) {
   const Stopwatch clock;
   std::optional<Progress> progress;
+  std::int64_t shown_total = 0;
   auto show_progress = [&](std::int64_t done, std::int64_t total) {
     if (!prepared.team.is_root() || done == 0) return;
-    if (!progress) progress.emplace(0, total);
+    if (std::exchange(shown_total, total) != total) progress.emplace(0, total);
+    if (!progress) return;
     progress->update(done, clock.seconds());
     if (done < total) return;
     progress.reset();
     print_fact("stepping", fmt::format("{:.3f} s for {} steps, forward and adjoint", clock.seconds(), total));
   };
-  bool acts = false;
-  const auto checked_sources = [&](const std::vector<Seismogram>& forward) {
-    std::vector<Seismogram> adjoint = sources(forward);
-    acts = any_acts(prepared.team, adjoint);
-    if (!acts) print_warning("every adjoint source is zero, and so are the kernels");
-    return adjoint;
-  };
   const int devices = static_cast<int>(prepared.devices.size());
-  Sensitivities kernels = prepared.solver.run_adjoint(
-      checked_sources, {.memory_budget = options.replay_memory,
-                        .ranks_on_device = (prepared.team.local_size() + devices - 1) / devices,
-                        .record_adjoint = prepared.noise.has_value(),
-                        .progress = show_progress});
-  if (acts) warn_if_too_faint(prepared.team, kernels);
-  return kernels;
+  return prepared.solver.run_adjoint(sources,
+                                     {.memory_budget = options.replay_memory,
+                                      .ranks_on_device = (prepared.team.local_size() + devices - 1) / devices,
+                                      .record_adjoint = prepared.noise.has_value(),
+                                      .progress = show_progress});
 }
 
 /// What SAVE_MESH_FILES asks for.
@@ -78,15 +76,23 @@ void compute_kernels(PreparedCase& prepared, const RunOptions& options, const Ad
   check_fits_point_file(simulation.mesh, prepared.options.order);
   prepared.keep_own_part(true);
   print_fact("set-up", fmt::format("{:.3f} s", since_start.seconds()));
-  Sensitivities kernels = step_both_ways(prepared, options, sources);
-  print_fact("imaging", fmt::format("every {} steps", kernels.stride));
+  bool acts = false;
+  Sensitivities kernels = step_both_ways(prepared, options, [&](const std::vector<Seismogram>& forward) {
+    std::vector<Seismogram> adjoint = sources(forward);
+    acts = any_acts(prepared.team, adjoint);
+    if (!acts) print_warning("every adjoint source is zero, and so are the kernels");
+    return adjoint;
+  });
+  print_fact("imaging", kernels.stride == 1 ? "every step" : fmt::format("every {} steps", kernels.stride));
   for (const KernelName& kernel : kernel_names)
     kernels.*kernel.values = prepared.gather(std::move(kernels.*kernel.values));
   const std::vector<Seismogram> recorded =
       gather_seismograms(prepared.team, std::move(kernels.adjoint_seismograms));
-  write_seismograms(prepared);
+  std::vector<Seismogram> synthetics = gather_seismograms(prepared.team, prepared.solver.seismograms());
   if (!prepared.team.is_root()) return;
 
+  write_seismograms(prepared, std::move(synthetics));
+  if (acts) check_fits_floats(kernels);
   const std::filesystem::path local = prepared.local_folder();
   const std::vector<float> strength =
       prepared.noise ? prepared.noise->strength_kernel(recorded) : std::vector<float>();
@@ -99,9 +105,11 @@ void compute_kernels(PreparedCase& prepared, const RunOptions& options, const Ad
 }  // namespace
 
 void run_adjoint_case(PreparedCase& prepared, const RunOptions& options, const Stopwatch& since_start) {
-  if (options.resume || options.checkpoint_every > 0 || options.stop_after > 0)
+  if (options.checkpoint_every > 0 || options.stop_after > 0)
     throw std::runtime_error(
-        "an adjoint run cannot be checkpointed; leave out --resume, --checkpoint-every and --stop-after");
+        "an adjoint run cannot be checkpointed; leave out --checkpoint-every and --stop-after");
+  if (options.resume)
+    print_warning("an adjoint run has no checkpoint to resume from, so it starts at its first step");
   std::vector<Seismogram> sources =
       read_adjoint_sources(prepared.options.folder / "SEM", prepared.simulation, prepared.solver.survey());
   compute_kernels(
@@ -128,6 +136,7 @@ void run_gradient(const GradientOptions& options) {
     const std::vector<Seismogram> observed =
         read_observed(options.observed, prepared.simulation, prepared.solver.survey(), print_warning);
     prepared.begin_run();
+    const OutputClaim claim(prepared);
 
     double value = 0;
     const auto sources = [&](const std::vector<Seismogram>& forward) {

@@ -19,6 +19,8 @@ struct CaseOptions {
   int order = 4;
   bool double_precision = false;
   bool reproducible = false;
+  /// "exact" or "specfem". By default the first, but a resumed run keeps its own.
+  std::string locate;
   bool for_gradient = false;  ///< An adjoint run follows, whatever the Par_file says.
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/output_file.hpp"
+#include "sem/commands/checkpoint_file.hpp"
 #include "sem/commands/report.hpp"
 #include "sem/imaging/point_files.hpp"
 #include "sem/team/gather.hpp"
@@ -56,18 +57,11 @@ std::optional<NoiseStep> noise_step_of(Case& simulation, const CaseOptions& opti
 /// The measured time of a solid element over that of a fluid one.
 int solid_cost(const Case& simulation) { return simulation.settings.attenuation.enabled ? 6 : 2; }
 
-/// Pressure and acceleration show the rounding noise of a float wavefield some fifty times as strongly as
-/// displacement does. The pressure trick is the user's own cure for that. Noise has no static part to be rid
-/// of, and its correlations are so faint that their changes would fall out of a float's range.
-bool suits_differencing(const Case& simulation, const CaseOptions& options) {
-  const std::vector<Quantity>& quantities = simulation.settings.quantities;
-  const auto is_noisy = [](Quantity quantity) {
-    return quantity == Quantity::pressure || quantity == Quantity::acceleration;
-  };
-  const bool needs_wavefield =
-      simulation.snapshots.has_frames() || simulation.imaging.adjoint || options.for_gradient;
-  return !needs_wavefield && !options.double_precision && !simulation.settings.pressure_trick &&
-         simulation.imaging.noise_step == 0 && std::any_of(quantities.begin(), quantities.end(), is_noisy);
+Method method_of(const Case& simulation, const CaseOptions& options, Team& team, const fs::path& output,
+                 bool resumes) {
+  if (!resumes || simulation.imaging.adjoint) return choose_method(simulation, options);
+  const CheckpointFile checkpoint(simulation, options, team, output);
+  return checkpoint.exists() ? checkpoint.method() : choose_method(simulation, options);
 }
 
 }  // namespace
@@ -76,7 +70,7 @@ fs::path output_folder_of(const RunOptions& options) {
   return options.output.empty() ? options.input.folder / "OUTPUT_FILES" : options.output;
 }
 
-PreparedCase::PreparedCase(const CaseOptions& input, Team& ranks, fs::path output_folder)
+PreparedCase::PreparedCase(const CaseOptions& input, Team& ranks, fs::path output_folder, bool resumes)
     : options(input),
       team(ranks),
       output(std::move(output_folder)),
@@ -85,14 +79,16 @@ PreparedCase::PreparedCase(const CaseOptions& input, Team& ranks, fs::path outpu
       simulation(load_with_model(options, team, output)),
       noise(noise_step_of(simulation, options, output)),
       element_ranks(team.divide(simulation.mesh, solid_cost(simulation))),
-      differenced(suits_differencing(simulation, options)),
+      method(method_of(simulation, options, team, output, resumes)),
       solver(device, simulation,
              {.order = options.order,
               .double_precision = options.double_precision,
               .warn = print_warning,
               .reproducible = options.reproducible,
-              .differenced = differenced,
-              .partition = {team.size() > 1 ? &team : nullptr, element_ranks}}) {}
+              .differenced = method.differenced,
+              .summed = method.summed,
+              .partition = {team.size() > 1 ? &team : nullptr, element_ranks},
+              .locate = method.locate}) {}
 
 fs::path PreparedCase::local_folder() const {
   return resolve_local_path(simulation.imaging.local_path, options.folder, output);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sem/commands/commands.hpp"
+#include "sem/commands/method.hpp"
 #include "sem/imaging/noise.hpp"
 #include "sem/solver/solver.hpp"
 #include "sem/team/team.hpp"
@@ -10,8 +10,10 @@ namespace sennit::sem {
 
 /// A case read from its files and set up on a device, by one rank of a team.
 struct PreparedCase {
-  /// Without an output folder, a noise step needs nothing from the step before.
-  PreparedCase(const CaseOptions& input, Team& ranks, std::filesystem::path output_folder = {});
+  /// Without an output folder, a noise step needs nothing from the step before. With `resumes`, the method
+  /// is that of the checkpoint there, if there is one.
+  PreparedCase(const CaseOptions& input, Team& ranks, std::filesystem::path output_folder = {},
+               bool resumes = false);
 
   /// Prints the device, the mesh, how the ranks share it, and the time axis.
   void print_summary() const;
@@ -34,7 +36,7 @@ struct PreparedCase {
   Case simulation;
   std::optional<NoiseStep> noise;
   std::vector<std::int32_t> element_ranks;
-  bool differenced;  ///< See `SolverOptions`.
+  Method method;
   Solver solver;
 
 private:

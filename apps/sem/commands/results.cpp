@@ -10,7 +10,6 @@
 #include "sem/output/plots.hpp"
 #include "sem/output/sac.hpp"
 #include "sem/output/trace.hpp"
-#include "sem/team/gather.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -25,9 +24,7 @@ std::vector<double> distances_from(const Point& source, const Survey& survey) {
 
 }  // namespace
 
-void write_seismograms(const PreparedCase& prepared) {
-  std::vector<Seismogram> seismograms = gather_seismograms(prepared.team, prepared.solver.seismograms());
-  if (!prepared.team.is_root()) return;
+void write_seismograms(const PreparedCase& prepared, std::vector<Seismogram> seismograms) {
   const Survey& survey = prepared.solver.survey();
   const Point& source = survey.sources.front().position;
   if (prepared.noise) prepared.noise->take_surface(seismograms, source);
@@ -72,23 +69,29 @@ Movies::Movies(const PreparedCase& prepared)
   if (wanted.volume) volume_ = PointPicture::volume(positions, survey.order);
 }
 
-void Movies::step_with_frame(Solver& solver) const {
+std::vector<std::vector<float>> Movies::step_with_frame(Solver& solver) const {
   std::vector<std::vector<float>> values = solver.step_with_snapshot(quantities_);
   for (std::vector<float>& field : values) field = prepared_.gather(std::move(field));
+  return values;
+}
+
+void Movies::write_frames(std::span<const std::vector<float>> values, std::int64_t step) const {
   std::vector<VtkField> fields(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) fields[i] = {name_of(quantities_[i]), values[i]};
-  if (surface_) write_frame("surface", *surface_, fields, solver.steps_done());
-  if (volume_) write_frame("volume", *volume_, fields, solver.steps_done());
+  if (surface_) write_frame("surface", *surface_, fields, step);
+  if (volume_) write_frame("volume", *volume_, fields, step);
 }
 
 void Movies::write_frame(std::string_view movie, const PointPicture& picture,
                          std::span<const VtkField> fields, std::int64_t step) const {
+  const auto name_at = [&](std::int64_t frame) { return fmt::format("{}_{:06}.vtu", movie, frame); };
+  picture.write(folder_ / name_at(step), fields);
   // The list includes the frames from before a checkpoint, and is renewed so that a run can be watched.
   std::vector<VtkFrame> frames;
-  for (std::int64_t frame = case_.snapshots.stride; frame <= step; frame += case_.snapshots.stride)
-    frames.push_back({start_time_ + static_cast<double>(frame - 1) * case_.settings.dt,
-                      fmt::format("{}_{:06}.vtu", movie, frame)});
-  picture.write(folder_ / frames.back().file_name, fields);
+  for (std::int64_t frame = case_.snapshots.stride; frame <= step; frame += case_.snapshots.stride) {
+    if (std::filesystem::is_regular_file(folder_ / name_at(frame)))
+      frames.push_back({start_time_ + static_cast<double>(frame - 1) * case_.settings.dt, name_at(frame)});
+  }
   write_pvd(folder_ / fmt::format("{}.pvd", movie), frames);
 }
 

@@ -7,8 +7,8 @@
 
 namespace sennit::sem {
 
-/// Gathers the seismograms of a finished run; rank 0 writes them as text and SAC, with their record section.
-void write_seismograms(const PreparedCase& prepared);
+/// Writes the gathered seismograms of a finished run as text and SAC, with their record section.
+void write_seismograms(const PreparedCase& prepared, std::vector<Seismogram> seismograms);
 
 /// The VTK files that a case asks for.
 class Movies {
@@ -16,8 +16,9 @@ public:
   /// Writes the mesh and the material at once.
   explicit Movies(const PreparedCase& prepared);
 
-  /// Takes the solver's next step, and writes the frames of that step.
-  void step_with_frame(Solver& solver) const;
+  /// Takes the solver's next step. Rank 0 gets the values of its frames.
+  std::vector<std::vector<float>> step_with_frame(Solver& solver) const;
+  void write_frames(std::span<const std::vector<float>> values, std::int64_t step) const;
 
 private:
   void write_frame(std::string_view movie, const PointPicture& picture, std::span<const VtkField> fields,

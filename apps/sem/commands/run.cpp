@@ -3,18 +3,16 @@
 #include <algorithm>
 
 #include "sem/commands/adjoint_run.hpp"
-#include "sem/commands/prepared_case.hpp"
+#include "sem/commands/checkpoint_file.hpp"
+#include "sem/commands/output_claim.hpp"
 #include "sem/commands/report.hpp"
 #include "sem/commands/results.hpp"
 #include "sem/commands/stop_signal.hpp"
-#include "sem/output/checkpoint.hpp"
 #include "sem/output/progress.hpp"
 #include "sem/team/gather.hpp"
 
 namespace sennit::sem {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::int64_t next_multiple(std::int64_t step, std::int64_t period) { return (step / period + 1) * period; }
 
@@ -27,23 +25,24 @@ public:
         team_(prepared.team),
         case_(prepared.simulation),
         solver_(prepared.solver),
-        checkpoint_(prepared.output / "checkpoint.bin"),
-        fingerprint_(fingerprint_of(case_, options.input.order, options.input.double_precision) +
-                     2 * (team_.size() - 1) + (prepared.differenced ? 1 : 0)),
+        checkpoint_(case_, options.input, team_, prepared.output),
         movies_(prepared) {}
 
   void resume_if_asked() {
-    const bool exists = fs::exists(checkpoint_);
+    const bool exists = checkpoint_.exists();
     if (exists && options_.resume) {
-      solver_.restore(own_state(team_, read_state(checkpoint_state, checkpoint_, fingerprint_)));
+      checkpoint_.restore(solver_);
       owns_checkpoint_ = true;
-      print_fact("resumed", fmt::format("after step {}", solver_.steps_done()));
+      print_fact("resumed", fmt::format("after step {}{}", solver_.steps_done(),
+                                        prepared_.method.locate == Locate::specfem
+                                            ? ", with the positions of --locate specfem"
+                                            : ""));
     } else if (exists) {
       print_warning(fmt::format("starting again, although '{}' exists; --resume would go on from it",
-                                checkpoint_.string()));
+                                checkpoint_.path().string()));
     } else if (options_.resume) {
       print_warning(fmt::format("there is no '{}' to resume from, so the run starts at its first step",
-                                checkpoint_.string()));
+                                checkpoint_.path().string()));
     }
   }
 
@@ -54,17 +53,21 @@ public:
     step_to(options_.stop_after > 0 ? std::min(options_.stop_after, total) : total, stop);
     if (solver_.steps_done() == total) return finish();
 
+    const bool is_signalled = team_.any(stop.received() != nullptr);
     save();
-    const std::string state =
-        fmt::format("after step {} of {}; repeat the command with --resume to go on from '{}'",
-                    solver_.steps_done(), total, checkpoint_.string());
-    if (team_.any(stop.received() != nullptr))
+    if (!is_signalled) return print_fact("stopped", how_to_resume());
+    if (team_.is_root()) {
       throw std::runtime_error(
-          fmt::format("stopped by {} {}", stop.received() ? stop.received() : "a signal", state));
-    print_fact("stopped", state);
+          fmt::format("stopped by {} {}", stop.received() ? stop.received() : "a signal", how_to_resume()));
+    }
   }
 
 private:
+  std::string how_to_resume() const {
+    return fmt::format("after step {} of {}; repeat the command with --resume to go on from '{}'",
+                       solver_.steps_done(), case_.settings.steps, checkpoint_.path().string());
+  }
+
   void step_to(std::int64_t last, const StopSignal& stop) {
     const std::int64_t first = solver_.steps_done();
     const Stopwatch clock;
@@ -100,7 +103,10 @@ private:
     if (options_.checkpoint_every > 0) end = std::min(end, next_multiple(done, options_.checkpoint_every));
     if (case_.snapshots.has_frames()) {
       const std::int64_t frame = next_multiple(done, case_.snapshots.stride);
-      if (frame == done + 1) return movies_.step_with_frame(solver_);
+      if (frame == done + 1) {
+        const std::vector<std::vector<float>> values = movies_.step_with_frame(solver_);
+        return write_or_save([&] { movies_.write_frames(values, frame); });
+      }
       end = std::min(end, frame - 1);
     }
     // Batches grow until the wait after each costs nothing, while a signal is still answered at once.
@@ -111,23 +117,34 @@ private:
   }
 
   void save() {
-    const std::vector<std::byte> state = join_states(team_, solver_.save());
-    if (team_.is_root()) write_state(checkpoint_state, checkpoint_, fingerprint_, state);
+    checkpoint_.save(solver_, prepared_.method);
     owns_checkpoint_ = true;
+    team_.meet();
   }
 
-  /// A kill during a write leaves a temporary file of the same size, which goes too.
-  void remove_checkpoint() const {
-    fs::remove(checkpoint_);
-    for (const auto& entry : fs::directory_iterator(prepared_.output)) {
-      const std::string path = entry.path().string();
-      if (path.starts_with(checkpoint_.string() + ".") && path.ends_with(".partial")) fs::remove(path);
+  /// Rank 0 calls `write`. If that fails, the run ends with a checkpoint.
+  void write_or_save(const std::function<void()>& write) {
+    std::optional<std::string> failure;
+    try {
+      if (team_.is_root()) write();
+    } catch (const std::exception& error) {
+      failure = describe_failure(error);
     }
+    if (!team_.any(failure.has_value())) return;
+    try {
+      save();
+    } catch (const std::exception& error) {
+      if (!failure) throw;
+      throw std::runtime_error(
+          fmt::format("{}; nor could the run be saved: {}", *failure, describe_failure(error)));
+    }
+    if (failure) throw std::runtime_error(fmt::format("{}; the run is saved {}", *failure, how_to_resume()));
   }
 
-  void finish() const {
-    write_seismograms(prepared_);
-    if (owns_checkpoint_ && team_.is_root()) remove_checkpoint();
+  void finish() {
+    std::vector<Seismogram> seismograms = gather_seismograms(team_, solver_.seismograms());
+    write_or_save([&] { write_seismograms(prepared_, std::move(seismograms)); });
+    if (owns_checkpoint_ && team_.is_root()) checkpoint_.remove();
   }
 
   const RunOptions& options_;
@@ -135,8 +152,7 @@ private:
   Team& team_;
   const Case& case_;
   Solver& solver_;
-  fs::path checkpoint_;
-  std::uint64_t fingerprint_;
+  CheckpointFile checkpoint_;
   Movies movies_;
   bool owns_checkpoint_ =
       false;  ///< The checkpoint is this run's, and so is useless once the run is complete.
@@ -148,8 +164,9 @@ private:
 void run_case(const RunOptions& options) {
   work_as_team([&](Team& team) {
     const Stopwatch clock;
-    PreparedCase prepared(options.input, team, output_folder_of(options));
+    PreparedCase prepared(options.input, team, output_folder_of(options), options.resume);
     prepared.begin_run();
+    const OutputClaim claim(prepared);
     if (prepared.simulation.imaging.adjoint) return run_adjoint_case(prepared, options, clock);
 
     Run run(prepared, options);

@@ -8,7 +8,9 @@ namespace {
 // Any thread may get the signal, a driver's included.
 std::atomic<const char*> received_signal = nullptr;
 
-void note_signal(int signal) { received_signal = signal == SIGTERM ? "SIGTERM" : "SIGINT"; }
+void note_signal(int signal) {
+  received_signal = signal == SIGTERM ? "SIGTERM" : signal == SIGUSR1 ? "SIGUSR1" : "SIGINT";
+}
 
 }  // namespace
 
@@ -16,15 +18,15 @@ StopSignal::StopSignal() {
   received_signal = nullptr;
   struct sigaction action {};
   action.sa_handler = note_signal;
-  action.sa_flags = SA_RESTART;  // Batch systems and `timeout` may send SIGTERM more than once.
-  sigaction(SIGTERM, &action, &earlier_terminate_);
-  action.sa_flags |= SA_RESETHAND;
-  sigaction(SIGINT, &action, &earlier_interrupt_);
+  for (std::size_t i = 0; i < signals.size(); ++i) {
+    // Batch systems and `timeout` may send their signal more than once.
+    action.sa_flags = signals[i] == SIGINT ? SA_RESTART | SA_RESETHAND : SA_RESTART;
+    sigaction(signals[i], &action, &earlier_[i]);
+  }
 }
 
 StopSignal::~StopSignal() {
-  sigaction(SIGTERM, &earlier_terminate_, nullptr);
-  sigaction(SIGINT, &earlier_interrupt_, nullptr);
+  for (std::size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &earlier_[i], nullptr);
 }
 
 const char* StopSignal::received() const { return received_signal; }

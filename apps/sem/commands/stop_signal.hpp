@@ -1,11 +1,12 @@
 #pragma once
 
+#include <array>
 #include <csignal>
 
 namespace sennit::sem {
 
-/// While one exists, SIGTERM and SIGINT ask for a stop instead of ending the process. A second SIGINT ends
-/// it.
+/// While one exists, SIGTERM, SIGUSR1 and SIGINT ask for a stop instead of ending the process. A second
+/// SIGINT ends it.
 class StopSignal {
 public:
   StopSignal();
@@ -13,12 +14,13 @@ public:
   StopSignal& operator=(const StopSignal&) = delete;
   ~StopSignal();
 
-  /// "SIGTERM" or "SIGINT" once one has come, and null until then.
+  /// The name of the signal once one has come, and null until then.
   const char* received() const;
 
 private:
-  struct sigaction earlier_terminate_ {};
-  struct sigaction earlier_interrupt_ {};
+  static constexpr std::array signals{SIGTERM, SIGUSR1, SIGINT};
+
+  std::array<struct sigaction, signals.size()> earlier_{};
 };
 
 }  // namespace sennit::sem

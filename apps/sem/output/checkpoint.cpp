@@ -10,15 +10,6 @@
 namespace sennit::sem {
 namespace {
 
-/// Documented in docs/sem-output.md.
-struct StateHeader {
-  std::array<char, 8> magic{};
-  std::uint64_t version = 0;
-  std::uint64_t fingerprint = 0;
-  std::uint64_t state_size = 0;
-  std::uint64_t state_hash = 0;
-};
-
 class Hasher {
 public:
   /// For values without padding.
@@ -87,40 +78,55 @@ std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_prec
 }
 
 void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
-                 std::span<const std::byte> state) {
+                 std::span<const std::byte> state, std::uint64_t method) {
   StateHeader header{.version = kind.version,
                      .fingerprint = fingerprint,
                      .state_size = state.size(),
-                     .state_hash = XXH3_64bits(state.data(), state.size())};
+                     .state_hash = XXH3_64bits_withSeed(state.data(), state.size(), method),
+                     .method = method};
   kind.magic.copy(header.magic.data(), header.magic.size());
-  const std::array<std::string_view, 2> pieces{{{reinterpret_cast<const char*>(&header), sizeof header},
+  const std::array<std::string_view, 2> pieces{{{reinterpret_cast<const char*>(&header), header.size()},
                                                 {reinterpret_cast<const char*>(state.data()), state.size()}}};
   app::write_file(path, pieces, app::Durability::on_disk);
 }
 
+void refuse_state(const StateKind& kind, const std::filesystem::path& path, std::string_view problem) {
+  throw std::runtime_error(
+      fmt::format("cannot {} '{}': {}; {}", kind.use, path.string(), problem, kind.way_out));
+}
+
+StateHeader read_state_header(const StateKind& kind, const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) refuse_state(kind, path, "it cannot be opened");
+  StateHeader header;
+  file.read(reinterpret_cast<char*>(&header), sizeof header);
+  if (static_cast<std::size_t>(file.gcount()) < header.size() ||
+      std::string_view(header.magic.data(), header.magic.size()) != kind.magic)
+    refuse_state(kind, path, "it is another kind of file");
+  if (header.version < 1 || header.version > kind.version) {
+    refuse_state(kind, path,
+                 fmt::format("it has version {}, and this program reads up to version {}", header.version,
+                             kind.version));
+  }
+  if (header.version == 1) header.method = 0;
+  return header;
+}
+
 std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::path& path,
                                   std::uint64_t fingerprint) {
-  auto refuse = [&](std::string_view problem) {
-    throw std::runtime_error(
-        fmt::format("cannot {} '{}': {}; {}", kind.use, path.string(), problem, kind.way_out));
-  };
-  std::ifstream file(path, std::ios::binary);
-  StateHeader header;
-  if (!file) refuse("it cannot be opened");
-  if (!file.read(reinterpret_cast<char*>(&header), sizeof header) ||
-      std::string_view(header.magic.data(), header.magic.size()) != kind.magic)
-    refuse("it is another kind of file");
-  if (header.version != kind.version)
-    refuse(fmt::format("it has version {}, and this program reads version {}", header.version, kind.version));
+  const auto refuse = [&](std::string_view problem) { refuse_state(kind, path, problem); };
+  const StateHeader header = read_state_header(kind, path);
   if (header.fingerprint != fingerprint)
     refuse(fmt::format("{} have changed since it was written", kind.fingerprinted));
-  const std::uintmax_t size = std::filesystem::file_size(path) - sizeof header;
+  const std::uintmax_t size = std::filesystem::file_size(path) - header.size();
   if (size != header.state_size)
     refuse(fmt::format("it is damaged: its state has {} bytes, not {}", size, header.state_size));
 
   std::vector<std::byte> state(size);
+  std::ifstream file(path, std::ios::binary);
+  file.seekg(static_cast<std::streamoff>(header.size()));
   file.read(reinterpret_cast<char*>(state.data()), std::ssize(state));
-  if (!file || XXH3_64bits(state.data(), state.size()) != header.state_hash)
+  if (!file || XXH3_64bits_withSeed(state.data(), state.size(), header.method) != header.state_hash)
     refuse("it is damaged: its checksum is wrong");
   return state;
 }

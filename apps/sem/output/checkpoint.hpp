@@ -25,19 +25,37 @@ struct StateKind {
 };
 
 inline constexpr StateKind checkpoint_state{
-    "SENNITCK", 1, "resume from",
+    "SENNITCK", 2, "resume from",
     "the mesh, materials, sources, stations, settings, order, precision or number of ranks",
     "run without --resume to start again"};
 inline constexpr StateKind noise_state{"SENNITNS", 1, "take the noise from",
                                        "the mesh, materials, time axis or order",
                                        "run NOISE_TOMOGRAPHY = 1 first, with the same output folder"};
 
+/// The start of a state's file, as docs/sem-output.md lists it.
+struct StateHeader {
+  std::array<char, 8> magic{};
+  std::uint64_t version = 0;
+  std::uint64_t fingerprint = 0;
+  std::uint64_t state_size = 0;
+  std::uint64_t state_hash = 0;
+  std::uint64_t method = 0;  ///< How the run was computed. Not in version 1.
+
+  std::size_t size() const { return version == 1 ? offsetof(StateHeader, method) : sizeof(StateHeader); }
+};
+
 /// The file at `path` is replaced only once the new one is whole and on the disk.
 void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
-                 std::span<const std::byte> state);
+                 std::span<const std::byte> state, std::uint64_t method = 0);
 
-/// Throws if the file is damaged, of another version, or from a run with another fingerprint.
+/// Throws if the file is of another kind or of a later version.
+StateHeader read_state_header(const StateKind& kind, const std::filesystem::path& path);
+
+/// Throws also if the file is damaged, or from a run with another fingerprint.
 std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::path& path,
                                   std::uint64_t fingerprint);
+
+[[noreturn]] void refuse_state(const StateKind& kind, const std::filesystem::path& path,
+                               std::string_view problem);
 
 }  // namespace sennit::sem

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace sennit::sem {
@@ -30,6 +31,8 @@ struct Seismogram {
   double interval = 0;  ///< The time between samples.
   std::vector<double> samples;
 
+  /// Lists of seismograms are sorted by this.
+  auto key() const { return std::tuple(station, quantity, component); }
   double time_of(std::size_t sample) const { return start + static_cast<double>(sample) * interval; }
   double end() const { return time_of(samples.size() - 1); }
 };

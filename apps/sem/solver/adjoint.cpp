@@ -3,14 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <stdexcept>
 #include <utility>
 
 #include "sem/solver/frame_rate.hpp"
+#include "sem/solver/gain.hpp"
 #include "sem/solver/imager.hpp"
 #include "sem/solver/parallel.hpp"
 #include "sem/solver/replay.hpp"
+#include "sem/solver/series.hpp"
 #include "sem/solver/time_functions.hpp"
 
 namespace sennit::sem {
@@ -91,6 +94,32 @@ FrameRate frame_rate_for(const Setup& setup, const AdjointOptions& options) {
   return FrameRate::suited_to(highest * settings.dt, settings.steps);
 }
 
+/// The share of the kernels that frames at `rate` would miss, over all ranks. A source whose seismogram was
+/// not recorded at every step stands in for it, and is judged apart, as its unit is another.
+double share_missed(const Setup& setup, const FrameRate& rate, const std::vector<Seismogram>& sources,
+                    const std::vector<Seismogram>& forward) {
+  std::vector<std::array<double, 4>> shares(sources.size());
+  parallel_for(sources.size(), [&](std::size_t i) {
+    const Seismogram& source = sources[i];
+    const auto holds = [&](const auto& grid) {
+      return grid->holds(setup.survey.stations[source.station].element);
+    };
+    if (std::none_of(setup.grids.begin(), setup.grids.end(), holds)) return;
+    const auto found = std::partition_point(
+        forward.begin(), forward.end(), [&](const Seismogram& trace) { return trace.key() < source.key(); });
+    const bool is_recorded = found != forward.end() && found->key() == source.key() &&
+                             found->samples.size() == source.samples.size();
+    const auto [whole, missed] = rate.overlap(source.samples, is_recorded ? found->samples : source.samples);
+    shares[i] =
+        is_recorded ? std::array<double, 4>{whole, missed, 0, 0} : std::array<double, 4>{0, 0, whole, missed};
+  });
+  std::array<double, 4> sums{};
+  for (const auto& share : shares)
+    std::transform(sums.begin(), sums.end(), share.begin(), sums.begin(), std::plus());
+  setup.sum_over_ranks(sums);
+  return std::max(sums[0] > 0 ? sums[1] / sums[0] : 0, sums[2] > 0 ? sums[3] / sums[2] : 0);
+}
+
 /// A CPU's memory has other uses too.
 double default_budget(const Traits& traits, std::size_t wavefield_bytes, int ranks_on_device) {
   const double spare =
@@ -104,26 +133,16 @@ class AdjointRun {
 public:
   AdjointRun(const Setup& setup, Run& forward, const AdjointSources& make_sources,
              const AdjointOptions& options)
-      : setup_(setup),
-        forward_(forward),
-        make_sources_(make_sources),
-        options_(options),
-        rate_(frame_rate_for(setup, options)),
-        // The last sample of a velocity or an acceleration depends on the step after it.
-        steps_(setup.simulation.settings.steps + (options.record_adjoint ? 0 : 1 + rate_.reach())) {
-    for (std::size_t i = 0; i < forward.parts().size(); ++i) {
-      const auto adjoint = [this, i]() -> const Domain& { return *adjoint_->parts()[i].domain; };
-      imagers_.push_back(make_imager(forward.parts()[i], adjoint, setup.options.double_precision));
-    }
-    const ReplayShape shape = choose_shape();
-    segment_steps_ = shape.segment_frames * rate_.stride();
-    segments_ = (steps_ + segment_steps_ - 1) / segment_steps_;
-    moves_ = plan_replay(segments_, shape.checkpoints);
-  }
+      : setup_(setup), forward_(forward), make_sources_(make_sources), options_(options) {}
 
   Sensitivities run() {
-    total_ = play(false);
+    plan(frame_rate_for(setup_, options_));
     play(true);
+    if (!adjoint_) {
+      forward_.restart();
+      plan(FrameRate(needed_stride_));
+      play(true);
+    }
     forward_.rewind(setup_.simulation.settings.steps);
     return collect();
   }
@@ -133,6 +152,23 @@ private:
     std::int64_t step = 0;
     std::vector<Buffer<std::byte>> arrays;
   };
+
+  void plan(const FrameRate& rate) {
+    rate_ = rate;
+    // The last sample of a velocity or an acceleration depends on the step after it.
+    steps_ = setup_.simulation.settings.steps + (options_.record_adjoint ? 0 : 1 + rate_.reach());
+    checkpoints_.clear();
+    imagers_.clear();
+    for (std::size_t i = 0; i < forward_.parts().size(); ++i) {
+      const auto adjoint = [this, i]() -> const Domain& { return *adjoint_->parts()[i].domain; };
+      imagers_.push_back(make_imager(forward_.parts()[i], adjoint, setup_.options.double_precision));
+    }
+    const ReplayShape shape = choose_shape();
+    segment_steps_ = shape.segment_frames * rate_.stride();
+    segments_ = (steps_ + segment_steps_ - 1) / segment_steps_;
+    moves_ = plan_replay(segments_, shape.checkpoints);
+    total_ = play(false);
+  }
 
   std::vector<Buffer<std::byte>> forward_state() const {
     std::vector<Buffer<std::byte>> arrays;
@@ -160,6 +196,7 @@ private:
   }
 
   /// Goes through the plan, and returns the number of steps that it takes. Unless `for_real`, it only counts.
+  /// It stops after the forward run if the adjoint sources turn out to need closer frames.
   std::int64_t play(bool for_real) {
     std::int64_t taken = 0;
     std::int64_t step = 0;
@@ -171,7 +208,7 @@ private:
       } else if (move.kind == ReplayMove::Kind::reverse) {
         const std::int64_t start = start_of(move.index);
         const std::int64_t end = start_of(move.index + 1);
-        if (for_real) reverse(start, end, taken);
+        if (for_real && !reverse(start, end, taken)) break;
         taken += 2 * (end - start);
       } else {
         if (move.index >= std::ssize(checkpoints_)) checkpoints_.resize(move.index + 1);
@@ -195,7 +232,7 @@ private:
   }
 
   /// Adjoint step i belongs with forward step `steps_` - 1 - i.
-  void reverse(std::int64_t start, std::int64_t end, std::int64_t taken) {
+  bool reverse(std::int64_t start, std::int64_t end, std::int64_t taken) {
     constexpr std::int64_t steps_between_reports = 64;
     const auto at_frames = [&](std::int64_t step, Run::Moment moment, auto action) {
       if (moment == Run::Moment::before && taken++ % steps_between_reports == 0)
@@ -205,42 +242,38 @@ private:
     };
     forward_.advance_to(
         end, [&](std::int64_t step, Run::Moment moment) { at_frames(step, moment, &Imager::keep); });
+    if (needed_stride_ == 0) ask_for_sources();
+    if (needed_stride_ < rate_.stride()) return false;
     if (!adjoint_) start_adjoint();
     adjoint_->advance_to(steps_ - start, [&](std::int64_t step, Run::Moment moment) {
       at_frames(steps_ - 1 - step, moment, &Imager::correlate);
     });
+    return true;
   }
 
-  /// About how far a source moves its points in one step at its strongest; zero if it is another rank's.
-  double kick_of(const Seismogram& source) const {
-    const Mesh& mesh = setup_.simulation.mesh;
-    const Placement& station = setup_.survey.stations[source.station];
-    double kick = 0;
-    for (const auto& grid : setup_.grids) {
-      if (!grid->holds(station.element)) continue;
-      double force = 0;
-      for (const Point& part : adjoint_forces(*grid, station, source)) force += length(part);
-      const double mass = grid->constitution.inertia(mesh.material_of(station.element).at(station.position)) *
-                          std::pow(longest_edge(mesh, station.element) / grid->basis.order(), 3);
-      for (const double amplitude : source.samples) kick = std::max(kick, std::abs(amplitude) * force / mass);
-    }
-    return kick * std::pow(setup_.simulation.settings.dt, 2);
-  }
-
-  /// A misfit has any size, so the sources are scaled to keep the adjoint field well inside a float's range.
-  void start_adjoint() {
-    sources_ = make_sources_(forward_.seismograms());
-    std::array<double, 1> kicks{};
+  /// A misfit may be made of periods that the time functions hardly hold: that of unfiltered accelerations is
+  /// mostly the ringing of the mesh, after the small jump with which a Gaussian starts.
+  void ask_for_sources() {
+    constexpr double negligible_share = 0.002;
+    const std::vector<Seismogram> forward = forward_.seismograms();
+    sources_ = make_sources_(forward);
     for (const Seismogram& source : sources_) check_adjoint_source(setup_, source);
+    needed_stride_ = rate_.stride();
+    while (options_.stride == 0 && needed_stride_ > 1 &&
+           share_missed(setup_, FrameRate(needed_stride_), sources_, forward) > negligible_share)
+      needed_stride_ /= 2;
+  }
+
+  void start_adjoint() {
     parallel_for(sources_.size(), [&](std::size_t i) {
       Seismogram& source = sources_[i];
-      source.samples.resize(steps_);
-      source.samples = rate_.filter(adjoint_amplitudes(
-          setup_.simulation.settings, setup_.survey.stations[source.station].medium, source));
+      std::vector<double>& samples = source.samples;
+      samples.resize(steps_);
+      samples = rate_.filter(adjoint_amplitudes(setup_.simulation.settings,
+                                                setup_.survey.stations[source.station].medium, source));
+      // Summation by parts: the forward wavefield's changes pair with the adjoint one's running sum.
+      if (setup_.options.differenced) std::partial_sum(samples.begin(), samples.end(), samples.begin());
     });
-    for (const Seismogram& source : sources_) kicks[0] += kick_of(source);
-    setup_.sum_over_ranks(kicks);
-    scale_ = std::isnormal(kicks[0]) ? std::ldexp(1.0, -std::ilogb(kicks[0])) : 1;
     const auto station = [this](std::size_t i) -> const Placement& {
       return setup_.survey.stations[sources_[i].station];
     };
@@ -253,9 +286,11 @@ private:
                                  },
                              .amplitude =
                                  [this](std::size_t i, std::int64_t step) {
-                                   return step < steps_ ? scale_ * sources_[i].samples[step] : 0;
+                                   return step < steps_ ? sources_[i].samples[step] : 0;
                                  }},
                      options_.record_adjoint, &forward_);
+    const auto peak = [this](std::size_t i) { return largest_magnitude(sources_[i].samples); };
+    adjoint_->set_gain(gain_for(setup_, adjoint_->sources(), peak, 1));
   }
 
   Sensitivities collect() const {
@@ -263,7 +298,8 @@ private:
                          .elements = setup_.own_elements(),
                          .adjoint_seismograms = adjoint_->seismograms()};
     for (Seismogram& trace : result.adjoint_seismograms) {
-      for (double& value : trace.samples) value /= scale_;
+      if (setup_.options.differenced)
+        std::adjacent_difference(trace.samples.begin(), trace.samples.end(), trace.samples.begin());
     }
     const std::size_t n = setup_.survey.order + 1;
     const std::array kernels{&result.rho,       &result.kappa, &result.mu,
@@ -271,7 +307,8 @@ private:
     // Touching new memory is slow enough to be worth sharing out.
     parallel_for(kernels.size(),
                  [&](std::size_t i) { kernels[i]->resize(result.elements.size() * n * n * n); });
-    for (const auto& imager : imagers_) imager->write(rate_.stride() / scale_, result);
+    for (const auto& imager : imagers_)
+      imager->write(rate_.stride() / forward_.gain() / adjoint_->gain(), result);
     return result;
   }
 
@@ -279,8 +316,9 @@ private:
   Run& forward_;
   const AdjointSources& make_sources_;
   const AdjointOptions& options_;
-  FrameRate rate_;
-  std::int64_t steps_;  ///< Of each of the two runs.
+  FrameRate rate_{1};
+  int needed_stride_ = 0;   ///< Known with the adjoint sources.
+  std::int64_t steps_ = 0;  ///< Of each of the two runs.
   std::int64_t segment_steps_ = 1;
   std::int64_t segments_ = 1;
   std::int64_t total_ = 0;  ///< Of all steps, forward, replayed and adjoint.
@@ -288,7 +326,6 @@ private:
   std::vector<Checkpoint> checkpoints_;
   std::vector<std::unique_ptr<Imager>> imagers_;
   std::vector<Seismogram> sources_;
-  double scale_ = 1;
   std::optional<Run> adjoint_;
 };
 

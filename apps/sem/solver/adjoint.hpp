@@ -19,10 +19,11 @@ struct AdjointOptions {
   /// Steps that do not fit are replayed, and the more often the less there is.
   std::size_t memory_budget = 0;
   int ranks_on_device = 1;  ///< Among which that share is divided.
-  /// The kernels are summed over every so many steps; zero leaves it to `FrameRate::suited_to`.
+  /// The kernels are summed over every so many steps; zero chooses, by the sources and the adjoint sources.
   int stride = 0;
   bool record_adjoint = false;  ///< Whether the stations record the adjoint wavefield too.
-  /// Is told the steps taken so far and in all, forward, replayed and adjoint. It may throw to stop the run.
+  /// Is told the steps taken so far and in all, forward, replayed and adjoint. Both start anew if the forward
+  /// run has to be repeated for closer frames.
   std::function<void(std::int64_t done, std::int64_t total)> progress = [](std::int64_t, std::int64_t) {};
 };
 

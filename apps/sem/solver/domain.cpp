@@ -43,6 +43,7 @@ public:
     boundary_increment_ = zeros<Increment>(numbering.count - numbering.first_boundary, "boundary increment");
     product_shares_ =
         zeros<Real>(3 * ((field_.size() + product_points - 1) / product_points), "field products");
+    if (instruments.adds_up) sum_ = zeros<Increment>(numbering.count, "wavefield sum");
     if (!grid_.physics().shear_memory) return;
     memory_ = zeros<Real>(static_cast<i64>(grid_.array_size(grid_.physics().memory_variables())),
                           "memory variables");
@@ -67,6 +68,7 @@ public:
     std::vector<AnyKernel> used{shared_->force, shared_->finish, shared_->products, shared_->mix};
     sources_.append_kernels(used);
     stations_.append_kernels(used);
+    if (!sum_.empty()) used.push_back(add_up_);
     return used;
   }
 
@@ -83,6 +85,7 @@ public:
                   lagged_[0]);
     std::swap(lagged_[0], lagged_[1]);
     stations_.queue(stream, step_in_block, field_, increment_);
+    if (!sum_.empty()) stream.launch(add_up_, sum_.size(), field_, sum_);
   }
 
   void end_block(int steps) override { stations_.fetch(steps); }
@@ -143,6 +146,18 @@ public:
   }
   std::vector<Point> read_increment() const override {
     return read_points(reals(increment_), F::increment_width, F::components);
+  }
+  std::vector<Point> read_sum() const override {
+    return sum_.empty() ? std::vector<Point>() : read_points(reals(sum_), F::increment_width, F::components);
+  }
+
+  void erase_wavefield() override {
+    mix({});
+    if (!memory_.empty()) memory_.fill({});
+    if (!sum_.empty()) sum_.fill({});
+    for (const auto& list : lagged_) {
+      for (const Buffer<Increment>& lagged : list) lagged.fill({});
+    }
   }
 
   void start_from(std::span<const Point> field, std::span<const Point> increment) override {
@@ -232,6 +247,7 @@ private:
       for (const Buffer<Increment>& lagged : list) visit(reals(lagged), increment_places);
     }
     visit(memory_, memory_places(grid_));
+    if (!sum_.empty()) visit(reals(sum_), increment_places);
   }
 
   std::shared_ptr<const DeviceGrid<F>> shared_;
@@ -249,6 +265,8 @@ private:
   /// SPECFEM3D drives its memory variables with that, and the field itself would differ by percents at low Q.
   std::array<std::vector<Buffer<Increment>>, 2> lagged_;
   Buffer<Real> memory_;
+  Buffer<Increment> sum_;
+  decltype(add_up_kernel<F>()) add_up_ = add_up_kernel<F>();
   Buffer<Real> product_shares_;
 };
 
@@ -279,6 +297,7 @@ std::vector<AnyKernel> wave_kernels(const Traits& traits) {
           finish_kernel<Solid>(false),
           source_kernel<Solid>(tuning.coloured),
           station_kernel<Solid>(padded_station_points(125), {.field = true, .increment = true}),
+          add_up_kernel<Solid>(),
           push_fluid_kernel<float>(),
           push_solid_kernel<float>(),
           image_kernel<Solid>(elastic, tuning),

@@ -40,7 +40,8 @@ struct DomainArrays {
 struct Instruments {
   const Sources& sources;
   std::span<const Placement> stations;
-  int block_steps = 1;  ///< The most that a block will have.
+  int block_steps = 1;   ///< The most that a block will have.
+  bool adds_up = false;  ///< Whether to keep the sum of the field over all steps.
 };
 
 /// The wavefield of one medium on a device. Steps are queued in *blocks*, which need nothing from the host.
@@ -79,7 +80,11 @@ public:
   /// The field and its increment on the host, by point; a fluid uses the first component.
   virtual std::vector<Point> read_field() const = 0;
   virtual std::vector<Point> read_increment() const = 0;
+  /// Empty unless the instruments add up.
+  virtual std::vector<Point> read_sum() const = 0;
 
+  /// Leaves nothing of the steps so far.
+  virtual void erase_wavefield() = 0;
   /// Sets both, and takes `readings` of them.
   virtual void start_from(std::span<const Point> field, std::span<const Point> increment) = 0;
 

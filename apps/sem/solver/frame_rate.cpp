@@ -34,18 +34,35 @@ FrameRate FrameRate::suited_to(double highest_frequency, std::int64_t steps) {
   return FrameRate(std::max(least_stride, static_cast<int>(std::min(allowed, worthwhile))));
 }
 
-std::vector<double> FrameRate::filter(const std::vector<double>& series) const {
-  if (reach() == 0) return series;
+std::vector<double> FrameRate::filter(const std::vector<double>& series, int every) const {
   std::vector<double> taps;
   for (int lag = -reach(); lag <= reach(); ++lag)
     taps.push_back(lagrange_weight(static_cast<double>(lag) / stride_, frames_a_side) / stride_);
 
   std::vector<double> padded(series.size() + taps.size());
   std::copy(series.begin(), series.end(), padded.begin() + reach());
-  std::vector<double> result(series.size());
+  std::vector<double> result((series.size() + every - 1) / every);
   for (std::size_t i = 0; i < result.size(); ++i)
-    result[i] = std::transform_reduce(taps.begin(), taps.end(), &padded[i], 0.0);
+    result[i] = std::transform_reduce(taps.begin(), taps.end(), &padded[i * every], 0.0);
   return result;
+}
+
+FrameRate::Overlap FrameRate::overlap(const std::vector<double>& source,
+                                      const std::vector<double>& seismogram) const {
+  std::vector<double> slope(seismogram.size());
+  std::adjacent_difference(seismogram.begin(), seismogram.end(), slope.begin());
+  const std::vector<double> held = filter(slope, stride_);
+  // What the frames miss begins about an octave above what this removes.
+  const std::vector<double> slow = FrameRate(2 * stride_).filter(source, stride_);
+  Overlap sums;
+  for (std::size_t frame = 0; frame < held.size(); ++frame) {
+    const std::size_t i = frame * stride_;
+    sums.whole += std::abs(source[i] * slope[i]);
+    // The wavefield goes on smoothly where the seismogram is cut off.
+    if (i + reach() < slope.size())
+      sums.missed += std::abs((source[i] - slow[frame]) * (slope[i] - held[frame]));
+  }
+  return sums;
 }
 
 }  // namespace sennit::sem

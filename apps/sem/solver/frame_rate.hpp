@@ -18,8 +18,16 @@ public:
   int stride() const { return stride_; }
   /// How many steps the filter reaches to each side, and so how far both runs must go past their end.
   int reach() const { return stride_ > 1 ? frames_a_side * stride_ : 0; }
-  /// Takes `series` to be zero outside.
-  std::vector<double> filter(const std::vector<double>& series) const;
+  /// Takes `series` to be zero outside, and gives the result at every so many of its samples.
+  std::vector<double> filter(const std::vector<double>& series, int every = 1) const;
+
+  /// Sizes of the product of an adjoint source with a change of its seismogram.
+  struct Overlap {
+    double whole = 0;
+    double missed = 0;  ///< The part at periods that the frames do not hold.
+  };
+  /// A model's change delays waves, so the seismogram changes by something like its slope.
+  Overlap overlap(const std::vector<double>& source, const std::vector<double>& seismogram) const;
 
 private:
   static constexpr int frames_a_side = 5;

@@ -58,6 +58,18 @@ auto finish_kernel(bool has_lagged_field) {
        .lengths = {has_lagged_field ? 1 : 0}});
 }
 
+/// Adds the field to its sum over the earlier steps.
+template <class F>
+auto add_up_kernel() {
+  using Increment = typename F::Increment;
+  const auto body = [](Val<i64> point, In<typename F::Value> field, InOut<Increment> sum) {
+    const Val<typename F::Value> value = field[point];
+    const Val<Increment> before = sum[point];
+    sum[point] = F::increment([&](int c) { return F::part(before, c) + value[c]; });
+  };
+  return for_each("add_up_field", body, {.labels = {"field", "sum"}});
+}
+
 /// Adds `sign` times the product of `adjoint` with `forward`, or in a fluid with `forward` less `earlier`.
 template <class F>
 auto image_points_kernel() {

@@ -40,18 +40,21 @@ Recorder::Recorder(const Settings& settings, double start_time, Medium medium,
   latest_.resize(stations_.size());
 }
 
-void Recorder::add(std::int64_t first_step, std::span<const Readings> readings) {
+void Recorder::add(std::int64_t first_step, std::span<const Readings> readings, double gain) {
   constexpr std::size_t worth_a_thread = 64;
   const std::size_t count = stations_.size();
   parallel_for((count + worth_a_thread - 1) / worth_a_thread, [&](std::size_t share) {
     for (std::size_t i = share * worth_a_thread; i < std::min(count, (share + 1) * worth_a_thread); ++i) {
-      add_station(i, first_step, readings);
+      add_station(i, first_step, readings, gain);
     }
   });
 }
 
-void Recorder::add_station(std::size_t station, std::int64_t first_step, std::span<const Readings> readings) {
+void Recorder::add_station(std::size_t station, std::int64_t first_step, std::span<const Readings> readings,
+                           double gain) {
   const std::size_t each = seismograms_.size() / stations_.size();
+  const std::span traces = std::span(seismograms_).subspan(station * each, each);
+  for (Seismogram& trace : traces) trace.samples.reserve(samples_in(settings_, settings_.steps));
   std::int64_t step = first_step;
   for (std::size_t i = station; i < readings.size(); i += stations_.size(), ++step) {
     Readings& after = latest_[station];
@@ -61,8 +64,9 @@ void Recorder::add_station(std::size_t station, std::int64_t first_step, std::sp
       after.increment[c] += before.increment[c];
     }
     if (step % settings_.sample_stride != 0 || step >= settings_.steps) continue;
-    for (Seismogram& trace : std::span(seismograms_).subspan(station * each, each)) {
-      trace.samples.push_back(sample(settings_, medium_, trace.quantity, trace.component, before, after));
+    for (Seismogram& trace : traces) {
+      trace.samples.push_back(sample(settings_, medium_, trace.quantity, trace.component, before, after) /
+                              gain);
     }
   }
 }
@@ -78,8 +82,8 @@ void Recorder::save(std::vector<std::byte>& state) const {
 
 void Recorder::restore(std::span<const std::byte>& state, std::int64_t steps_done) {
   latest_ = take_state<Readings>(state, latest_.size());
-  const std::int64_t samples = (steps_done + settings_.sample_stride - 1) / settings_.sample_stride;
-  for (Seismogram& trace : seismograms_) trace.samples = take_state<double>(state, samples);
+  for (Seismogram& trace : seismograms_)
+    trace.samples = take_state<double>(state, samples_in(settings_, steps_done));
 }
 
 }  // namespace sennit::sem

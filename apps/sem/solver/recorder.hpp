@@ -20,6 +20,11 @@ struct Readings {
 
 inline int components_of(Quantity quantity) { return quantity == Quantity::pressure ? 1 : 3; }
 
+/// The length of a seismogram after some steps.
+inline std::int64_t samples_in(const Settings& settings, std::int64_t steps) {
+  return (steps + settings.sample_stride - 1) / settings.sample_stride;
+}
+
 /// Whether `sample` looks at the increments, rather than at the field.
 bool needs_increment(const Settings& settings, Medium medium, Quantity quantity);
 
@@ -37,8 +42,9 @@ public:
 
   /// Takes the readings from before the first step, if they are not zero.
   void start_from(std::span<const Readings> readings) { latest_.assign(readings.begin(), readings.end()); }
-  /// Takes the readings of every station after each step from `first_step` on.
-  void add(std::int64_t first_step, std::span<const Readings> readings);
+  /// Takes the readings of every station after each step from `first_step` on, in a wavefield that is `gain`
+  /// times too strong.
+  void add(std::int64_t first_step, std::span<const Readings> readings, double gain);
 
   void append_seismograms(std::vector<Seismogram>& seismograms) const;
 
@@ -46,7 +52,8 @@ public:
   void restore(std::span<const std::byte>& state, std::int64_t steps_done);
 
 private:
-  void add_station(std::size_t station, std::int64_t first_step, std::span<const Readings> readings);
+  void add_station(std::size_t station, std::int64_t first_step, std::span<const Readings> readings,
+                   double gain);
 
   const Settings& settings_;
   Medium medium_;

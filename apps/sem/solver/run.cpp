@@ -108,6 +108,7 @@ void Setup::renumber_own_elements() {
 Run::Run(const Setup& setup, Sources sources, bool with_stations, const Run* like)
     : setup_(setup),
       sources_(std::move(sources)),
+      differenced_(setup.options.differenced && like == nullptr),
       block_steps_(block_steps_for(setup, sources_.count, with_stations ? setup.survey.stations.size() : 0)) {
   std::vector<AnyKernel> kernels;
   for (const auto& grid : setup.grids) {
@@ -119,13 +120,11 @@ Run::Run(const Setup& setup, Sources sources, bool with_stations, const Run* lik
       placements.push_back(setup.survey.stations[i]);
     }
     const Medium medium = grid->physics().medium;
-    const Instruments instruments{sources_, placements, block_steps_};
-    parts_.push_back({*grid,
-                      Recorder(setup.simulation.settings, setup.survey.start_time, medium, stations,
-                               setup.options.differenced),
-                      like != nullptr
-                          ? like->domain_of(medium)->make_another(instruments)
-                          : make_domain(setup.device, *grid, instruments, setup.options.double_precision)});
+    const Instruments instruments{sources_, placements, block_steps_, differenced_ && setup.options.summed};
+    parts_.push_back(
+        {*grid, Recorder(setup.simulation.settings, setup.survey.start_time, medium, stations, differenced_),
+         like != nullptr ? like->domain_of(medium)->make_another(instruments)
+                         : make_domain(setup.device, *grid, instruments, setup.options.double_precision)});
     const std::vector<AnyKernel> more = parts_.back().domain->kernels();
     kernels.insert(kernels.begin(), more.begin(), more.end());
   }
@@ -176,8 +175,13 @@ double Run::estimate_stable_dt() const {
 }
 
 double Run::amplitude(std::size_t source, std::int64_t step) const {
-  const double earlier = setup_.options.differenced && step > 0 ? sources_.amplitude(source, step - 1) : 0;
-  return sources_.amplitude(source, step) - earlier;
+  const double earlier = differenced_ && step > 0 ? sources_.amplitude(source, step - 1) : 0;
+  return gain_ * (sources_.amplitude(source, step) - earlier);
+}
+
+void Run::set_gain(double gain) {
+  gain_ = gain;
+  amplitudes_.clear();
 }
 
 /// Makes `amplitudes_` hold every source in at least `steps` steps from `first` on.
@@ -228,7 +232,7 @@ void Run::queue_block(int steps, const Hook& hook) {
 
 void Run::record() {
   if (steps_recorded_ >= steps_done_) return;
-  for (Part& part : parts_) part.recorder.add(steps_recorded_, part.domain->readings());
+  for (Part& part : parts_) part.recorder.add(steps_recorded_, part.domain->readings(), gain_);
   steps_recorded_ = steps_done_;
 }
 
@@ -261,6 +265,11 @@ void Run::advance_to(std::int64_t end, const Hook& hook) {
   }
   record();
   setup_.device.synchronize();
+}
+
+void Run::restart() {
+  for (const Part& part : parts_) part.domain->erase_wavefield();
+  rewind(0);
 }
 
 void Run::resume(std::int64_t step) {

@@ -60,10 +60,18 @@ public:
   /// Of a run at rest, over all ranks.
   double estimate_stable_dt() const;
 
+  const Sources& sources() const { return sources_; }
+  /// The factor by which the sources, and so the wavefield, are too strong on the device. Seismograms are
+  /// not.
+  double gain() const { return gain_; }
+  void set_gain(double gain);
+
   /// Steps that were taken before are not recorded again, nor those past NSTEP.
   void advance_to(std::int64_t end, const Hook& hook = {});
   /// Says that the device now holds the state of an earlier step.
   void rewind(std::int64_t step) { steps_done_ = step; }
+  /// Goes back to the first step, from which the recorded steps can be replayed.
+  void restart();
   /// Says that the device and the recorders now hold the state of some step.
   void resume(std::int64_t step);
 
@@ -78,6 +86,9 @@ private:
 
   const Setup& setup_;
   Sources sources_;
+  double gain_ = 1;
+  /// An adjoint run is never differenced.
+  bool differenced_;
   int block_steps_;
   std::vector<Part> parts_;
   std::unique_ptr<Coupling> coupling_;

@@ -44,7 +44,8 @@ void fill_snapshot(const Grid& grid, const StepFields& fields, Quantity quantity
     for (std::size_t i = 0; i < before.size(); ++i) {
       for (int c = 0; c < components; ++c) {
         snapshot[(place * before.size() + i) * components + c] = static_cast<float>(
-            sample(settings, medium, quantity, c, {before[i], before[i]}, {.increment = after[i]}));
+            sample(settings, medium, quantity, c, {before[i], before[i]}, {.increment = after[i]}) /
+            fields.gain);
       }
     }
   });

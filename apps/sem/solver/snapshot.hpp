@@ -12,6 +12,7 @@ struct StepFields {
   std::vector<Point> field;
   std::vector<Point> increment_before;
   std::vector<Point> increment_after;
+  double gain = 1;  ///< The factor by which they are too strong.
 };
 
 /// Writes a quantity at the points of the grid's elements into its part of a snapshot of `elements`.

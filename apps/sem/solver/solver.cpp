@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "sem/solver/gain.hpp"
 #include "sem/solver/parallel.hpp"
 #include "sem/solver/run.hpp"
 #include "sem/solver/snapshot.hpp"
@@ -26,12 +27,21 @@ Sources sources_of_case(const Setup& setup) {
                            std::size_t i, std::int64_t step) { return functions.value(i, step); }};
 }
 
+/// This leaves 25 decades above the smallest field that a float run keeps, and room for the field's square.
+double forward_gain(const Setup& setup, const Sources& sources) {
+  constexpr double least_kick = 0x1p-10;
+  const TimeFunctions functions(setup.simulation, setup.survey.sources);
+  const auto peak = [&](std::size_t i) { return functions.peak(i); };
+  return std::max(1.0, gain_for(setup, sources, peak, least_kick));
+}
+
 }  // namespace
 
 struct Solver::Implementation {
   Implementation(const Device& device, const Case& simulation, const SolverOptions& options)
       : setup(device, simulation, options), run(setup, sources_of_case(setup), true) {
     setup.stable_dt = run.estimate_stable_dt();
+    run.set_gain(forward_gain(setup, run.sources()));
   }
 
   const Settings& settings() const { return setup.simulation.settings; }
@@ -93,6 +103,7 @@ void Solver::check_dt() const {
 
 void Solver::start_from(const Motion& motion) {
   self_->need_wavefield("a moving start");
+  self_->run.set_gain(1);
   for (Run::Part& part : self_->run.parts()) {
     const std::vector<Point> positions = part.grid.positions();
     std::vector<Point> field(positions.size());
@@ -116,17 +127,27 @@ std::int64_t Solver::steps_done() const { return self_->run.steps_done(); }
 std::vector<Seismogram> Solver::seismograms() const { return self_->run.seismograms(); }
 
 Sensitivities Solver::run_adjoint(const AdjointSources& sources, const AdjointOptions& options) {
-  self_->need_wavefield("an adjoint run");
   return run_with_adjoint(self_->setup, self_->run, sources, options);
 }
 
 std::vector<std::vector<float>> Solver::step_with_snapshot(std::span<const Quantity> quantities) {
-  self_->need_wavefield("a snapshot");
+  const SolverOptions& options = self_->setup.options;
+  // The field of a differenced run is the increment of the wavefield.
+  const auto increment_of = [&](const Run::Part& part) {
+    return options.differenced ? part.domain->read_field() : part.domain->read_increment();
+  };
   const std::vector<Run::Part>& parts = self_->run.parts();
   std::vector<StepFields> fields;
   fields.reserve(parts.size());
-  for (const Run::Part& part : parts)
-    fields.push_back({part.domain->read_field(), part.domain->read_increment()});
+  for (const Run::Part& part : parts) {
+    for (const Quantity quantity : quantities) {
+      if (!options.summed && !needs_increment(self_->settings(), part.grid.physics().medium, quantity))
+        self_->need_wavefield(fmt::format("a snapshot of {}", name_of(quantity)));
+    }
+    fields.push_back({.field = options.differenced ? part.domain->read_sum() : part.domain->read_field(),
+                      .increment_before = increment_of(part),
+                      .gain = gain()});
+  }
   self_->run.advance_to(steps_done() + 1);
 
   const int n = survey().order + 1;
@@ -135,7 +156,7 @@ std::vector<std::vector<float>> Solver::step_with_snapshot(std::span<const Quant
   std::vector<std::vector<float>> snapshots;
   for (const Quantity quantity : quantities) snapshots.emplace_back(points * components_of(quantity));
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    fields[i].increment_after = parts[i].domain->read_increment();
+    fields[i].increment_after = increment_of(parts[i]);
     for (std::size_t q = 0; q < quantities.size(); ++q)
       fill_snapshot(parts[i].grid, fields[i], quantities[q], elements, snapshots[q]);
   }
@@ -146,8 +167,10 @@ double Solver::kinetic_energy() const {
   self_->need_wavefield("its energy");
   double energy = 0;
   for (const Medium medium : self_->setup.media()) energy += self_->run.products(medium).ww / 2;
-  return energy;
+  return energy / gain() / gain();
 }
+
+double Solver::gain() const { return self_->run.gain(); }
 
 std::vector<std::byte> Solver::save() const {
   std::vector<std::byte> state;
@@ -159,7 +182,7 @@ std::vector<std::byte> Solver::save() const {
   return state;
 }
 
-void Solver::restore(std::span<const std::byte> state) {
+void Solver::restore(std::span<const std::byte> state, std::optional<double> gain) {
   const std::int64_t steps = take_state<std::int64_t>(state, 1).front();
   if (steps < 0 || steps > self_->settings().steps) {
     throw std::runtime_error(
@@ -173,6 +196,7 @@ void Solver::restore(std::span<const std::byte> state) {
     throw std::runtime_error(fmt::format(
         "the saved state is not of this case, order and precision: it has {} bytes too many", state.size()));
   }
+  if (gain) self_->run.set_gain(*gain);
   self_->run.resume(steps);
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,9 +27,11 @@ struct SolverOptions {
   /// Forces are summed in one order, so that seismograms have the same bits on every device and thread count.
   bool reproducible = false;
   /// The device holds the wavefield's change over one step, and the stations add that up. Their seismograms
-  /// then have far less rounding noise, but nothing that needs the wavefield itself is to be had: no
-  /// `start_from`, snapshot, energy or adjoint run.
+  /// then have far less rounding noise. There is no `start_from` and no energy.
   bool differenced = false;
+  /// A differenced run adds up the whole wavefield too, for snapshots of displacement or of a solid's
+  /// pressure.
+  bool summed = false;
   Partition partition{};
   Locate locate = Locate::exact;
 };
@@ -90,11 +93,14 @@ public:
   /// The kinetic energy of the last step in joules, for a solid; for a fluid, its energy of compression.
   double kinetic_energy() const;
 
+  /// The power of two by which faint sources are made stronger on the device. Results are divided by it.
+  double gain() const;
+
   /// Everything that changes during a run, recorded samples included.
   std::vector<std::byte> save() const;
-  /// Continues from what `save` gave for the same case, order and precision, on any device. If this
-  /// throws, the solver is of no further use.
-  void restore(std::span<const std::byte> state);
+  /// Continues from what `save` gave for the same case and options, on any device, with the `gain` of the
+  /// solver that gave it if that was another. If this throws, the solver is of no further use.
+  void restore(std::span<const std::byte> state, std::optional<double> gain = {});
 
 private:
   struct Implementation;

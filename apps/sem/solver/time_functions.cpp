@@ -8,6 +8,8 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "sem/solver/series.hpp"
+
 namespace sennit::sem {
 namespace {
 
@@ -71,19 +73,27 @@ double TimeFunctions::highest_frequency() const {
 double TimeFunctions::value(std::size_t source, std::int64_t step) const {
   const Pulse& pulse = pulses_[source];
   if (pulse.kind == TimeFunction::sampled) return step < std::ssize(pulse.samples) ? pulse.samples[step] : 0;
+  return pulse.at((start_time_ + static_cast<double>(step) * dt_ - pulse.shift) / pulse.width);
+}
 
-  const double x = (start_time_ + static_cast<double>(step) * dt_ - pulse.shift) / pulse.width;
+double TimeFunctions::peak(std::size_t source) const {
+  const Pulse& pulse = pulses_[source];
+  if (pulse.kind == TimeFunction::sampled) return largest_magnitude(pulse.samples);
+  return pulse.kind == TimeFunction::step ? 1 : std::abs(pulse.at(0));
+}
+
+double TimeFunctions::Pulse::at(double x) const {
   const double q = x * x;
   // Tails below 1e-24 are cut: they cost time here, and subnormal numbers in the wavefield.
-  if (q > 56) return pulse.kind == TimeFunction::step && x > 0 ? 1 : 0;
-  if (pulse.kind == TimeFunction::step) return std::erfc(-x) / 2;
+  if (q > 56) return kind == TimeFunction::step && x > 0 ? 1 : 0;
+  if (kind == TimeFunction::step) return std::erfc(-x) / 2;
 
-  const double curvature = 1 / (pulse.width * pulse.width);
-  if (pulse.kind == TimeFunction::ricker) {
-    return std::exp(-q) * (pulse.second_derivative ? curvature * (-6 + 24 * q - 8 * q * q) : 1 - 2 * q);
+  const double curvature = 1 / (width * width);
+  if (kind == TimeFunction::ricker) {
+    return std::exp(-q) * (second_derivative ? curvature * (-6 + 24 * q - 8 * q * q) : 1 - 2 * q);
   }
-  const double gaussian = std::exp(-q) * std::numbers::inv_sqrtpi / pulse.width;
-  return pulse.second_derivative ? gaussian * curvature * (4 * q - 2) : gaussian;
+  const double gaussian = std::exp(-q) * std::numbers::inv_sqrtpi / width;
+  return second_derivative ? gaussian * curvature * (4 * q - 2) : gaussian;
 }
 
 }  // namespace sennit::sem

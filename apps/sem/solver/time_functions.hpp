@@ -23,6 +23,8 @@ public:
 
   /// The strength of a source in a step, counted from zero.
   double value(std::size_t source, std::int64_t step) const;
+  /// The largest magnitude of that.
+  double peak(std::size_t source) const;
 
 private:
   struct Pulse {
@@ -31,6 +33,9 @@ private:
     double width;            ///< The time in which the Gaussian that underlies it falls to 1 / e.
     bool second_derivative;  ///< For USE_TRICK_FOR_BETTER_PRESSURE.
     std::span<const double> samples;
+
+    /// Of one that is not sampled, at `x` widths from its centre.
+    double at(double x) const;
   };
 
   std::vector<Pulse> pulses_;

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <mpi.h>
 
 #include <algorithm>
@@ -86,7 +87,7 @@ public:
   }
 
   std::vector<std::int32_t> divide(const Mesh& mesh, int solid_cost) const override {
-    return partition_mesh(mesh, size_, solid_cost);
+    return size_ > 1 ? partition_mesh(mesh, size_, solid_cost) : std::vector<std::int32_t>();
   }
 
   /// Whether this rank, which has failed, is the one to say so. It cannot count on the others, which may be
@@ -139,24 +140,37 @@ private:
 
 [[noreturn]] void end_all_ranks(MpiTeam& team, const char* message) {
   // A silent rank waits to be ended, and speaks after all if the launcher does not do that.
-  if (!team.speaks_for_all()) std::this_thread::sleep_for(std::chrono::minutes(1));
+  if (team.size() > 1 && !team.speaks_for_all()) std::this_thread::sleep_for(std::chrono::minutes(1));
   std::fflush(stdout);
   if (team.is_root()) {
     std::fprintf(stderr, "sennit: %s\n", message);
   } else {
     std::fprintf(stderr, "sennit: on rank %d: %s\n", team.rank(), message);
   }
-  std::_Exit(1);  // The launcher ends the rest, and says less about it than after MPI_Abort.
+  MPI_Abort(MPI_COMM_WORLD, 1);  // Not every launcher ends the other ranks when one exits.
+  std::_Exit(1);
+}
+
+/// Under another MPI's launcher, each process takes itself for the only one.
+void check_launch(const Launch& launch, const Team& team) {
+  if (launch.rank.value_or(team.rank()) == team.rank() && launch.size.value_or(team.size()) == team.size())
+    return;
+  throw std::runtime_error(fmt::format(
+      "started as {}, but MPI has it as rank {} of {}; use the mpirun of the MPI that this program was built "
+      "with, or give srun the --mpi option that suits it",
+      launch.describe(), team.rank(), team.size()));
 }
 
 }  // namespace
 
-void work_on_mpi(const std::function<void(Team&)>& work) {
+void work_on_mpi(const Launch& launch, const std::function<void(Team&)>& work) {
   MpiTeam team;
   try {
+    check_launch(launch, team);
     work(team);
+    team.meet();
   } catch (const std::exception& error) {
-    end_all_ranks(team, error.what());
+    end_all_ranks(team, describe_failure(error).c_str());
   }
   MPI_Finalize();
 }

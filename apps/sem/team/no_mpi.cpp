@@ -4,11 +4,12 @@
 
 namespace sennit::sem {
 
-void work_on_mpi(const std::function<void(Team&)>&) {
+void work_on_mpi(const Launch& launch, const std::function<void(Team&)>& work) {
+  if (!launch.has_others()) return work_alone(work);
   throw std::runtime_error(
-      fmt::format("started as {} ranks, but this build has no MPI; run one process, or install MPI and METIS "
+      fmt::format("started as {}, but this build has no MPI; run one process, or install MPI and METIS "
                   "and build again",
-                  launched_ranks()));
+                  launch.describe()));
 }
 
 }  // namespace sennit::sem

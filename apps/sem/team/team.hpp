@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "sem/mesh/mesh.hpp"
@@ -36,15 +37,29 @@ public:
     return value;
   }
   bool any(bool condition) { return total(condition) > 0; }
+  /// Returns when all ranks have called it.
+  void meet() { total(0); }
 };
 
-/// The number of processes that a launcher such as `mpirun` says it started; 1 without one.
-int launched_ranks();
+/// What a launcher such as `mpirun` has told this process. Not every one gives both numbers.
+struct Launch {
+  std::optional<int> rank;
+  std::optional<int> size;
+
+  /// Whether there are other ranks for certain.
+  bool has_others() const { return rank > 0 || size > 1; }
+  /// Such as "rank 2 of 4".
+  std::string describe() const;
+};
 
 /// Calls `work` with the team of this process. If it throws on any rank, all ranks end, with one message.
 void work_as_team(const std::function<void(Team&)>& work);
 
-/// What `work_as_team` does for several ranks.
-void work_on_mpi(const std::function<void(Team&)>& work);
+/// What `work_as_team` does for a process that may be one of several, and for one that is not.
+void work_on_mpi(const Launch& launch, const std::function<void(Team&)>& work);
+void work_alone(const std::function<void(Team&)>& work);
+
+/// The message of an error, with words for a failed allocation.
+std::string describe_failure(const std::exception& error);
 
 }  // namespace sennit::sem

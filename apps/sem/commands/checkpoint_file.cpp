@@ -1,0 +1,82 @@
+#include "sem/commands/checkpoint_file.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+
+#include "sem/output/checkpoint.hpp"
+#include "sem/team/gather.hpp"
+
+namespace sennit::sem {
+namespace {
+
+/// The `method` of the file's header.
+struct StoredMethod {
+  std::uint8_t locates_as_specfem = 0;
+  std::uint8_t differenced = 0;
+  std::uint8_t summed = 0;
+  std::uint8_t unused = 0;
+  std::int32_t gain_exponent = 0;
+};
+
+/// Version 1 placed everything as SPECFEM3D does, and added one to the fingerprint of a differenced run.
+StoredMethod stored_method(const StateHeader& header, std::uint64_t fingerprint) {
+  if (header.version > 1) return std::bit_cast<StoredMethod>(header.method);
+  return {.locates_as_specfem = 1, .differenced = header.fingerprint == fingerprint + 1};
+}
+
+}  // namespace
+
+CheckpointFile::CheckpointFile(const Case& simulation, const CaseOptions& options, Team& team,
+                               const std::filesystem::path& output)
+    : case_(simulation),
+      options_(options),
+      team_(team),
+      path_(output / "checkpoint.bin"),
+      fingerprint_(fingerprint_of(simulation, options.order, options.double_precision) +
+                   2 * (team.size() - 1)) {}
+
+Method CheckpointFile::method() const {
+  const StoredMethod stored = stored_method(read_state_header(checkpoint_state, path_), fingerprint_);
+  const Method method{.locate = stored.locates_as_specfem != 0 ? Locate::specfem : Locate::exact,
+                      .differenced = stored.differenced != 0,
+                      .summed = stored.summed != 0};
+  const std::string_view locate = method.locate == Locate::specfem ? "specfem" : "exact";
+  if (!options_.locate.empty() && options_.locate != locate)
+    refuse_state(checkpoint_state, path_, fmt::format("its run has the positions of --locate {}", locate));
+  if (method.differenced && !method.summed && frames_need_wavefield(case_, options_)) {
+    refuse_state(checkpoint_state, path_,
+                 "its run had no such movies, and did not keep the displacement that these need");
+  }
+  return method;
+}
+
+void CheckpointFile::restore(Solver& solver) const {
+  const StateHeader header = read_state_header(checkpoint_state, path_);
+  const StoredMethod stored = stored_method(header, fingerprint_);
+  const std::vector<std::byte> state =
+      read_state(checkpoint_state, path_, fingerprint_ + (header.version == 1 ? stored.differenced : 0));
+  solver.restore(own_state(team_, state), std::ldexp(1.0, stored.gain_exponent));
+}
+
+void CheckpointFile::save(const Solver& solver, const Method& method) const {
+  const StoredMethod stored{.locates_as_specfem = method.locate == Locate::specfem,
+                            .differenced = method.differenced,
+                            .summed = method.summed,
+                            .gain_exponent = std::ilogb(solver.gain())};
+  const std::vector<std::byte> state = join_states(team_, solver.save());
+  if (team_.is_root())
+    write_state(checkpoint_state, path_, fingerprint_, state, std::bit_cast<std::uint64_t>(stored));
+}
+
+/// A kill during a write leaves a temporary file of the same size, which goes too.
+void CheckpointFile::remove() const {
+  std::filesystem::remove(path_);
+  for (const auto& entry : std::filesystem::directory_iterator(path_.parent_path())) {
+    const std::string name = entry.path().string();
+    if (name.starts_with(path_.string() + ".") && name.ends_with(".partial")) std::filesystem::remove(name);
+  }
+}
+
+}  // namespace sennit::sem

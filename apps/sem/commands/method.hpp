@@ -1,0 +1,21 @@
+#pragma once
+
+#include "sem/commands/commands.hpp"
+#include "sem/solver/survey.hpp"
+
+namespace sennit::sem {
+
+/// The choices of `SolverOptions` that a run has to keep to when it is resumed.
+struct Method {
+  Locate locate = Locate::exact;
+  bool differenced = false;
+  bool summed = false;
+};
+
+/// For a run from the first step.
+Method choose_method(const Case& simulation, const CaseOptions& options);
+
+/// Whether the run writes frames that show the wavefield itself, rather than its changes.
+bool frames_need_wavefield(const Case& simulation, const CaseOptions& options);
+
+}  // namespace sennit::sem

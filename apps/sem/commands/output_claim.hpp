@@ -1,0 +1,24 @@
+#pragma once
+
+#include "sem/commands/prepared_case.hpp"
+
+namespace sennit::sem {
+
+/// The bytes of memory that the seismograms of a run need, with the copies made to measure and write them.
+double seismogram_memory(const PreparedCase& prepared);
+
+/// Is made before the first step. It refuses a run whose results could not be held or written, and while it
+/// exists no other run can start in the output folder.
+class OutputClaim {
+public:
+  explicit OutputClaim(const PreparedCase& prepared);
+  OutputClaim(const OutputClaim&) = delete;
+  OutputClaim& operator=(const OutputClaim&) = delete;
+  ~OutputClaim();
+
+private:
+  std::filesystem::path lock_;
+  int descriptor_ = -1;
+};
+
+}  // namespace sennit::sem
