@@ -60,10 +60,31 @@ void add_gradient(CLI::App& parent) {
   add_case_options(command, options->run.input);
   add_output_options(command, options->run);
   command
-      .add_option("--observed", options->observed, "A folder of text seismograms, named as a run names them")
+      .add_option("--observed", options->observed,
+                  "A folder of SAC files, or of text seismograms named as a run names them")
       ->required();
   command.add_option("--misfit", options->misfit, "By default waveform")
       ->check(CLI::IsMember({"waveform", "traveltime"}));
+  CLI::Option* band = command
+                          .add_option("--band", options->band,
+                                      "Filter data and synthetics alike, between two frequencies in Hz")
+                          ->option_text("LOW HIGH")
+                          ->expected(2)
+                          ->allow_extra_args(false);
+  command
+      .add_flag("--observed-filtered", options->observed_is_filtered,
+                "The data have that band already; filter only the synthetics")
+      ->needs(band);
+  CLI::Option* window =
+      command.add_option("--window", options->window, "Measure only between two times, in seconds")
+          ->option_text("START END")
+          ->expected(2)
+          ->allow_extra_args(false);
+  command
+      .add_option("--windows", options->windows,
+                  "A file of rows 'name start end weight', for stations or seismograms")
+      ->type_name("FILE")
+      ->excludes(window);
   command.add_flag("--all-kernels", options->all_kernels,
                    "Also write the kernels for rho, kappa and mu, and kernels.vtu at every point");
   command.callback([options] { sem::run_gradient(*options); });

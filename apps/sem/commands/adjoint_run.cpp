@@ -9,9 +9,11 @@
 #include "sem/commands/output_claim.hpp"
 #include "sem/commands/report.hpp"
 #include "sem/commands/results.hpp"
+#include "sem/imaging/adjoint_files.hpp"
 #include "sem/imaging/kernel_files.hpp"
 #include "sem/imaging/misfit.hpp"
 #include "sem/imaging/point_files.hpp"
+#include "sem/imaging/windows.hpp"
 #include "sem/output/progress.hpp"
 #include "sem/team/gather.hpp"
 
@@ -102,6 +104,52 @@ void compute_kernels(PreparedCase& prepared, const RunOptions& options, const Ad
   print_fact("kernels", fmt::format("{}, and kernels.vtu and kernel_integrals.txt", local.string()));
 }
 
+MisfitOptions misfit_options_of(const GradientOptions& options, double dt) {
+  MisfitOptions result{
+      .kind = options.misfit == "traveltime" ? MisfitKind::travel_time : MisfitKind::waveform,
+      .observed_is_filtered = options.observed_is_filtered};
+  if (options.band.empty()) return result;
+  const FrequencyBand band{options.band.at(0), options.band.at(1)};
+  if (!(0 < band.lowest && band.lowest < band.highest && band.highest < 0.5 / dt)) {
+    throw std::runtime_error(
+        fmt::format("--band is {:g} {:g}, but must be two rising frequencies in hertz, above 0 and below "
+                    "{:g}, which is 1 / (2 DT)",
+                    band.lowest, band.highest, 0.5 / dt));
+  }
+  result.band = band;
+  return result;
+}
+
+std::vector<Observation> observations_for(const PreparedCase& prepared, const GradientOptions& options) {
+  std::error_code no_output_yet;
+  for (const std::filesystem::path& written : {prepared.output, prepared.output / "sac"}) {
+    if (std::filesystem::equivalent(written, options.observed, no_output_yet))
+      throw std::runtime_error(
+          "the synthetics would overwrite the observed seismograms; choose another folder with --out");
+  }
+  const Case& simulation = prepared.simulation;
+  const Survey& survey = prepared.solver.survey();
+  std::vector<Observation> observed = read_observed(options.observed, simulation, survey, print_warning);
+  if (!options.window.empty())
+    set_window({options.window.at(0), options.window.at(1)}, simulation, survey, observed);
+  if (!options.windows.empty()) read_windows(options.windows, simulation, survey, observed);
+  return observed;
+}
+
+/// No model explains such a ratio, but counts or nanometres that were taken for metres do.
+void check_units(Team& team, const Misfit& misfit) {
+  constexpr double incredible = 1e5;
+  const double observed = team.total(misfit.observed_energy);
+  const double ratio = std::sqrt(observed / team.total(misfit.synthetic_energy));
+  if (observed == 0 || (ratio < incredible && ratio > 1 / incredible)) return;
+  throw std::runtime_error(
+      fmt::format("the observed seismograms are {:.2g} times the size of the synthetics; check that they are "
+                  "in SI units (in "
+                  "nanometres for SAC files with an idep), that the source has its true size, and that the "
+                  "run is long enough",
+                  ratio));
+}
+
 }  // namespace
 
 void run_adjoint_case(PreparedCase& prepared, const RunOptions& options, const Stopwatch& since_start) {
@@ -117,7 +165,6 @@ void run_adjoint_case(PreparedCase& prepared, const RunOptions& options, const S
 }
 
 void run_gradient(const GradientOptions& options) {
-  const MisfitKind kind = options.misfit == "traveltime" ? MisfitKind::travel_time : MisfitKind::waveform;
   RunOptions run = options.run;
   run.input.for_gradient = true;
   // The misfit is taken at the stations of a forward run, and at every step.
@@ -129,25 +176,16 @@ void run_gradient(const GradientOptions& options) {
     if (prepared.noise)
       throw std::runtime_error(
           "'sem gradient' does not take NOISE_TOMOGRAPHY; use its step 3 with 'sem run'");
-    std::error_code no_output_yet;
-    if (std::filesystem::equivalent(prepared.output, options.observed, no_output_yet))
-      throw std::runtime_error(
-          "the synthetics would overwrite the observed seismograms; choose another folder with --out");
-    const std::vector<Seismogram> observed =
-        read_observed(options.observed, prepared.simulation, prepared.solver.survey(), print_warning);
+    const MisfitOptions measure = misfit_options_of(options, prepared.simulation.settings.dt);
+    const std::vector<Observation> observed = observations_for(prepared, options);
     prepared.begin_run();
     const OutputClaim claim(prepared);
 
     double value = 0;
     const auto sources = [&](const std::vector<Seismogram>& forward) {
-      Misfit misfit = measure_misfit(kind, forward, observed);
+      Misfit misfit = measure_misfit(measure, forward, observed);
       value = team.total(misfit.value);
-      if (const auto missing =
-              static_cast<std::size_t>(team.total(static_cast<double>(misfit.missing_delays))))
-        print_warning(
-            fmt::format("the misfit leaves out {}: the synthetic and the observed seismograms do not "
-                        "correlate at any lag",
-                        counted(missing, "delay")));
+      if (measure.kind == MisfitKind::waveform) check_units(team, misfit);
       return std::move(misfit.adjoint_sources);
     };
     compute_kernels(prepared, run, sources, clock, options.all_kernels);

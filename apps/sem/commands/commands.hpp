@@ -20,7 +20,7 @@ struct CaseOptions {
   bool double_precision = false;
   bool reproducible = false;
   /// "exact" or "specfem". By default the first, but a resumed run keeps its own.
-  std::string locate;
+  std::string locate{};
   bool for_gradient = false;  ///< An adjoint run follows, whatever the Par_file says.
 };
 
@@ -38,6 +38,10 @@ struct GradientOptions {
   RunOptions run;
   std::filesystem::path observed;
   std::string misfit = "waveform";  ///< Or "traveltime".
+  std::vector<double> band;         ///< None, or its lowest and highest frequency.
+  bool observed_is_filtered = false;
+  std::vector<double> window;  ///< None, or its start and end.
+  std::filesystem::path windows;
   bool all_kernels = false;  ///< Write what an adjoint run does, rather than only what a descent step needs.
 };
 

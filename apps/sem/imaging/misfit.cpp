@@ -3,81 +3,173 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
-#include <tuple>
 
 #include "sem/output/comparison.hpp"
-#include "sem/output/trace.hpp"
 #include "sem/solver/parallel.hpp"
-#include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
 namespace {
 
-/// In a fluid SPECFEM3D's adjoint source is the derivative by the potential, and the pressure is minus the
-/// second time derivative of that. So the derivative by the pressure is minus its double integral, from the
-/// end back.
-std::vector<double> derivative_by_pressure(const std::vector<double>& by_potential, double dt) {
-  std::vector<double> result(by_potential.size());
-  double rise = 0;
-  for (std::size_t i = result.size() - 1; i > 0; --i) {
-    rise -= dt * dt * by_potential[i];
-    result[i - 1] = result[i] + rise;
+using Series = std::vector<double>;
+
+/// A synthetic and its observation, treated alike, over the samples of the first that the second covers.
+class Match {
+public:
+  Match(const MisfitOptions& options, const Seismogram& synthetic, const Observation& observation)
+      : options_(options), whole_(synthetic), observation_(observation) {
+    for (std::size_t i = 0; i < whole_.samples.size(); ++i) {
+      if (!covers(observation.trace, whole_.time_of(i))) continue;
+      if (observed_.empty()) first_ = i;
+      observed_.push_back(interpolate(observation.trace, whole_.time_of(i)));
+    }
+    treat_alike(observed_);
+    Series all = whole_.samples;
+    if (options_.observed_is_filtered) filter(all, false);
+    synthetic_.assign(&all[first_], &all[first_] + observed_.size());
+    treat_alike(synthetic_);
+    slope_.resize(observed_.size());
   }
-  return result;
-}
 
-auto order_of(const Seismogram& trace) { return std::tuple(trace.station, trace.quantity, trace.component); }
+  const Observation& observation() const { return observation_; }
+  double interval() const { return whole_.interval; }
 
-/// A synthetic and what was observed at its times; both are zero outside the observation.
-struct Match {
-  Seismogram synthetic;
-  std::vector<double> observed;
-  std::vector<bool> covered;
+  /// These two have every sample of the run, and are zero outside the window.
+  Series synthetic_in(const Window& window) const { return in_window(synthetic_, window); }
+  Series observed_in(const Window& window) const { return in_window(observed_, window); }
+
+  /// Takes the derivative of a term of the misfit by `synthetic_in`.
+  void add_slope(const Window& window, const Series& slope) {
+    const Series weights = weights_of(window);
+    for (std::size_t i = 0; i < slope_.size(); ++i) slope_[i] += weights[i] * slope[first_ + i];
+  }
+
+  /// Takes the sum of those back through the transpose of each step that the synthetic went through.
+  Seismogram adjoint_source() const {
+    Series slope = slope_;
+    if (!options_.observed_is_filtered) filter_transposed(slope, true);
+    if (is_differentiated() && !slope.empty()) {
+      slope.back() = 0;
+      std::adjacent_difference(slope.begin(), slope.end(), slope.begin(),
+                               [](double now, double before) { return before - now; });
+      slope.front() = -slope.front();
+    }
+    Seismogram source = whole_;
+    std::fill(source.samples.begin(), source.samples.end(), 0);
+    std::copy(slope.begin(), slope.end(), &source.samples[first_]);
+    if (options_.observed_is_filtered) filter_transposed(source.samples, false);
+    return source;
+  }
+
+private:
+  /// A static offset correlates best at no lag, whatever the delay of the waves.
+  bool is_differentiated() const {
+    return options_.kind == MisfitKind::travel_time && observation_.has_static_part;
+  }
+
+  void treat_alike(Series& series) const {
+    if (is_differentiated() && !series.empty()) {
+      for (std::size_t i = 0; i + 1 < series.size(); ++i) series[i] = series[i + 1] - series[i];
+      series.back() = 0;
+    }
+    if (!options_.observed_is_filtered) filter(series, true);
+  }
+
+  /// Where a series is cut off, it would set the filter ringing. A whole synthetic starts from rest.
+  static void taper_cuts(Series& series, bool start_is_cut) {
+    taper(series, start_is_cut ? series.size() / 20 : 0, series.size() / 20);
+  }
+
+  void filter(Series& series, bool start_is_cut) const {
+    if (!options_.band) return;
+    taper_cuts(series, start_is_cut);
+    band_pass(series, interval(), *options_.band);
+  }
+
+  void filter_transposed(Series& series, bool start_is_cut) const {
+    if (!options_.band) return;
+    band_pass(series, interval(), *options_.band);
+    taper_cuts(series, start_is_cut);
+  }
+
+  /// A window is tapered over a tenth of its length, at each end that lies inside the common times.
+  Series weights_of(const Window& window) const {
+    const auto samples_before = [&](double time) {
+      const double place = std::ceil((time - whole_.time_of(first_)) / interval());
+      return static_cast<std::size_t>(std::clamp(place, 0.0, static_cast<double>(observed_.size())));
+    };
+    const std::size_t begin = samples_before(window.start);
+    const std::size_t end = samples_before(window.end);
+    Series weights(observed_.size());
+    const std::span inside = std::span(weights).subspan(begin, end - begin);
+    std::fill(inside.begin(), inside.end(), 1);
+    taper(inside, begin > 0 ? inside.size() / 10 : 0, end < weights.size() ? inside.size() / 10 : 0);
+    return weights;
+  }
+
+  Series in_window(const Series& series, const Window& window) const {
+    const Series weights = weights_of(window);
+    Series result(whole_.samples.size());
+    std::transform(series.begin(), series.end(), weights.begin(), &result[first_], std::multiplies());
+    return result;
+  }
+
+  const MisfitOptions& options_;
+  const Seismogram& whole_;
+  const Observation& observation_;
+  std::size_t first_ = 0;
+  Series synthetic_;
+  Series observed_;
+  Series slope_;
 };
 
-Match match_times(const Seismogram& synthetic, const Seismogram& observed) {
-  const std::size_t count = synthetic.samples.size();
-  Match match{synthetic, std::vector<double>(count), std::vector<bool>(count)};
-  for (std::size_t i = 0; i < count; ++i) {
-    match.covered[i] = covers(observed, synthetic.time_of(i));
-    if (match.covered[i]) match.observed[i] = interpolate(observed, synthetic.time_of(i));
-    if (!match.covered[i]) match.synthetic.samples[i] = 0;
+/// One component in one window.
+struct Windowed {
+  Match& match;
+  Series synthetic;
+  Series observed;
+};
+
+double energy_of(const Series& series) {
+  return std::transform_reduce(series.begin(), series.end(), series.begin(), 0.0);
+}
+
+double waveform_term(const Window& window, std::span<const Windowed> components) {
+  double value = 0;
+  for (const auto& [match, synthetic, observed] : components) {
+    Series residual(synthetic.size());
+    std::transform(synthetic.begin(), synthetic.end(), observed.begin(), residual.begin(), std::minus());
+    value += window.weight * energy_of(residual) * match.interval() / 2;
+    for (double& slope : residual) slope *= window.weight;
+    match.add_slope(window, residual);
   }
-  return match;
+  return value;
 }
 
-void add_waveform(std::span<Match> components, Misfit& misfit) {
-  for (Match& match : components) {
-    Seismogram& source = misfit.adjoint_sources.emplace_back(std::move(match.synthetic));
-    for (std::size_t i = 0; i < source.samples.size(); ++i) {
-      source.samples[i] -= match.observed[i];
-      misfit.value += source.samples[i] * source.samples[i] * source.interval / 2;
-    }
-  }
+double delayed(const Series& series, std::ptrdiff_t sample, std::ptrdiff_t lag) {
+  return sample - lag >= 0 && sample - lag < std::ssize(series) ? series[sample - lag] : 0;
 }
 
-double delayed(const Match& match, std::ptrdiff_t sample, std::ptrdiff_t lag) {
-  return sample - lag >= 0 && sample - lag < std::ssize(match.observed) ? match.observed[sample - lag] : 0;
-}
-
-double correlation(std::span<const Match> components, std::ptrdiff_t lag) {
+double correlation(std::span<const Windowed> components, std::ptrdiff_t lag) {
   double sum = 0;
-  for (const Match& match : components) {
-    const std::ptrdiff_t overlap = std::ssize(match.observed) - std::abs(lag);
+  for (const Windowed& component : components) {
+    const std::ptrdiff_t overlap = std::ssize(component.observed) - std::abs(lag);
     if (overlap <= 0) continue;
-    const double* synthetic = &match.synthetic.samples[std::max<std::ptrdiff_t>(lag, 0)];
+    const double* synthetic = &component.synthetic[std::max<std::ptrdiff_t>(lag, 0)];
     sum += std::transform_reduce(synthetic, synthetic + overlap,
-                                 &match.observed[std::max<std::ptrdiff_t>(-lag, 0)], 0.0);
+                                 &component.observed[std::max<std::ptrdiff_t>(-lag, 0)], 0.0);
   }
   return sum;
 }
 
 /// The delay is the peak of a parabola through the three best of all lags. The adjoint source is the exact
 /// derivative of that, so it does not assume that the two waveforms are alike.
-void add_travel_time(std::span<Match> components, Misfit& misfit) {
-  const std::ptrdiff_t reach = std::ssize(components[0].observed) - 1;
-  std::vector<double> values(2 * reach + 1);
+double travel_time_term(const Window& window, std::span<const Windowed> components) {
+  const double interval = components[0].match.interval();
+  const auto reach = static_cast<std::ptrdiff_t>(std::min(
+      static_cast<double>(components[0].observed.size() - 1), (window.end - window.start) / interval + 1));
+  Series values(2 * reach + 1);
   parallel_for(values.size(), [&](std::size_t i) {
     values[i] = correlation(components, static_cast<std::ptrdiff_t>(i) - reach);
   });
@@ -86,102 +178,69 @@ void add_travel_time(std::span<Match> components, Misfit& misfit) {
   const double before = correlation(components, best - 1);
   const double after = correlation(components, best + 1);
   const double curvature = before - 2 * peak + after;
+  // To leave the term out would reward a model for missing the waves altogether.
   if (!(peak > 0 && curvature < 0)) {
-    ++misfit.missing_delays;
-    return;
+    throw std::runtime_error(fmt::format(
+        "'{}' and its synthetic do not correlate at any lag{}, so they have no delay; lengthen the run, or "
+        "leave "
+        "that station out",
+        components[0].match.observation().path.string(),
+        std::isfinite(window.start) ? fmt::format(" from {:g} to {:g} s", window.start, window.end) : ""));
   }
 
   const double fraction = (before - after) / (2 * curvature);
-  const double delay = (static_cast<double>(best) + fraction) * components[0].synthetic.interval;
-  misfit.value += delay * delay / 2;
-  for (Match& match : components) {
-    Seismogram& source = misfit.adjoint_sources.emplace_back(std::move(match.synthetic));
-    for (std::ptrdiff_t i = 0; i < std::ssize(source.samples); ++i) {
-      const double a = delayed(match, i, best - 1), b = delayed(match, i, best),
-                   c = delayed(match, i, best + 1);
-      source.samples[i] =
-          match.covered[i] ? delay * ((a - c) / 2 - fraction * (a - 2 * b + c)) / curvature : 0;
+  const double delay = (static_cast<double>(best) + fraction) * interval;
+  for (const auto& [match, synthetic, observed] : components) {
+    Series slope(synthetic.size());
+    for (std::ptrdiff_t i = 0; i < std::ssize(slope); ++i) {
+      const double a = delayed(observed, i, best - 1), b = delayed(observed, i, best),
+                   c = delayed(observed, i, best + 1);
+      slope[i] = window.weight * delay * ((a - c) / 2 - fraction * (a - 2 * b + c)) / curvature;
+    }
+    match.add_slope(window, slope);
+  }
+  return window.weight * delay * delay / 2;
+}
+
+/// Components that have the same window are measured together.
+void measure_components(MisfitKind kind, std::span<Match> matches, Misfit& misfit) {
+  std::vector<Window> done;
+  for (const Match& first : matches) {
+    for (const Window& window : first.observation().windows) {
+      if (std::find(done.begin(), done.end(), window) != done.end()) continue;
+      done.push_back(window);
+      std::vector<Windowed> components;
+      for (Match& match : matches) {
+        const std::vector<Window>& own = match.observation().windows;
+        if (std::find(own.begin(), own.end(), window) == own.end()) continue;
+        components.push_back({match, match.synthetic_in(window), match.observed_in(window)});
+        misfit.synthetic_energy += energy_of(components.back().synthetic);
+        misfit.observed_energy += energy_of(components.back().observed);
+      }
+      misfit.value += (kind == MisfitKind::waveform ? waveform_term : travel_time_term)(window, components);
     }
   }
+  for (const Match& match : matches) misfit.adjoint_sources.push_back(match.adjoint_source());
 }
 
 }  // namespace
 
-std::vector<Seismogram> read_adjoint_sources(const std::filesystem::path& folder, const Case& simulation,
-                                             const Survey& survey) {
-  const Settings& settings = simulation.settings;
-  std::vector<Seismogram> sources;
-  for (std::size_t station = 0; station < simulation.stations.size(); ++station) {
-    if (simulation.stations[station].is_internal) continue;
-    const bool in_fluid = survey.stations[station].medium == Medium::fluid;
-    for (int component = 0; component < (in_fluid ? 1 : 3); ++component) {
-      Seismogram source{
-          .station = station, .component = component, .start = survey.start_time, .interval = settings.dt};
-      const auto path = (folder / file_name_of(source, simulation)).replace_extension(".adj");
-      source.samples = read_second_column(path, settings.steps,
-                                          simulation.imaging.noise_step > 0 ? "2 NSTEP - 1" : "NSTEP");
-      if (in_fluid) {
-        source.quantity = Quantity::pressure;
-        source.samples = derivative_by_pressure(source.samples, settings.dt);
-      }
-      sources.push_back(std::move(source));
-    }
-  }
-  return sources;
-}
-
-std::vector<Seismogram> read_observed(const std::filesystem::path& folder, const Case& simulation,
-                                      const Survey& survey, const Warn& warn) {
-  const SeismogramFiles files = list_seismograms(folder);
-  const Settings& settings = simulation.settings;
-  const double end = survey.start_time + static_cast<double>(settings.steps - 1) * settings.dt;
-  std::vector<Seismogram> observed;
-  for (std::size_t station = 0; station < simulation.stations.size(); ++station) {
-    for (const Quantity quantity : settings.quantities) {
-      for (int component = 0; component < (quantity == Quantity::pressure ? 1 : 3); ++component) {
-        const auto path =
-            find_seismogram(files, folder / file_name_of({station, quantity, component}, simulation));
-        if (!path) continue;
-        Seismogram trace = read_text_seismogram(*path);
-        if (trace.start >= end || trace.end() <= survey.start_time) {
-          throw std::runtime_error(
-              fmt::format("{}: its times, {:g} to {:g} s, are outside the run's, {:g} to {:g} s",
-                          path->string(), trace.start, trace.end(), survey.start_time, end));
-        }
-        observed.push_back(
-            {station, quantity, component, trace.start, trace.interval, std::move(trace.samples)});
-      }
-    }
-  }
-  if (observed.empty()) {
-    throw std::runtime_error(
-        fmt::format("'{}' has none of the seismograms that this case records, such as {}", folder.string(),
-                    file_name_of({.quantity = settings.quantities[0]}, simulation)));
-  }
-  if (observed.size() < files.size())
-    warn(fmt::format("{} of the seismograms in '{}' are not recorded by this case",
-                     files.size() - observed.size(), folder.string()));
-  return observed;
-}
-
-Misfit measure_misfit(MisfitKind kind, std::span<const Seismogram> synthetic,
-                      std::span<const Seismogram> observed) {
+Misfit measure_misfit(const MisfitOptions& options, std::span<const Seismogram> synthetic,
+                      std::span<const Observation> observed) {
   Misfit misfit;
-  std::vector<Match> components;
-  auto measure_components = [&] {
-    if (!components.empty())
-      (kind == MisfitKind::waveform ? add_waveform : add_travel_time)(components, misfit);
-    components.clear();
-  };
+  std::vector<Match> matches;
   for (const Seismogram& trace : synthetic) {
-    if (trace.component == 0) measure_components();
-    const auto found = std::partition_point(observed.begin(), observed.end(), [&](const Seismogram& other) {
-      return order_of(other) < order_of(trace);
+    if (trace.component == 0) {
+      measure_components(options.kind, matches, misfit);
+      matches.clear();
+    }
+    const auto found = std::partition_point(observed.begin(), observed.end(), [&](const Observation& other) {
+      return other.trace.key() < trace.key();
     });
-    if (found != observed.end() && order_of(*found) == order_of(trace))
-      components.push_back(match_times(trace, *found));
+    if (found != observed.end() && found->trace.key() == trace.key())
+      matches.emplace_back(options, trace, *found);
   }
-  measure_components();
+  measure_components(options.kind, matches, misfit);
   return misfit;
 }
 

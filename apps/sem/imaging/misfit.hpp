@@ -1,38 +1,37 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <optional>
 #include <span>
 
-#include "sem/case/case.hpp"
-#include "sem/solver/survey.hpp"
+#include "sem/imaging/filter.hpp"
+#include "sem/imaging/observed.hpp"
 
 namespace sennit::sem {
 
-/// The adjoint sources in a folder of SPECFEM3D's .adj files, for every station of the case.
-std::vector<Seismogram> read_adjoint_sources(const std::filesystem::path& folder, const Case& simulation,
-                                             const Survey& survey);
-
-/// The text seismograms in `folder` that a run of the case also records, on their own time axes.
-std::vector<Seismogram> read_observed(const std::filesystem::path& folder, const Case& simulation,
-                                      const Survey& survey, const Warn& warn);
-
 enum class MisfitKind : std::uint8_t {
   waveform,     ///< Half the integral of the squared difference.
-  travel_time,  ///< Half the sum of the squared delays, each from the cross-correlation of a station's
-                ///< components.
+  travel_time,  ///< Half the squared delay, from the cross-correlation of a station's components together.
+};
+
+struct MisfitOptions {
+  MisfitKind kind = MisfitKind::waveform;
+  std::optional<FrequencyBand> band{};
+  bool observed_is_filtered = false;  ///< Only the synthetics are given the band.
 };
 
 struct Misfit {
-  double value = 0;
-  std::size_t missing_delays = 0;  ///< Left out, because the cross-correlation has no peak above zero.
-  std::vector<Seismogram>
-      adjoint_sources;  ///< The derivative of `value` by each synthetic sample, per unit time.
+  double value = 0;  ///< The weighted sum over all windows.
+  /// The sums of the squares of all that was compared.
+  double synthetic_energy = 0;
+  double observed_energy = 0;
+  /// The derivative of `value` by each synthetic sample, per unit time.
+  std::vector<Seismogram> adjoint_sources;
 };
 
 /// Measures those of `synthetic` that were observed, over the times that were. Both are sorted by station,
-/// quantity and component.
-Misfit measure_misfit(MisfitKind kind, std::span<const Seismogram> synthetic,
-                      std::span<const Seismogram> observed);
+/// quantity and component. Throws if there is no delay to measure in some window.
+Misfit measure_misfit(const MisfitOptions& options, std::span<const Seismogram> synthetic,
+                      std::span<const Observation> observed);
 
 }  // namespace sennit::sem
