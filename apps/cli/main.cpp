@@ -1,10 +1,15 @@
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <sstream>
 
 #include "bench/bench.hpp"
 #include "cli/commands.hpp"
+#include "common/printable.hpp"
+#include "common/signals.hpp"
 
 namespace sennit::app {
 namespace {
@@ -62,6 +67,28 @@ void add_tune_command(CLI::App& app) {
   command->callback([=] { tune_library(*options); });
 }
 
+/// Otherwise a file would take the place of a closed stream, and get what is printed. Each is opened the
+/// wrong way, so that using it still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+/// A stream remembers a failure, so this covers all that any command has printed.
+void finish_standard_output() {
+  constexpr const char* failure = "cannot write to standard output";
+  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), failure);
+  if (std::ferror(stdout) != 0) throw std::runtime_error(failure);
+}
+
+/// Messages quote files and their names, which may hold anything.
+void print_error(const std::string& message) {
+  std::istringstream lines("sennit: " + message);
+  std::string text;
+  for (std::string line; std::getline(lines, line);) text += printable(line) + '\n';
+  std::fputs(text.c_str(), stderr);
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Kernels written once for CUDA, OpenCL and the CPU, and three tools built on them", "sennit");
   app.set_version_flag("--version", "sennit " SENNIT_VERSION);
@@ -76,10 +103,9 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;  // CLI11's own statuses are no part of our interface
+    if (app.exit(error) != 0) return 2;  // CLI11's own statuses are no part of our interface
   }
-  if (std::fflush(stdout) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot write the result");
+  finish_standard_output();
   return 0;
 }
 
@@ -87,10 +113,12 @@ int run(int argc, char** argv) {
 }  // namespace sennit::app
 
 int main(int argc, char** argv) {
+  sennit::app::occupy_closed_streams();
+  sennit::app::handle_fatal_signals();
   try {
     return sennit::app::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "sennit: %s\n", error.what());
+    sennit::app::print_error(error.what());
     return 1;
   }
 }

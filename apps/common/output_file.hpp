@@ -5,10 +5,13 @@
 #include <span>
 #include <string_view>
 
+#include "common/signals.hpp"
+
 namespace sennit::app {
 
 /// An output that appears whole or not at all: write to `path()`, then `commit()`.
 /// Until then, a file already at the destination is untouched.
+/// Symbolic links are followed, a file that is replaced keeps its mode, and a pipe or a device is written to.
 class OutputFile {
 public:
   explicit OutputFile(std::filesystem::path destination);
@@ -16,13 +19,15 @@ public:
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  /// The temporary name, beside the destination.
+  /// The temporary name: beside the destination, unless that is a pipe or a device.
   const std::filesystem::path& path() const { return temporary_; }
   void commit();
 
 private:
   std::filesystem::path destination_;
+  std::filesystem::path replaced_;  ///< the file that the destination leads to; empty for a pipe or a device
   std::filesystem::path temporary_;
+  WatchedFile watch_;
 };
 
 /// Makes a folder, with those above it, unless it is there.

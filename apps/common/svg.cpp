@@ -7,6 +7,8 @@
 #include <cmath>
 #include <iterator>
 
+#include "common/printable.hpp"
+
 namespace sennit::app {
 namespace {
 
@@ -16,13 +18,12 @@ std::string tick_label(double value) { return fmt::format("{:.7g}", value); }
 
 std::string escaped(std::string_view words) {
   std::string result;
-  for (const char c : words) {
+  for (const char c : printable(words)) {
     switch (c) {
       case '<': result += "&lt;"; break;
       case '>': result += "&gt;"; break;
       case '&': result += "&amp;"; break;
-      default:
-        result += static_cast<unsigned char>(c) < ' ' ? ' ' : c;  // XML cannot hold control characters.
+      default: result += c;
     }
   }
   return result;

@@ -73,6 +73,7 @@ void answer_queries(std::istream& queries, const SelectOptions& options, std::os
   for (int number = 1; std::getline(queries, line); ++number) {
     const std::string_view text = trimmed(without_byte_order_mark(line));
     if (text.empty() || text.starts_with('#') || text.starts_with("--")) continue;
+    require_unchanged_files();
     try {
       const Expression expression{std::string(text)};
       const std::vector<std::size_t> tested = columns_of(expression, dataset.names());
@@ -80,6 +81,7 @@ void answer_queries(std::istream& queries, const SelectOptions& options, std::os
       dataset.check(expression);
       table.load(tested, search.explanation());
       for (Segment& segment : table.segments()) search.visit(segment);
+      require_unchanged_files();
       search.finish(dataset.stream().device(), log);
       if (options.answer == SelectOptions::Answer::row_numbers) out << std::endl;
     } catch (const std::runtime_error& error) {

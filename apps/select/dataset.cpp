@@ -79,8 +79,14 @@ void Dataset::read(std::vector<std::size_t> columns, const std::function<void(Se
                    i64 device_budget) {
   std::sort(columns.begin(), columns.end());
   columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
-  if (packed_) return read_packed(columns, use, device_budget);
+  if (packed_)
+    read_packed(columns, use, device_budget);
+  else
+    read_plain(columns, use);
+  require_unchanged_files();
+}
 
+void Dataset::read_plain(std::span<const std::size_t> columns, const std::function<void(Segment&)>& use) {
   const std::vector<Field> types = fields(columns);
   i64 first_row = 0;
   // A usual Parquet row group for each thread: more would only cost memory and page faults.

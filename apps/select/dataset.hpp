@@ -38,6 +38,7 @@ public:
   std::size_t rows_that_fit(std::span<const Field> fields) const;
 
 private:
+  void read_plain(std::span<const std::size_t> columns, const std::function<void(Segment&)>& use);
   void read_packed(std::span<const std::size_t> columns, const std::function<void(Segment&)>& use,
                    i64 device_budget) const;
 

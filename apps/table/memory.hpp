@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -16,6 +17,9 @@ public:
   explicit Memory(std::size_t size);
   /// The contents of a file, read-only: mapped, or read whole if it is a pipe.
   static Memory of_file(const std::filesystem::path& path);
+  /// All that `read` gives. It fills some of its argument and returns how much, or 0 at the end.
+  /// Throws if that is more than half of the host's memory.
+  static Memory of_stream(const std::function<std::size_t(std::span<std::byte>)>& read);
 
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
@@ -33,5 +37,9 @@ private:
   std::shared_ptr<std::byte> data_;
   std::size_t size_ = 0;
 };
+
+/// Throws if a file that is mapped has been written to since, as what was read may then be of two versions.
+/// A file that another has replaced by taking its name is still whole.
+void require_unchanged_files();
 
 }  // namespace sennit::app

@@ -112,13 +112,6 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
          std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return to_lower(x) == to_lower(y); });
 }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (const unsigned char c : text)
-    result += c < ' ' || c == 0x7f ? fmt::format("\\x{:02x}", c) : std::string(1, char(c));
-  return result;
-}
-
 std::string in_quotes(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   while (length > 0 && length < text.size() && (text[length] & 0xc0) == 0x80)

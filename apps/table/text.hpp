@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/printable.hpp"
 #include "table/column.hpp"
 
 // Values to and from text, for CSV cells, literals in expressions and messages.
@@ -19,8 +20,6 @@ std::string_view trimmed(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
 std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
-/// With control characters spelled out, so that a terminal shows them and does not obey them.
-std::string printable(std::string_view text);
 /// Printable, shortened and in single quotes, for messages.
 std::string in_quotes(std::string_view text);
 
