@@ -43,6 +43,9 @@ CLI::Option* add_input(CLI::App& command, InputOptions& input) {
       ->check(CLI::Range(1, int(max_batch_rows)));
 
   CsvOptions& csv = input.csv;
+  command.add_flag(
+      "--verbatim", csv.verbatim,
+      "In CSV, neither add nor remove the apostrophe that keeps a spreadsheet from evaluating text");
   const std::map<std::string, char> separators = {{",", ','},         {"comma", ','}, {";", ';'},
                                                   {"semicolon", ';'}, {"|", '|'},     {"tab", '\t'},
                                                   {"\\t", '\t'},      {"space", ' '}};
@@ -50,16 +53,19 @@ CLI::Option* add_input(CLI::App& command, InputOptions& input) {
   const std::map<std::string, DateOrder> orders = {{"dmy", DateOrder::day_first},
                                                    {"mdy", DateOrder::month_first}};
   const std::map<std::string, Totals> totals = {{"skip", Totals::skip}, {"keep", Totals::keep}};
+  const std::map<std::string, EmptyRows> empty_rows = {{"skip", EmptyRows::skip}, {"keep", EmptyRows::keep}};
   for (CLI::Option* option : {
            add_choice(command, "--separator", csv.separator, separators, "What separates cells"),
            add_choice(command, "--decimal", csv.decimal_mark, marks, "The decimal mark"),
            add_choice(command, "--dates", csv.date_order, orders,
                       "Whether 01/02/2024 starts with the day or the month"),
            add_choice(command, "--totals", csv.totals, totals, "What to do with a last row labelled Total"),
+           add_choice(command, "--empty-rows", csv.empty_rows, empty_rows,
+                      "What to do with rows in which every cell is empty"),
            command.add_option("--header-row", csv.header_row, "The row of names, from 1; 0 for none")
                ->check(CLI::Range(0, 10'000)),
            add_names(command, "--as-text", csv.texts, "Read a column as text, whatever it looks like"),
-           add_names(command, "--as-number", csv.numbers, "Read codes such as 007 as numbers"),
+           add_names(command, "--as-number", csv.numbers, "Read codes such as 007 or +44 as numbers"),
        })
     option->group("CSV options, for when the file alone does not tell");
   return file;

@@ -88,7 +88,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::commit() {
-  if (replaced_.empty()) return send_contents(temporary_, destination_);
+  if (is_stream()) return send_contents(temporary_, destination_);
   struct stat old {};
   if ((stat(replaced_.c_str(), &old) == 0 && !copy_owner_and_mode(old, temporary_)) ||
       std::rename(temporary_.c_str(), replaced_.c_str()) != 0)

@@ -21,6 +21,8 @@ public:
 
   /// The temporary name: beside the destination, unless that is a pipe or a device.
   const std::filesystem::path& path() const { return temporary_; }
+  /// Whether the destination is a pipe or a device.
+  bool is_stream() const { return replaced_.empty(); }
   void commit();
 
 private:

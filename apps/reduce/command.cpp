@@ -49,11 +49,11 @@ public:
       counts.add(with_values);
       for (const Result& result : results_)
         if (result.accumulator && result.column == column)
-          result.accumulator->add(with_values, group_count, segment.plain(*column).bytes);
+          result.accumulator->add(with_values, group_count, segment, *column);
     }
   }
 
-  void print(std::ostream& out) const {
+  void print(std::ostream& out, bool verbatim) const {
     std::vector<Field> fields = rows_.key_fields();
     std::vector<Column> columns = rows_.groups().keys();
     const std::vector<i64> order = in_key_order(columns, counts_.at(std::nullopt).results().read());
@@ -63,7 +63,7 @@ public:
       fields.back().type = columns.back().type;
     }
     for (Column& column : columns) column = column.take(order);
-    const auto writer = csv_writer(out, fields);
+    const auto writer = csv_writer(out, fields, verbatim);
     writer->write({order.size(), columns});
     writer->finish();
   }
@@ -106,7 +106,7 @@ void run_reduce(const ReduceOptions& options, std::ostream& out) {
   GroupedRows rows(options, measured);
   Report report(rows, requests, options.fast);
   rows.read([&](Segment& segment, const Buffer<u32>& groups) { report.add(segment, groups); });
-  report.print(out);
+  report.print(out, options.input.csv.verbatim);
 }
 
 }  // namespace sennit::app

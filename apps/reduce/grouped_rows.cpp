@@ -7,9 +7,10 @@ namespace {
 
 InputOptions input_of(const ReduceOptions& options) {
   InputOptions input = options.input;
-  if (!options.histogram.column.empty()) input.csv.numbers.push_back(options.histogram.column);
+  if (!options.histogram.column.empty()) input.csv.measured.push_back(options.histogram.column);
   for (const Request& request : options.requests)
-    if (request.statistic != Statistic::count) input.csv.numbers.push_back(request.column);
+    if (request.statistic != Statistic::count) input.csv.measured.push_back(request.column);
+  input.csv.keys = options.by;
   return input;
 }
 

@@ -47,8 +47,11 @@ std::vector<u64> sort_keys(const Column& column) {
 Groups::Groups(const Stream& stream, std::span<const std::size_t> columns, std::span<const Field> fields)
     : stream_(stream) {
   levels_.reserve(columns.size());
-  for (std::size_t i = 0; i < columns.size(); ++i)
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (fields[i].type == ColumnType::carried)
+      throw std::runtime_error(describe(fields[i]) + ", which cannot be a key of --by");
     levels_.push_back({columns[i], fields[i], KeyIndex(stream), KeyIndex(stream)});
+  }
 }
 
 i64 Groups::count() const {
@@ -108,7 +111,7 @@ Column Groups::decode(const Level& level, std::span<const u32> numbers) {
   const std::vector<u64> bits = level.values.keys().read();
   const ColumnType type = level.field.type;
   Column column{type, Memory(numbers.size() * width_of(type)), Memory(numbers.size())};
-  if (level.field.is_text()) column.dictionary = std::make_shared<Dictionary>(level.texts);
+  if (level.field.has_dictionary()) column.dictionary = std::make_shared<Dictionary>(level.texts);
   with_storage(type, [&]<class T>(T) {
     for (std::size_t group = 0; group < numbers.size(); ++group) {
       column.present.as<u8>()[group] = numbers[group] != 0;

@@ -76,8 +76,8 @@ std::optional<Extent> find_extent(GroupedRows& rows, std::size_t column) {
                                    ? scan_plain(stream, ColumnAt{0}.between(-largest, largest), {&values, 1})
                                    : values.present;
     const Buffer<u32> counted = only_rows_in(stream, passing, finite);
-    least->add(counted, 1, values.bytes);
-    greatest->add(counted, 1, values.bytes);
+    least->add(counted, 1, segment, column);
+    greatest->add(counted, 1, segment, column);
   });
   const Extent extent{value_at(least->results({}), 0), value_at(greatest->results({}), 0)};
   return extent.low <= extent.high ? std::optional(extent) : std::nullopt;
@@ -147,13 +147,13 @@ Tally count_in_bins(GroupedRows& rows, std::size_t column, const Edges& edges) {
 }
 
 void print_csv(std::ostream& out, std::vector<Field> fields, Field field, const Edges& edges,
-               const Tally& tally) {
+               const Tally& tally, bool verbatim) {
   for (const char* name : {"low", "high"}) {
     field.name = name;
     fields.push_back(field);
   }
   fields.push_back({"count", ColumnType::uint64});
-  const auto writer = csv_writer(out, fields);
+  const auto writer = csv_writer(out, fields, verbatim);
   const std::size_t bins = edges.bins();
   const Column counts = column_of(ColumnType::uint64, tally.counts);
   for (const i64 group : tally.order) {
@@ -211,10 +211,13 @@ void run_histogram(const ReduceOptions& options, std::ostream& out) {
   const std::vector<std::size_t> columns = rows.find(wanted.column);
   if (columns.size() > 1) throw std::runtime_error("--histogram takes one column");
   const Field field = rows.field(columns[0]);
-  if (field.is_text() || field.type == ColumnType::unsupported)
+  if (field.is_text() || field.type == ColumnType::carried)
     throw std::runtime_error(
         fmt::format("--histogram needs numbers, dates or times, but {}; --count --by counts each value",
                     describe(field)));
+  if (field.type == ColumnType::wide_decimal)
+    throw std::runtime_error(fmt::format(
+        "--histogram takes decimals of up to 18 digits, but {} and has longer ones", describe(field)));
 
   const std::optional<Extent> extent =
       wanted.range.empty() ? find_extent(rows, columns[0]) : parse_extent(field, wanted.range);
@@ -226,7 +229,7 @@ void run_histogram(const ReduceOptions& options, std::ostream& out) {
   if (wanted.plot)
     out << (chart.panels.empty() ? "no values to draw\n" : draw_in_terminal(chart));
   else
-    print_csv(out, rows.key_fields(), field, edges, tally);
+    print_csv(out, rows.key_fields(), field, edges, tally, options.input.csv.verbatim);
 }
 
 }  // namespace sennit::app

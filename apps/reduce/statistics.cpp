@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <stdexcept>
 
+#include "reduce/wide_statistics.hpp"
 #include "sennit/kernels/by_key.hpp"
 
 namespace sennit::app {
@@ -18,9 +18,9 @@ class Adapter final : public Accumulator {
 public:
   Adapter(const Stream& stream, Finish finish) : reduction_(stream, 1), finish_(std::move(finish)) {}
 
-  void add(const Buffer<u32>& groups, i64 group_count, const Buffer<u8>& values) override {
+  void add(const Buffer<u32>& groups, i64 group_count, Segment& segment, std::size_t column) override {
     reduction_.resize(group_count);
-    reduction_.add(groups, values.as<T>());
+    reduction_.add(groups, segment.plain(column).bytes.as<T>());
   }
 
   Column results(const Buffer<u64>& counts) const override { return finish_(reduction_, counts); }
@@ -35,37 +35,32 @@ std::unique_ptr<Accumulator> adapt(const Stream& stream, Finish finish) {
   return std::make_unique<Adapter<T, Reduction<T>, Finish>>(stream, std::move(finish));
 }
 
-/// No column type is wide enough for them, so they become text.
-Column integer_totals(const std::vector<i128>& totals, int scale) {
-  const auto texts = std::make_shared<Dictionary>();
-  std::vector<i32> codes;
-  codes.reserve(totals.size());
-  for (const i128 total : totals) codes.push_back(texts->add(format_decimal(total, scale)));
-  Column column = column_of(ColumnType::text, codes);
-  column.dictionary = texts;
-  return column;
+std::vector<std::string> spelled(const std::vector<i128>& totals) {
+  std::vector<std::string> integers;
+  integers.reserve(totals.size());
+  for (const i128 total : totals) integers.push_back(format_decimal(total, 0));
+  return integers;
 }
 
-/// The exact totals over `counts` * 10^scale, rounded once unless that divisor needs more than 63 bits.
-Column exact_means(const std::function<Buffer<double>(const Buffer<u64>&)>& divide, const Buffer<u64>& counts,
-                   int scale) {
+/// The exact totals over `counts` * 10^scale, rounded once: on the device, if those divisors fit 63 bits.
+template <class T>
+Column exact_means(const ExactSumByKey<T>& sums, const Buffer<u64>& counts, int scale) {
   std::vector<u64> divisors = counts.read();
-  const u64 most = *std::max_element(divisors.begin(), divisors.end());
-  const bool fits = scale <= 18 && most * power_of_ten(scale) <= INT64_MAX;
-  for (u64& divisor : divisors) divisor *= fits ? u64(power_of_ten(scale)) : 1;
-  std::vector<double> means = divide(Buffer<u64>(counts.device(), divisors)).read();
-  for (double& mean : means) mean /= fits ? 1 : double(power_of_ten(scale));
-  return column_of(ColumnType::float64, means);
+  if constexpr (std::is_integral_v<T>) {
+    const u64 most = *std::max_element(divisors.begin(), divisors.end());
+    if (scale > 18 || most * power_of_ten(scale) > INT64_MAX)
+      return wide_means(spelled(sums.results().read()), divisors, scale);
+  }
+  for (u64& divisor : divisors) divisor *= u64(power_of_ten(scale));
+  return column_of(ColumnType::float64, sums.divided_by(Buffer<u64>(counts.device(), divisors)).read());
 }
 
 template <class T>
 std::unique_ptr<Accumulator> make_exact_sum(const Stream& stream, bool is_mean, int scale) {
   return adapt<ExactSumByKey, T>(stream, [=](const ExactSumByKey<T>& sums, const Buffer<u64>& counts) {
-    if (is_mean)
-      return exact_means([&](const Buffer<u64>& divisors) { return sums.divided_by(divisors); }, counts,
-                         scale);
+    if (is_mean) return exact_means(sums, counts, scale);
     if constexpr (std::is_integral_v<T>)
-      return integer_totals(sums.results().read(), scale);
+      return wide_column_of(spelled(sums.results().read()));
     else
       return column_of(ColumnType::float64, sums.as_doubles().read());
   });
@@ -107,9 +102,10 @@ std::unique_ptr<Accumulator> make_accumulator(const Stream& stream, Statistic st
   const bool adds = statistic == Statistic::sum || statistic == Statistic::mean;
   const bool can_add =
       field.is_number() || field.type == ColumnType::boolean || field.type == ColumnType::empty;
-  if (adds ? !can_add : field.is_text() || field.type == ColumnType::unsupported)
+  if (adds ? !can_add : field.is_text() || field.type == ColumnType::carried)
     throw std::runtime_error(fmt::format("--{} needs {}, but {}", name_of(statistic),
                                          adds ? "numbers" : "numbers, dates or times", describe(field)));
+  if (field.type == ColumnType::wide_decimal) return make_wide_accumulator(statistic, field.scale);
   return with_storage(field.type, [&]<class T>(T) { return make_typed<T>(stream, statistic, field, fast); });
 }
 

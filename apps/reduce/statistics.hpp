@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "reduce/command.hpp"
-#include "select/plain_scan.hpp"
+#include "select/segment.hpp"
 
 namespace sennit::app {
 
@@ -12,7 +12,7 @@ class Accumulator {
 public:
   virtual ~Accumulator() = default;
   /// `groups` leaves out the rows that are null.
-  virtual void add(const Buffer<u32>& groups, i64 group_count, const Buffer<u8>& values) = 0;
+  virtual void add(const Buffer<u32>& groups, i64 group_count, Segment& segment, std::size_t column) = 0;
   /// A row for each group, given how many values each had. For a group with none it may hold anything.
   virtual Column results(const Buffer<u64>& counts) const = 0;
 };

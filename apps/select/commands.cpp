@@ -111,8 +111,10 @@ void answer_one_query(const SelectOptions& options, std::ostream& out, std::ostr
   if (expression) dataset.check(*expression);
   if (!written.empty()) {
     const std::vector<Field> fields = dataset.fields(written);
-    search.write_to(options.out.empty() ? csv_writer(out, fields) : file_writer(options.out, fields),
-                    written);
+    const bool verbatim = options.input.csv.verbatim;
+    search.write_to(
+        options.out.empty() ? csv_writer(out, fields, verbatim) : file_writer(options.out, fields, verbatim),
+        written);
   }
 
   const bool wants_planes = options.approximate || options.explain || options.bits || options.memory;
@@ -153,6 +155,9 @@ void run_pack(const PackFileOptions& options, std::ostream& log) {
   Dataset dataset(options.input);
   const std::vector<std::size_t> columns = dataset.find_or_all(options.columns, log);
   const std::vector<Field> fields = dataset.fields(columns);
+  for (const Field& field : fields)
+    if (field.type == ColumnType::carried)
+      throw std::runtime_error(describe(field) + ", which cannot be packed; name the others with --columns");
   dataset.prefer_segments_of(dataset.rows_that_fit(fields));
   PackWriter writer(options.out, fields);
   i64 rows = 0;

@@ -10,6 +10,7 @@
 
 #include "table/table.hpp"
 #include "table/text.hpp"
+#include "table/wide_decimal.hpp"
 
 // The values of every type are numbered in order: an integer by itself, a text by its place in the
 // dictionary, a float by its bits. A literal falls on one of these ranks or between two, and every test is a
@@ -73,12 +74,18 @@ Place place_of_ratio(Int128 amount, Int128 unit) {
   return {rest < 0 ? whole - 1 : whole, rest > 0 ? whole + 1 : whole};
 }
 
-/// The place of `number` * 10^scale among the integers, from its digits, so that nothing is rounded.
-Place place_of_number(const std::string& number, int scale) {
+/// A literal times 10^scale, cut at its point, so that nothing is rounded.
+struct ScaledNumber {
+  bool negative = false;
+  std::string
+      whole;  ///< digits without leading zeros; no more than a key can hold, which is beyond any value
+  bool has_fraction = false;
+};
+
+ScaledNumber scaled(const std::string& number, int scale) {
   const bool negative = number.starts_with('-');
   const std::string text = lower_case(number.substr(negative ? 1 : 0));
-  if (text.starts_with('n')) return not_a_number;
-  if (text.starts_with('i')) return negative ? Place{-far, -far} : Place{far, far};
+  if (text.starts_with('i')) return {negative, std::string(max_key_digits, '9')};
 
   const std::size_t mark = text.find('e');
   std::string digits = text.substr(0, mark);
@@ -88,11 +95,18 @@ Place place_of_number(const std::string& number, int scale) {
                             : std::clamp(std::strtol(&text[mark + 1], nullptr, 10), -longest, longest);
   const long whole_digits = std::max(0L, long(std::min(digits.find('.'), digits.size())) + exponent + scale);
   std::erase(digits, '.');
+  const bool has_fraction = digits.find_first_not_of('0', whole_digits) != std::string::npos;
+  digits.resize(whole_digits, '0');
+  digits.erase(0, digits.find_first_not_of('0'));
+  return {negative, digits.substr(0, max_key_digits), has_fraction};
+}
+
+Place place_among_integers(const ScaledNumber& number) {
   Int128 whole = 0;
-  for (long i = 0; i < whole_digits && whole < far; ++i)
-    whole = 10 * whole + (i < long(digits.size()) ? digits[i] - '0' : 0);
-  const Int128 above = whole + (digits.find_first_not_of('0', whole_digits) == std::string::npos ? 0 : 1);
-  return negative ? Place{-above, -whole} : Place{whole, above};
+  for (std::size_t i = 0; i < number.whole.size() && whole < far; ++i)
+    whole = 10 * whole + (number.whole[i] - '0');
+  const Int128 above = whole + (number.has_fraction ? 1 : 0);
+  return number.negative ? Place{-above, -whole} : Place{whole, above};
 }
 
 Place place_in_dictionary(const Dictionary& dictionary, std::string_view text) {
@@ -106,6 +120,12 @@ Place place_in_dictionary(const Dictionary& dictionary, std::string_view text) {
   }
   const bool found = below < dictionary.size() && dictionary[below] == text;
   return {found ? Int128(below) : Int128(below) - 1, below};
+}
+
+Place place_among_keys(const Dictionary& keys, const ScaledNumber& number) {
+  const Place whole = place_in_dictionary(keys, decimal_key((number.negative ? "-" : "") + number.whole));
+  if (!number.has_fraction || whole.floor != whole.ceiling) return whole;
+  return number.negative ? Place{whole.floor - 1, whole.floor} : Place{whole.floor, whole.floor + 1};
 }
 
 class Binder {
@@ -129,9 +149,9 @@ private:
   Predicate bind_test(const Term& term, bool negated) const {
     const ColumnAt column{int(find_column(names_, term.column.text))};
     const Field& field = fields_[column.index];
-    if (field.type == ColumnType::unsupported)
-      expression_.fail(term.column, describe(field) + ", which cannot be tested");
     const bool is_null_test = term.kind == Term::Kind::is_null;
+    if (field.type == ColumnType::carried && !is_null_test)
+      expression_.fail(term.column, describe(field) + ", which can be tested only with IS NULL");
     if (!is_null_test && (term.kind == Term::Kind::unknown || field.type == ColumnType::empty))
       return between_ranks(column, field.type, 1, 0);
     const Predicate test = is_null_test ? column.is_null() : bind_comparison(term, column);
@@ -173,34 +193,46 @@ private:
       return place_of_ratio(*parse_boolean(value.text), 1);
     if (is_flag && value.offset == term.column.offset)
       expression_.fail(value, describe(field) + ", so it needs a comparison such as < or =");
-    if (field.is_number() || field.type == ColumnType::boolean) return place_among_numbers(value, field);
+    if (field.is_number() || field.type == ColumnType::boolean) return place_among_numbers(value, column);
     if (value.kind != Token::Kind::text)
       expression_.fail(
           value,
           describe(field) + (field.note.empty() ? ", so a value for it takes single quotes"
                                                 : "; it can be compared only with text in single quotes"));
     if (!field.is_text()) return place_among_times(value, field);
-    // Compared as text, dates in another spelling would give a wrong answer and no error.
-    if (!field.note.empty() && parse_moment(value.text, DateOrder::day_first))
-      expression_.fail(value,
-                       fmt::format("{}, so it cannot be compared with a date; --as-text compares it as text",
-                                   describe(field)));
-    return dictionaries_[column] ? place_in_dictionary(*dictionaries_[column], value.text) : not_a_number;
+    // Compared as text, dates and times in another spelling would give a wrong answer and no error.
+    if (!field.note.empty() &&
+        (parse_moment(value.text, DateOrder::day_first) || parse_time_of_day(value.text)))
+      expression_.fail(
+          value,
+          fmt::format("{}, so it cannot be compared with a date or a time; --as-text compares it as text",
+                      describe(field)));
+    const std::string text = field.type == ColumnType::uuid ? usual_uuid(value, field) : value.text;
+    return dictionaries_[column] ? place_in_dictionary(*dictionaries_[column], text) : not_a_number;
   }
 
-  Place place_among_numbers(const Token& value, const Field& field) const {
+  std::string usual_uuid(const Token& value, const Field& field) const {
+    if (const auto bytes = parse_uuid(trimmed(value.text))) return format_uuid(*bytes);
+    expression_.fail(value, describe(field) + ", so expected 32 hexadecimal digits, with or without hyphens");
+  }
+
+  Place place_among_numbers(const Token& value, std::size_t column) const {
+    const Field& field = fields_[column];
     if (value.kind != Token::Kind::number)
       expression_.fail(value, describe(field) + ", so it can be compared only with a number, without quotes");
     if (field.type == ColumnType::float32) return place_of_float(std::strtof(value.text.c_str(), nullptr));
     if (field.type == ColumnType::float64) return place_of_float(std::strtod(value.text.c_str(), nullptr));
-    return place_of_number(value.text, field.scale);
+    if (lower_case(value.text).ends_with("nan")) return not_a_number;
+    const ScaledNumber number = scaled(value.text, field.scale);
+    if (field.type != ColumnType::wide_decimal) return place_among_integers(number);
+    return dictionaries_[column] ? place_among_keys(*dictionaries_[column], number) : not_a_number;
   }
 
   Place place_among_times(const Token& value, const Field& field) const {
     const std::string_view text = trimmed(value.text);
     const Int128 unit = field.type == ColumnType::date ? nanoseconds_a_day : power_of_ten(9 - field.scale);
     if (field.type == ColumnType::time) {
-      if (const auto time = parse_time_of_day(text)) return place_of_ratio(*time, unit);
+      if (const auto time = parse_time_of_day(text)) return place_of_ratio(time->nanoseconds, unit);
       expression_.fail(value, describe(field) + ", so expected a time such as '13:05:00'");
     }
     const auto day_first = parse_moment(text, DateOrder::day_first);

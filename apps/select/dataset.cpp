@@ -43,17 +43,18 @@ std::vector<std::size_t> Dataset::find(std::span<const std::string> lists) const
 
 std::vector<std::size_t> Dataset::find_or_all(std::span<const std::string> lists, std::ostream& log) {
   if (!lists.empty()) return refuse_repeats(find(lists), names_);
-  std::vector<std::size_t> all(names_.size()), readable;
+  std::vector<std::size_t> all(names_.size()), wanted;
   std::iota(all.begin(), all.end(), 0);
   const std::vector<Field> types = fields(all);
   for (const std::size_t column : all) {
-    if (types[column].type == ColumnType::unsupported)
-      log << "warning: " << describe(types[column]) << ", and is left out\n";
+    if (types[column].type == ColumnType::empty && !types[column].note.empty())
+      log << "note: column " << in_quotes(names_[column]) << " is " << types[column].note
+          << ", and is left out\n";
     else
-      readable.push_back(column);
+      wanted.push_back(column);
   }
-  if (readable.empty()) throw std::runtime_error("the table has no columns that can be read");
-  return readable;
+  if (wanted.empty()) throw std::runtime_error("the table has no columns");
+  return wanted;
 }
 
 std::vector<Field> Dataset::fields(std::span<const std::size_t> columns) {

@@ -19,9 +19,9 @@ public:
   const std::vector<std::string>& names() const { return names_; }
   /// The columns that users' arguments name, as `find_columns` reads them.
   std::vector<std::size_t> find(std::span<const std::string> lists) const;
-  /// The same, or all that can be read if there are no arguments, with a warning for each that cannot.
+  /// The same, or all if there are no arguments. A separator at the end of each row makes no column.
   std::vector<std::size_t> find_or_all(std::span<const std::string> lists, std::ostream& log);
-  /// For CSV this reads the file, so ask first for all that are needed.
+  /// This may read the file, so ask first for all that are needed.
   std::vector<Field> fields(std::span<const std::size_t> columns);
   /// Throws now what would go wrong in the first segment, if there is one.
   void check(const Expression& expression);

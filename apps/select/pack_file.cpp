@@ -18,7 +18,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "numbers are stored as they lie in memory");
 
 constexpr std::string_view signature = "\x89SENNIT\n";
-constexpr std::uint64_t version = 1;
+constexpr std::uint64_t version = 2;
 constexpr std::size_t header_bytes = 64;
 constexpr std::size_t alignment = 64;
 /// Up to this size, checking the whole file takes no noticeable time, so damage is reported wherever it lies.
@@ -79,6 +79,7 @@ std::string directory_of(std::span<const Field> fields, std::span<const SegmentE
     for (const int number : {int(field.type), field.scale, field.precision}) put(out, number);
     put(out, field.time_zone);
     put(out, field.note);
+    put(out, field.arrow_type);
   }
   put(out, segments.size());
   for (const SegmentEntry& segment : segments) {
@@ -154,7 +155,7 @@ void PackReader::damaged(std::string_view part) const {
   throw std::runtime_error(fmt::format("'{}' is damaged, in {}; pack the table again", path_.string(), part));
 }
 
-Block PackReader::read_header() const {
+Block PackReader::read_header() {
   const auto require_bytes = [&](std::uint64_t size) {
     if (bytes_.size() < size)
       throw std::runtime_error(
@@ -163,11 +164,12 @@ Block PackReader::read_header() const {
   };
   require_bytes(header_bytes);
   Cursor header(*this, bytes_.text().substr(signature.size()), "its header");
-  if (const std::uint64_t found = header.number(); found > version)
-    throw std::runtime_error(
-        fmt::format("'{}' is in version {} of the packed format, and this sennit reads version {}; update "
-                    "sennit, or pack the table again",
-                    path_.string(), found, version));
+  version_ = header.number();
+  if (version_ > version)
+    throw std::runtime_error(fmt::format(
+        "'{}' is in version {} of the packed format, and this sennit reads up to version {}; update "
+        "sennit, or pack the table again",
+        path_.string(), version_, version));
   const std::uint64_t size = header.number();
   const Block directory = header.block();
   header.number(0);
@@ -182,11 +184,14 @@ void PackReader::read_directory(const Memory& bytes) {
   for (std::uint64_t left = in.number(); left > 0; --left) {
     Field& field = fields_.emplace_back();
     field.name = in.text();
-    field.type = ColumnType(in.number(std::uint64_t(ColumnType::empty)));
-    field.scale = int(in.number(field.type == ColumnType::decimal ? 38 : 9));
-    field.precision = int(in.number(38));
+    field.type = ColumnType(in.number(std::uint64_t(ColumnType::uuid)));
+    field.scale = int(in.number(field.type == ColumnType::wide_decimal ? max_decimal_digits
+                                : field.is_decimal()                   ? 38
+                                                                       : 9));
+    field.precision = int(in.number(max_decimal_digits));
     field.time_zone = in.text();
     field.note = in.text();
+    if (version_ >= 2) field.arrow_type = in.text();
   }
   for (std::uint64_t left = in.number(); left > 0; --left) {
     SegmentEntry& segment = segments_.emplace_back();
@@ -215,7 +220,7 @@ Memory PackReader::column(std::size_t segment, std::size_t column) const {
 }
 
 std::shared_ptr<const Dictionary> PackReader::dictionary(std::size_t segment, std::size_t column) const {
-  if (!fields_[column].is_text()) return nullptr;
+  if (!fields_[column].has_dictionary()) return nullptr;
   const std::string part = "the texts of column " + in_quotes(fields_[column].name);
   const Memory bytes = verified(segments_[segment].dictionaries[column], part);
   const auto dictionary = std::make_shared<Dictionary>();

@@ -30,7 +30,7 @@ public:
   PackWriter(const std::filesystem::path& path, std::vector<Field> fields);
 
   void begin_segment(std::size_t rows);
-  /// Call once for each field, in order. `dictionary` is null unless the column is text.
+  /// Call once for each field, in order. `dictionary` is null if the column's type has none.
   void add_column(std::span<const std::byte> packed, const Dictionary* dictionary);
   /// Puts the file in place of any older one, and returns its size.
   std::uint64_t finish();
@@ -57,18 +57,19 @@ public:
   const std::vector<Field>& fields() const { return fields_; }
   const std::vector<SegmentEntry>& segments() const { return segments_; }
   Memory column(std::size_t segment, std::size_t column) const;
-  /// Null unless the column is text.
+  /// Null if the column's type has none.
   std::shared_ptr<const Dictionary> dictionary(std::size_t segment, std::size_t column) const;
   /// Throws the error for damage to `part`.
   [[noreturn]] void damaged(std::string_view part) const;
 
 private:
-  Block read_header() const;
+  Block read_header();
   void read_directory(const Memory& bytes);
   Memory verified(const Block& block, std::string_view part) const;
 
   std::filesystem::path path_;
   Memory bytes_;
+  std::uint64_t version_ = 0;
   std::vector<Field> fields_;
   std::vector<SegmentEntry> segments_;
 };

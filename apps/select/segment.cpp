@@ -18,7 +18,7 @@ void Segment::add(std::size_t column, const Field& field, PackedColumn packed,
 
 const std::shared_ptr<const Dictionary>& Segment::dictionary(std::size_t column) {
   Entry& entry = entries_.at(column);
-  if (entry.field.is_text() && !entry.dictionary) {
+  if (entry.field.has_dictionary() && !entry.dictionary) {
     entry.host = entry.host->with_sorted_dictionary();
     entry.dictionary = entry.host->dictionary;
   }

@@ -29,7 +29,7 @@ public:
   const PlainColumn& plain(std::size_t column);
   /// Packs the column, unless it came packed and `options` leaves the number of bits open.
   const PackedColumn& pack(std::size_t column, const PackOptions& options);
-  /// The sorted dictionary that the plain and packed values refer to; null unless the column is text.
+  /// The sorted dictionary that the plain and packed values refer to; null if the column's type has none.
   const std::shared_ptr<const Dictionary>& dictionary(std::size_t column);
 
   /// For `columns`, which are those of `expression` and have been packed.

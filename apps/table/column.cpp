@@ -37,12 +37,11 @@ std::vector<std::int32_t> sort_texts(const Dictionary& texts, Dictionary& sorted
 }  // namespace
 
 std::string type_name(const Field& field) {
-  constexpr std::array names = {"int8",      "int16",  "int32",   "int64",   "uint8",   "uint16",
-                                "uint32",    "uint64", "float32", "float64", "boolean", "date",
-                                "timestamp", "time",   "decimal", "text",    "binary",  "empty"};
-  const char* name =
-      field.type == ColumnType::unsupported ? field.note.c_str() : names[std::size_t(field.type)];
-  if (field.type == ColumnType::decimal) return fmt::format("{}({}, {})", name, field.precision, field.scale);
+  constexpr std::array names = {"int8",    "int16",   "int32",   "int64",   "uint8",   "uint16",    "uint32",
+                                "uint64",  "float32", "float64", "boolean", "date",    "timestamp", "time",
+                                "decimal", "text",    "binary",  "empty",   "decimal", "UUID"};
+  const char* name = field.type == ColumnType::carried ? field.note.c_str() : names[std::size_t(field.type)];
+  if (field.is_decimal()) return fmt::format("{}({}, {})", name, field.precision, field.scale);
   return field.scale == 0 ? name : fmt::format("{}({})", name, field.scale);
 }
 
@@ -81,12 +80,12 @@ Memory bitmap_to_flags(std::span<const std::uint32_t> bitmap, std::size_t rows) 
 Column Column::slice(std::size_t first, std::size_t count) const {
   const std::size_t width = width_of(type);
   return {type, values.slice(first * width, count * width),
-          present.empty() ? present : present.slice(first, count), dictionary};
+          present.empty() ? present : present.slice(first, count), dictionary, arrays};
 }
 
 Column Column::take(std::span<const std::int64_t> chosen) const {
   return {type, with_storage(type, [&]<class T>(T) { return gather<T>(values, chosen); }),
-          present.empty() ? present : gather<std::uint8_t>(present, chosen), dictionary};
+          present.empty() ? present : gather<std::uint8_t>(present, chosen), dictionary, arrays};
 }
 
 Column Column::with_sorted_dictionary() const {

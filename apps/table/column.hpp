@@ -9,6 +9,10 @@
 
 #include "table/memory.hpp"
 
+namespace arrow {
+class Array;
+}
+
 namespace sennit::app {
 
 /// What a column's values mean. The numbers are part of the packed file's format.
@@ -23,16 +27,20 @@ enum class ColumnType : std::uint8_t {
   uint64 = 7,
   float32 = 8,
   float64 = 9,
-  boolean = 10,     ///< uint8, 0 or 1
-  date = 11,        ///< int32 days since 1970
-  timestamp = 12,   ///< int64 units of 10^-scale seconds since 1970, UTC
-  time = 13,        ///< int64 units of 10^-scale seconds since midnight
-  decimal = 14,     ///< int64 units of 10^-scale
-  text = 15,        ///< int32 places in the column's dictionary
-  binary = 16,      ///< text that need not be UTF-8
-  empty = 17,       ///< uint8; nothing but nulls, so nothing says what was meant
-  unsupported = 18  ///< lists, structures and the like, which cannot be read
+  boolean = 10,       ///< uint8, 0 or 1
+  date = 11,          ///< int32 days since 1970
+  timestamp = 12,     ///< int64 units of 10^-scale seconds since 1970, UTC
+  time = 13,          ///< int64 units of 10^-scale seconds since midnight
+  decimal = 14,       ///< int64 units of 10^-scale
+  text = 15,          ///< int32 places in the column's dictionary
+  binary = 16,        ///< text that need not be UTF-8
+  empty = 17,         ///< uint8; nothing but nulls, so nothing says what was meant
+  wide_decimal = 18,  ///< int32 places in a dictionary of `decimal_key`s
+  uuid = 19,          ///< text, as `format_uuid` spells it
+  carried = 20        ///< lists, structures and the like: int32 rows of the column's arrays; never packed
 };
+
+inline constexpr int max_decimal_digits = 76;
 
 /// The name and type of a column.
 struct Field {
@@ -41,13 +49,20 @@ struct Field {
   int scale = 0;          ///< digits after the point
   int precision = 0;      ///< digits in all, of a decimal
   std::string time_zone;  ///< of a timestamp; kept for whoever reads the output
-  std::string note;       ///< why a CSV column is text, or what an unsupported column holds
+  std::string note;       ///< why a CSV column is text or is not wanted, or what a carried column holds
+  /// The type that the column came with, such as a duration, as an Arrow schema of one field. Empty if the
+  /// members above tell all.
+  std::string arrow_type;
 
   bool operator==(const Field&) const = default;
   bool is_integer() const { return type <= ColumnType::uint64; }
   bool is_floating() const { return type == ColumnType::float32 || type == ColumnType::float64; }
-  bool is_number() const { return is_integer() || is_floating() || type == ColumnType::decimal; }
-  bool is_text() const { return type == ColumnType::text || type == ColumnType::binary; }
+  bool is_decimal() const { return type == ColumnType::decimal || type == ColumnType::wide_decimal; }
+  bool is_number() const { return is_integer() || is_floating() || is_decimal(); }
+  bool is_text() const {
+    return type == ColumnType::text || type == ColumnType::binary || type == ColumnType::uuid;
+  }
+  bool has_dictionary() const { return is_text() || type == ColumnType::wide_decimal; }
 };
 
 /// Such as "int32" or "decimal(10, 2)".
@@ -64,6 +79,9 @@ decltype(auto) with_storage(ColumnType type, Action&& action) {
     case ColumnType::int32:
     case ColumnType::date:
     case ColumnType::text:
+    case ColumnType::wide_decimal:
+    case ColumnType::uuid:
+    case ColumnType::carried:
     case ColumnType::binary: return action(std::int32_t{});
     case ColumnType::int64:
     case ColumnType::timestamp:
@@ -101,10 +119,13 @@ struct Column {
   ColumnType type = ColumnType::empty;
   Memory values;
   Memory present;  ///< a byte a row, 0 for a null and otherwise 1; empty if no row is null
-  std::shared_ptr<const Dictionary> dictionary;  ///< of text: in any order, repeats allowed
+  std::shared_ptr<const Dictionary> dictionary;       ///< in any order, repeats allowed
+  std::vector<std::shared_ptr<arrow::Array>> arrays;  ///< of a carried column, end to end
 
   std::size_t rows() const { return values.size() / width_of(type); }
   bool is_null(std::size_t row) const { return !present.empty() && present.data()[row] == std::byte{0}; }
+  /// What the dictionary holds for a row that is not null.
+  std::string_view entry(std::size_t row) const { return (*dictionary)[values.as<std::int32_t>()[row]]; }
   Column slice(std::size_t first, std::size_t count) const;
   /// A copy of the given rows, in the given order.
   Column take(std::span<const std::int64_t> chosen) const;

@@ -7,6 +7,8 @@
 #include <stdexcept>
 
 #include "table/csv_records.hpp"
+#include "table/csv_types.hpp"
+#include "table/formulas.hpp"
 
 namespace sennit::app {
 namespace {
@@ -23,10 +25,21 @@ std::size_t filled_cells(const SampleRecord& record) {
   return record.cells.size() - std::count(record.cells.begin(), record.cells.end(), "");
 }
 
-bool is_value(const std::string& cell) {
-  return parse_real(cell, '.') || parse_real(cell, ',') || parse_moment(cell, DateOrder::day_first) ||
-         parse_moment(cell, DateOrder::month_first);
+/// What a cell looks like. A year is a number that also makes a good name.
+enum class Look { missing, text, year, number, date, time, boolean };
+
+Look look_of(const std::string& cell) {
+  if (is_missing(cell)) return Look::missing;
+  if (const auto year = parse_integer<std::int64_t>(cell); year && *year >= 1700 && *year <= 2200)
+    return Look::year;
+  if (parse_real(cell, '.') || parse_real(cell, ',')) return Look::number;
+  if (parse_moment(cell, DateOrder::day_first) || parse_moment(cell, DateOrder::month_first))
+    return Look::date;
+  if (parse_time_of_day(cell)) return Look::time;
+  return parse_boolean(cell) ? Look::boolean : Look::text;
 }
+
+bool is_value(const std::string& cell) { return look_of(cell) > Look::text; }
 
 std::size_t value_cells(const SampleRecord& record) {
   return std::count_if(record.cells.begin(), record.cells.end(), is_value);
@@ -69,6 +82,64 @@ bool names_all_columns(const SampleRecord& record, const Sample& sample) {
   return true;
 }
 
+[[noreturn]] void refuse_header(std::size_t row, std::string_view finding) {
+  throw std::runtime_error(fmt::format(
+      "row {0} {1}, where the columns' names should be; pass --header-row 0 if the file has no header, "
+      "or --header-row {0} if these are the names",
+      row, finding));
+}
+
+/// How a cell of the header compares with those below it.
+struct Contrast {
+  Look look;
+  std::size_t filled = 0;
+  std::size_t values = 0;
+  std::size_t alike = 0;
+  bool is_repeated = false;
+};
+
+Contrast contrast_in(const Sample& sample, std::size_t header_row, std::size_t column) {
+  const std::string& name = sample.records[header_row - 1].cells[column];
+  Contrast result{look_of(name)};
+  for (const SampleRecord& record : std::span(sample.records).subspan(header_row)) {
+    const Look look = column < record.cells.size() ? look_of(record.cells[column]) : Look::missing;
+    if (look == Look::missing) continue;
+    ++result.filled;
+    result.values += look != Look::text;
+    result.alike += look == result.look || (look == Look::year && result.look == Look::number);
+    result.is_repeated = result.is_repeated || record.cells[column] == name;
+  }
+  return result;
+}
+
+/// Throws if a row looks like the rows below it. Returns whether it plainly differs from them.
+bool check_header(const Sample& sample, std::size_t row) {
+  const std::vector<std::string>& names = sample.records[row - 1].cells;
+  std::vector<Contrast> columns;
+  columns.reserve(names.size());
+  for (std::size_t column = 0; column < names.size(); ++column)
+    columns.push_back(contrast_in(sample, row, column));
+  const auto count = [&](auto holds) {
+    return std::size_t(std::count_if(columns.begin(), columns.end(), holds));
+  };
+  const std::size_t years = count([](const Contrast& c) { return c.look == Look::year; });
+  const std::size_t names_over_values =
+      count([](const Contrast& c) { return c.look == Look::text && 2 * c.values > c.filled; });
+  std::size_t doubts = 0;
+  std::string finding;
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    const Contrast& c = columns[column];
+    const bool is_data =
+        c.look > Look::text && (2 * c.alike >= c.filled || (c.look == Look::year && years == 1));
+    if ((is_data || c.is_repeated) && doubts++ == 0)
+      finding = fmt::format(
+          is_data ? fmt::runtime("holds values, such as {}") : fmt::runtime("holds {} as a later row does"),
+          in_quotes(names[column]));
+  }
+  if (doubts > 0 && names_over_values == 0) refuse_header(row, finding);
+  return doubts == 0 && (names_over_values > 0 || row == sample.records.size());
+}
+
 /// The header's row, counted from 1.
 std::size_t find_header(const Sample& sample) {
   const auto& records = sample.records;
@@ -92,11 +163,8 @@ std::size_t find_header(const Sample& sample) {
   if (above != header) return above - records.begin() + 1;
   const std::size_t row = header - records.begin() + 1;
   if (only_values)
-    throw std::runtime_error(
-        fmt::format("row {0} holds values, such as {1}, where the columns' names should be; pass "
-                    "--header-row 0 if the file "
-                    "has no header, or --header-row {0} if these are the names",
-                    row, in_quotes(*std::find_if(header->cells.begin(), header->cells.end(), is_value))));
+    refuse_header(row, "holds values, such as " +
+                           in_quotes(*std::find_if(header->cells.begin(), header->cells.end(), is_value)));
   return row;
 }
 
@@ -136,12 +204,22 @@ CsvLayout find_layout(std::string_view text, const CsvOptions& options) {
   CsvLayout layout{sample.separator, std::vector<std::string>(std::max<std::size_t>(sample.width, 1)), text,
                    header_row + 1, decimal_mark_of(sample)};
   if (header_row > 0) {
-    layout.names = sample.records[header_row - 1].cells;
-    layout.body.remove_prefix(sample.records[header_row - 1].end);
+    const SampleRecord& header = sample.records[header_row - 1];
+    layout.names = header.cells;
+    layout.body.remove_prefix(header.end);
+    try {
+      require_utf8(text.substr(0, header.end), sample.separator);
+    } catch (const BadRecord& bad) {
+      throw std::runtime_error(fmt::format("row {} {}", bad.record + 1, bad.problem));
+    }
   }
-  const auto above = std::span(sample.records).first(header_row > 0 ? header_row - 1 : 0);
-  if (!options.header_row && std::any_of(above.begin(), above.end(), filled_cells))
-    fmt::print(stderr, "note: row {} is taken as the header; --header-row chooses another\n", header_row);
+  if (!options.verbatim)
+    for (std::string& name : layout.names) name = std::string(without_added_apostrophe(name));
+  if (options.header_row) return layout;
+  const auto above = std::span(sample.records).first(header_row - 1);
+  if (!check_header(sample, header_row) || std::any_of(above.begin(), above.end(), filled_cells))
+    fmt::print(stderr, "note: row {} is taken as the header; --header-row chooses another, or 0 for none\n",
+               header_row);
   return layout;
 }
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "table/csv_cell.hpp"
+
 namespace arrow::csv {
 class BlockParser;
 }
@@ -32,26 +34,51 @@ struct BadRecord {
   std::string problem;
 };
 
-/// The rows of a chunk: its records, less the empty ones.
+/// Throws `BadRecord` if whole records are not UTF-8.
+void require_utf8(std::string_view records, char separator);
+
+/// Whole records, as the tokeniser is to see them.
+class CsvChunk {
+public:
+  /// Throws `BadRecord` for one that is not UTF-8, or whose quotes are ambiguous.
+  CsvChunk(std::string_view text, char separator);
+
+private:
+  friend class CsvRows;
+
+  std::string_view text_;
+  char separator_;
+  bool needs_requoting_;
+};
+
+/// The rows of a chunk: its records, less the blank ones.
 class CsvRows {
 public:
   /// Throws `BadRecord` for one that has not `width` cells, or leaves a quote open.
-  CsvRows(std::string_view chunk, char separator, std::size_t width);
+  CsvRows(const CsvChunk& chunk, std::size_t width, bool keep_empty_rows);
   ~CsvRows();
 
   std::size_t records() const;
   std::size_t size() const { return kept_.size(); }
+  /// The number of rows up to the last that is not empty.
+  std::size_t filled_size() const { return filled_size_; }
+  /// The records that have `width` cells, all of them empty. They may be rows of nulls, or be no rows.
+  std::size_t empty_rows() const { return empty_rows_; }
   /// The record that a row came from.
-  std::size_t record_of(std::size_t row) const;
-  /// The cells of one column, without spaces around them unless these were quoted.
-  std::vector<std::string_view> column(std::size_t index) const;
+  std::size_t record_of(std::size_t row) const { return record_of_parsed(kept_[row]); }
+  std::vector<Cell> column(std::size_t index) const;
 
 private:
-  void find_rows();
+  std::size_t record_of_parsed(std::size_t parsed) const;
+  std::vector<std::uint8_t> filled_records() const;
+  void find_rows(std::string_view text, char separator, bool keep_empty_rows);
 
   std::unique_ptr<arrow::csv::BlockParser> parser_;
-  std::vector<std::size_t> unparsed_;  ///< empty records of the wrong width, which the parser passed over
-  std::vector<std::uint32_t> kept_;    ///< parsed records that are not empty
+  std::vector<std::size_t>
+      unparsed_;  ///< for each empty record of the wrong width, how many were parsed before it
+  std::vector<std::uint32_t> kept_;  ///< the parsed records that are rows
+  std::size_t filled_size_ = 0;
+  std::size_t empty_rows_ = 0;
 };
 
 }  // namespace sennit::app

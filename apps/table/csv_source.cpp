@@ -19,11 +19,13 @@ namespace {
 struct ChunkSurvey {
   std::size_t records = 0;
   std::size_t rows = 0;
+  std::size_t empty_rows = 0;
   std::vector<TypeEvidence> evidence;
   std::optional<BadRecord> bad;
 };
 
-bool is_total_label(std::string_view cell) {
+bool is_total_label(Cell label) {
+  std::string_view cell = trimmed(label.text);
   if (cell.ends_with(':')) cell.remove_suffix(1);
   return equal_ignoring_case(cell, "total") || equal_ignoring_case(cell, "totals") ||
          equal_ignoring_case(cell, "grand total");
@@ -31,10 +33,10 @@ bool is_total_label(std::string_view cell) {
 
 /// Whether the last row, and no other, has such a label in its first filled cell.
 bool ends_with_totals(const CsvRows& rows, std::size_t width) {
-  for (std::size_t column = 0; column < width && rows.size() > 1; ++column) {
-    const std::vector<std::string_view> cells = rows.column(column);
-    if (!cells.back().empty())
-      return std::find_if(cells.begin(), cells.end(), is_total_label) == cells.end() - 1;
+  for (std::size_t column = 0; column < width && rows.filled_size() > 1; ++column) {
+    const std::vector<Cell> cells = rows.column(column);
+    const auto last = cells.begin() + std::ptrdiff_t(rows.filled_size() - 1);
+    if (!last->text.empty()) return std::find_if(cells.begin(), cells.end(), is_total_label) == last;
   }
   return false;
 }
@@ -43,14 +45,13 @@ class CsvSource final : public Source {
 public:
   CsvSource(Memory bytes, const CsvOptions& options)
       : bytes_(std::move(bytes)),
-        options_(options),
         layout_(find_layout(bytes_.text(), options)),
-        chunks_(split_into_chunks(layout_.body, layout_.separator)),
+        texts_(split_into_chunks(layout_.body, layout_.separator)),
+        chunks_(texts_.size()),
         names_(layout_.names) {
     for (std::size_t column = 0; column < names_.size(); ++column)
       if (names_[column].empty()) names_[column] = fmt::format("column{}", column + 1);
-    options_.texts = exact_names(options.texts);
-    options_.numbers = exact_names(options.numbers);
+    options_ = with_exact_names(options, names_);
   }
 
   std::vector<std::string> names() const override { return names_; }
@@ -81,27 +82,24 @@ public:
   }
 
 private:
-  std::vector<std::string> exact_names(std::span<const std::string> lists) const {
-    std::vector<std::string> exact;
-    for (const std::size_t column : find_columns(names_, lists)) exact.push_back(names_[column]);
-    return exact;
+  CsvRows parse(std::size_t chunk) const {
+    return {chunks_[chunk].value(), names_.size(), options_.empty_rows == EmptyRows::keep};
   }
 
-  CsvRows parse(std::size_t chunk) const { return {chunks_[chunk], layout_.separator, names_.size()}; }
-
-  ChunkSurvey survey_chunk(std::size_t chunk, std::span<const std::size_t> columns) const {
+  ChunkSurvey survey_chunk(std::size_t chunk, std::span<const std::size_t> columns) {
+    if (!chunks_[chunk]) chunks_[chunk].emplace(texts_[chunk], layout_.separator);
     const CsvRows rows = parse(chunk);
-    ChunkSurvey result{rows.records(), rows.size()};
+    ChunkSurvey result{rows.records(), rows.size(), rows.empty_rows()};
     if (chunk + 1 == chunks_.size() && options_.totals != Totals::keep &&
         ends_with_totals(rows, names_.size())) {
       if (options_.totals == Totals::refuse)
         throw BadRecord{
-            rows.record_of(rows.size() - 1),
+            rows.record_of(rows.filled_size() - 1),
             "looks like a row of totals, which would be counted twice; pass --totals skip or --totals keep"};
-      --result.rows;
+      result.rows = rows.filled_size() - 1;
     }
     for (const std::size_t column : columns) {
-      const std::vector<std::string_view> cells = rows.column(column);
+      const std::vector<Cell> cells = rows.column(column);
       TypeEvidence& evidence = result.evidence.emplace_back();
       for (std::size_t row = 0; row < result.rows && !evidence.is_settled(); ++row)
         evidence.observe(cells[row], row);
@@ -116,13 +114,14 @@ private:
       try {
         surveys[chunk] = survey_chunk(chunk, columns);
       } catch (const BadRecord& bad) {
-        surveys[chunk].bad =
-            bad;  // Its row number is known only when the chunks before it have been counted.
+        // Its row number is known only when the chunks before it have been counted.
+        surveys[chunk].bad = bad;
       }
     });
 
     std::vector<TypeEvidence> evidence(columns.size());
-    std::size_t first_row = layout_.first_row;
+    std::size_t first_row = layout_.first_row, empty_rows = 0;
+    const bool is_first_survey = chunk_rows_.empty();
     chunk_rows_.clear();
     for (ChunkSurvey& chunk : surveys) {
       if (chunk.bad)
@@ -132,22 +131,29 @@ private:
         evidence[i].append(chunk.evidence[i]);
       }
       first_row += chunk.records;
+      empty_rows += chunk.empty_rows;
       chunk_rows_.push_back(chunk.rows);
     }
+    if (is_first_survey && empty_rows > 0 && options_.empty_rows == EmptyRows::skip_with_note)
+      fmt::print(stderr,
+                 "note: {} empty {} passed over; --empty-rows keep takes such rows for rows of nulls\n",
+                 empty_rows, empty_rows == 1 ? "row is" : "rows are");
     for (std::size_t i = 0; i < columns.size(); ++i) conclude(columns[i], evidence[i]);
   }
 
   void conclude(std::size_t column, const TypeEvidence& evidence) {
-    CsvColumn& result = columns_[column] = evidence.conclude(names_[column], options_, layout_.decimal_mark);
+    CsvColumn& result = columns_[column] =
+        evidence.conclude(names_[column], options_, layout_.decimal_mark, layout_.separator == ';');
     // A separator at the end of every row makes no column that anyone wants to see.
-    if (result.field.type == ColumnType::empty && layout_.names[column].empty())
-      result.field = {.name = names_[column], .type = ColumnType::unsupported, .note = "unnamed and empty"};
+    if (evidence.is_all_empty() && layout_.names[column].empty() && column > 0)
+      result.field = {.name = names_[column], .type = ColumnType::empty, .note = "unnamed and empty"};
   }
 
   Memory bytes_;
   CsvOptions options_;
   CsvLayout layout_;
-  std::vector<std::string_view> chunks_;
+  std::vector<std::string_view> texts_;          ///< of the chunks
+  std::vector<std::optional<CsvChunk>> chunks_;  ///< checked by the first survey
   std::vector<std::string> names_;
   std::vector<std::size_t> chunk_rows_;
   std::map<std::size_t, CsvColumn> columns_;  ///< those surveyed so far

@@ -96,9 +96,10 @@ std::int64_t scan_time(Scanner& in, int& fraction_digits) {
   int hour = in.number(1, 2);
   in.require(in.take(":"));
   const int minute = in.number(2, 2);
-  const int seconds = in.take(":") ? in.number(2, 2) : 0;
+  const bool has_seconds = in.take(":");  // 12:30.5 is a lap time.
+  const int seconds = has_seconds ? in.number(2, 2) : 0;
   std::int64_t fraction = 0;
-  if (in.take_one_of(".,") != 0) {
+  if (has_seconds && in.take_one_of(".,") != 0) {
     fraction_digits = std::min(in.digits_ahead(), 9);
     fraction = in.number(1, 9) * std::int64_t(power_of_ten(9 - fraction_digits));
   }
@@ -133,11 +134,11 @@ std::optional<Moment> parse_moment(std::string_view text, DateOrder order) {
   return in.finished() ? std::optional(moment) : std::nullopt;
 }
 
-std::optional<std::int64_t> parse_time_of_day(std::string_view text) {
+std::optional<Moment> parse_time_of_day(std::string_view text) {
   Scanner in(text);
-  int fraction_digits = 0;
-  const std::int64_t nanoseconds = scan_time(in, fraction_digits);
-  return in.finished() ? std::optional(nanoseconds) : std::nullopt;
+  Moment moment{.has_time = true};
+  moment.nanoseconds = scan_time(in, moment.fraction_digits);
+  return in.finished() ? std::optional(moment) : std::nullopt;
 }
 
 }  // namespace sennit::app

@@ -64,7 +64,7 @@ Field field_of(std::string_view code) {
       in_quotes(code)));
 }
 
-class NpySource final : public TypedSource {
+class NpySource final : public Source {
 public:
   explicit NpySource(Memory bytes) : data_(std::move(bytes)) {
     const std::string_view header = take_header();
@@ -73,8 +73,8 @@ public:
       throw std::runtime_error("it holds records; save them as Parquet, or one field at a time");
     if (type.size() < 3) damaged_header();
     big_endian_ = type[1] == '>';
-    Field field = field_of(type.substr(2, type.find(type[0], 2) - 2));
-    width_ = field.type == ColumnType::date ? 8 : width_of(field.type);
+    field_ = field_of(type.substr(2, type.find(type[0], 2) - 2));
+    width_ = field_.type == ColumnType::date ? 8 : width_of(field_.type);
 
     const std::vector<std::uint64_t> shape = parse_shape(entry(header, "shape"));
     const std::size_t columns = shape.size() == 2 ? shape[1] : 1;
@@ -83,10 +83,16 @@ public:
     const bool by_column = entry(header, "fortran_order").starts_with("True");
     row_step_ = by_column ? width_ : width_ * columns;
     column_step_ = by_column ? width_ * rows_ : width_;
-    for (std::size_t column = 0; column < columns; ++column) {
-      field.name = columns == 1 ? "value" : fmt::format("column{}", column + 1);
-      fields_.push_back(field);
-    }
+    for (std::size_t column = 0; column < columns; ++column)
+      names_.push_back(columns == 1 ? "value" : fmt::format("column{}", column + 1));
+  }
+
+  std::vector<std::string> names() const override { return names_; }
+
+  std::vector<Field> fields(std::span<const std::size_t> columns) override {
+    std::vector<Field> result(columns.size(), field_);
+    for (std::size_t i = 0; i < columns.size(); ++i) result[i].name = names_[columns[i]];
+    return result;
   }
 
   Pieces read(std::span<const std::size_t> columns) override {
@@ -139,7 +145,7 @@ private:
 
   void decode(std::size_t column, std::size_t first, Target& target) const {
     const std::byte* start = data_.data() + column * column_step_ + first * row_step_;
-    const ColumnType type = fields_[column].type;
+    const ColumnType type = field_.type;
     if (type == ColumnType::date) return convert<std::int64_t, std::int32_t>(start, target, true);
     if (type == ColumnType::timestamp) return convert<std::int64_t, std::int64_t>(start, target, true);
     with_storage(type, [&]<class T>(T) { convert<T, T>(start, target, false); });
@@ -161,6 +167,8 @@ private:
   }
 
   Memory data_;
+  std::vector<std::string> names_;
+  Field field_;  ///< of every column, but for its name
   bool big_endian_ = false;
   std::size_t width_ = 0;
   std::size_t rows_ = 0;

@@ -1,6 +1,7 @@
 #include "table/source.hpp"
 
 #include <cstring>
+#include <numeric>
 
 namespace sennit::app {
 
@@ -20,23 +21,16 @@ std::int32_t Target::code_of(std::string_view text) {
   return code;
 }
 
+void Target::carry(std::shared_ptr<arrow::Array> array, std::size_t first, std::size_t rows) {
+  const auto places = values<std::int32_t>().subspan(first, rows);
+  std::iota(places.begin(), places.end(), std::int32_t(first));
+  arrays_.push_back(std::move(array));
+}
+
 void Target::join(bool batch_has_nulls, std::int32_t first_code) {
   if (batch_has_nulls && !has_nulls_) std::memset(present_.data(), 1, present_.size());
   if (first_code != 0)
     for (std::int32_t& code : values<std::int32_t>()) code += first_code;
-}
-
-std::vector<std::string> TypedSource::names() const {
-  std::vector<std::string> result;
-  result.reserve(fields_.size());
-  for (const Field& field : fields_) result.push_back(field.name);
-  return result;
-}
-
-std::vector<Field> TypedSource::fields(std::span<const std::size_t> columns) {
-  std::vector<Field> result;
-  for (const std::size_t column : columns) result.push_back(fields_[column]);
-  return result;
 }
 
 }  // namespace sennit::app

@@ -26,9 +26,12 @@ public:
   void set_null(std::size_t row);
   /// The code to store for `text`.
   std::int32_t code_of(std::string_view text);
+  /// Keeps the next `rows` rows of a carried column, which start at row `first`.
+  void carry(std::shared_ptr<arrow::Array> array, std::size_t first, std::size_t rows);
 
   bool has_nulls() const { return has_nulls_; }
   const Dictionary& dictionary() const { return dictionary_; }
+  const std::vector<std::shared_ptr<arrow::Array>>& arrays() const { return arrays_; }
   /// Makes the piece agree with the others of its batch, once they are all decoded.
   void join(bool batch_has_nulls, std::int32_t first_code);
 
@@ -37,6 +40,7 @@ private:
   Memory present_;  ///< untouched until a null turns up
   bool has_nulls_ = false;
   Dictionary dictionary_;
+  std::vector<std::shared_ptr<arrow::Array>> arrays_;
   std::vector<std::int32_t> recent_codes_;  ///< by hash: drops most repeats for less than a real table costs
 };
 
@@ -56,20 +60,10 @@ class Source {
 public:
   virtual ~Source() = default;
   virtual std::vector<std::string> names() const = 0;
-  /// The types of some columns. For CSV this reads the file, so ask for all that are needed at once.
+  /// The types of some columns. This may read the file, so ask for all that are needed at once.
   virtual std::vector<Field> fields(std::span<const std::size_t> columns) = 0;
   /// Starts reading distinct columns whose fields have been asked for.
   virtual Pieces read(std::span<const std::size_t> columns) = 0;
-};
-
-/// A source whose file states its columns' types.
-class TypedSource : public Source {
-public:
-  std::vector<std::string> names() const override;
-  std::vector<Field> fields(std::span<const std::size_t> columns) override;
-
-protected:
-  std::vector<Field> fields_;
 };
 
 /// Rows a piece, for formats that can be cut anywhere.
@@ -79,6 +73,6 @@ std::unique_ptr<Source> open_csv(Memory bytes, const CsvOptions& options);
 std::unique_ptr<Source> open_npy(Memory bytes);
 std::unique_ptr<Source> open_arrow_ipc(Memory bytes);
 std::unique_ptr<Source> open_parquet(const Memory& bytes);
-std::unique_ptr<Source> open_parquet_folder(const std::filesystem::path& folder);
+std::unique_ptr<Source> open_parquet_folder(const std::filesystem::path& folder, const CsvOptions& options);
 
 }  // namespace sennit::app

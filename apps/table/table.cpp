@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "table/formats.hpp"
 #include "table/parallel.hpp"
-#include "table/source.hpp"
 
 namespace sennit::app {
 namespace {
-
-using namespace std::string_view_literals;
 
 /// Runs `action`, putting the file's name in front of whatever goes wrong.
 template <class Action>
@@ -23,45 +21,12 @@ auto reading(const std::filesystem::path& path, Action&& action) {
   }
 }
 
-/// Refuses what would otherwise be read as CSV, to baffling effect.
-void require_plain_text(const std::filesystem::path& path, std::string_view bytes) {
-  constexpr std::pair<std::string_view, std::string_view> known[] = {
-      {"PK\x03\x04"sv, "it is a zip archive or a workbook; unpack it, or save the sheet as CSV"},
-      {"\xd0\xcf\x11\xe0"sv, "it is a workbook; save the sheet as CSV"},
-      {"\x1f\x8b"sv, "it is compressed with gzip; unpack it, or pipe it through zcat and give - as the file"},
-      {"\x28\xb5\x2f\xfd"sv,
-       "it is compressed with zstd; unpack it, or pipe it through zstdcat and give - as the file"},
-      {"\xff\xfe"sv, "it is UTF-16 text; save it as UTF-8"},
-      {"\xfe\xff"sv, "it is UTF-16 text; save it as UTF-8"}};
-  for (const auto& [signature, problem] : known)
-    if (bytes.starts_with(signature)) throw std::runtime_error(std::string(problem));
-  const std::string extension = lower_case(path.extension().string());
-  for (const auto binary : {".parquet", ".arrow", ".feather", ".npy", ".sennit"})
-    if (extension == binary)
-      throw std::runtime_error(
-          fmt::format("it does not start as a {} file does; it is damaged or misnamed", binary));
-  if (bytes.substr(0, std::min<std::size_t>(bytes.find_first_of("\r\n"), 1024)).find('\0') !=
-      std::string_view::npos)
-    throw std::runtime_error("it is not Parquet, Arrow IPC, .npy, a packed table or CSV in UTF-8");
-}
-
-std::unique_ptr<Source> open_source(const std::filesystem::path& path, const Memory& bytes,
-                                    const CsvOptions& options) {
-  if (is_directory(path)) return open_parquet_folder(path);
-  const std::string_view start = bytes.text();
-  if (start.empty()) throw std::runtime_error("the file is empty");
-  if (start.starts_with("PAR1")) return open_parquet(bytes);
-  if (start.starts_with("ARROW1") || start.starts_with("\xff\xff\xff\xff")) return open_arrow_ipc(bytes);
-  if (start.starts_with("\x93NUMPY")) return open_npy(bytes);
-  require_plain_text(path, start);
-  return open_csv(bytes, options);
-}
-
 /// Decodes runs of pieces into batches, in memory that it keeps from one to the next.
 class Decoder {
 public:
   explicit Decoder(std::span<const Field> fields) {
-    for (const Field& field : fields) columns_.push_back({.type = field.type, .is_text = field.is_text()});
+    for (const Field& field : fields)
+      columns_.push_back({.type = field.type, .has_dictionary = field.has_dictionary()});
   }
 
   Batch decode(std::span<const Piece> pieces, std::size_t rows) {
@@ -80,7 +45,7 @@ public:
 private:
   struct Storage {
     ColumnType type;
-    bool is_text;
+    bool has_dictionary;
     Memory values;
     Memory present;
   };
@@ -102,19 +67,25 @@ private:
   Column join(std::size_t column, std::size_t rows) {
     const Storage& storage = columns_[column];
     const auto dictionary = std::make_shared<Dictionary>();
+    Column result{storage.type, storage.values.slice(0, rows * width_of(storage.type))};
     std::vector<std::int32_t> first_codes;
+    std::size_t codes = 0;  // entries of the dictionary, or rows of the arrays
     bool has_nulls = false;
     for (const auto& piece : targets_) {
-      const Dictionary& texts = piece[column].dictionary();
-      first_codes.push_back(std::int32_t(dictionary->size()));
+      const Target& target = piece[column];
+      const Dictionary& texts = target.dictionary();
+      first_codes.push_back(std::int32_t(codes));
+      codes += target.arrays().empty() ? texts.size() : target.values<std::int32_t>().size();
       for (std::size_t code = 0; code < texts.size(); ++code) dictionary->add(texts[code]);
-      has_nulls = has_nulls || piece[column].has_nulls();
+      result.arrays.insert(result.arrays.end(), target.arrays().begin(), target.arrays().end());
+      has_nulls = has_nulls || target.has_nulls();
     }
-    if (has_nulls || storage.is_text)
+    if (has_nulls || codes > 0)
       run_in_parallel(targets_.size(),
                       [&](std::size_t i) { targets_[i][column].join(has_nulls, first_codes[i]); });
-    return {storage.type, storage.values.slice(0, rows * width_of(storage.type)),
-            has_nulls ? storage.present.slice(0, rows) : Memory(), storage.is_text ? dictionary : nullptr};
+    if (has_nulls) result.present = storage.present.slice(0, rows);
+    if (storage.has_dictionary) result.dictionary = dictionary;
+    return result;
   }
 
   std::vector<Storage> columns_;
@@ -172,6 +143,19 @@ std::vector<std::size_t> find_columns(std::span<const std::string> names,
   return columns;
 }
 
+CsvOptions with_exact_names(CsvOptions options, std::span<const std::string> names) {
+  for (std::vector<std::string>* lists :
+       {&options.texts, &options.numbers, &options.keys, &options.measured}) {
+    const std::vector<std::size_t> columns = find_columns(names, *lists);
+    lists->clear();
+    for (const std::size_t column : columns) lists->push_back(names[column]);
+  }
+  for (const std::string& name : options.measured)
+    if (std::find(options.keys.begin(), options.keys.end(), name) == options.keys.end())
+      options.numbers.push_back(name);
+  return options;
+}
+
 Table::Table(const std::filesystem::path& path, const CsvOptions& options)
     : Table(path, is_directory(path) ? Memory() : Memory::of_file(path), options) {}
 
@@ -190,9 +174,6 @@ std::vector<Field> Table::fields(std::span<const std::size_t> columns) {
 void Table::read(std::span<const std::size_t> columns, std::size_t batch_rows,
                  const std::function<void(const Batch&)>& use) {
   const std::vector<Field> chosen = fields(columns);
-  for (const Field& field : chosen)
-    if (field.type == ColumnType::unsupported)
-      throw std::runtime_error(describe(field) + ", which cannot be read");
   Decoder decoder(chosen);
   const Pieces next_piece = reading(path_, [&] { return source_->read(columns); });
   for (std::optional<Piece> waiting = reading(path_, next_piece); waiting;) {

@@ -21,6 +21,9 @@ std::size_t find_column(std::span<const std::string> names, std::string_view nam
 /// The same for users' arguments. Each is a name, or else several between commas.
 std::vector<std::size_t> find_columns(std::span<const std::string> names, std::span<const std::string> lists);
 
+/// `options` with one of `names` in each entry of its lists, and with all `numbers` that it implies.
+CsvOptions with_exact_names(CsvOptions options, std::span<const std::string> names);
+
 /// A table in a Parquet, Arrow IPC, CSV or .npy file, or in a folder of Parquet files.
 /// The format follows from the contents. Errors name the file.
 class Table {
@@ -32,7 +35,7 @@ public:
   ~Table();
 
   const std::vector<std::string>& names() const { return names_; }
-  /// The types of some columns. For CSV this reads the file, so ask for all that are needed at once.
+  /// The types of some columns. This may read the file, so ask for all that are needed at once.
   std::vector<Field> fields(std::span<const std::size_t> columns);
   /// Decodes some distinct columns, and passes them to `use` in batches of at most `batch_rows`.
   /// Batches start at the same rows whichever columns are read. Their memory is reused once `use` returns.

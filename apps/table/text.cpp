@@ -1,5 +1,6 @@
 #include "table/text.hpp"
 
+#include <arrow/util/utf8.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +9,8 @@
 #include <cmath>
 #include <cstdlib>
 #include <iterator>
+
+#include "table/wide_decimal.hpp"
 
 namespace sennit::app {
 namespace {
@@ -61,9 +64,11 @@ void append_number(std::string& out, T value) {
 }
 
 void append_date(std::string& out, std::int64_t days) {
-  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
-  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", int(date.year()), unsigned(date.month()),
-                 unsigned(date.day()));
+  // The calendar repeats every 400 years, and the standard's stops at the year 32767.
+  const auto [cycles, rest] = std::div(days, std::int64_t(146'097));
+  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(rest))};
+  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", int(date.year()) + 400 * cycles,
+                 unsigned(date.month()), unsigned(date.day()));
 }
 
 void append_time(std::string& out, std::int64_t units, int scale) {
@@ -112,6 +117,11 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
          std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return to_lower(x) == to_lower(y); });
 }
 
+bool is_plain_text(std::string_view bytes) {
+  arrow::util::InitializeUTF8();
+  return arrow::util::ValidateUTF8(bytes) && bytes.find('\0') == std::string_view::npos;
+}
+
 std::string in_quotes(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   while (length > 0 && length < text.size() && (text[length] & 0xc0) == 0x80)
@@ -140,6 +150,29 @@ std::optional<bool> parse_boolean(std::string_view text) {
   return equal_ignoring_case(text, "false") ? std::optional(false) : std::nullopt;
 }
 
+std::optional<std::string> parse_uuid(std::string_view text) {
+  std::string digits(text), bytes;
+  std::erase(digits, '-');
+  if (digits.size() != 32) return std::nullopt;
+  for (const char* pair = digits.data(); bytes.size() < 16; pair += 2) {
+    unsigned char byte = 0;
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
+    bytes += char(byte);
+  }
+  return bytes;
+}
+
+std::string format_uuid(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    text += digits[bytes[i] >> 4 & 15];
+    text += digits[bytes[i] & 15];
+  }
+  return text;
+}
+
 std::string format_real(double value) {
   std::string text;
   append_number(text, value);
@@ -147,9 +180,15 @@ std::string format_real(double value) {
 }
 
 std::string format_decimal(Int128 units, int scale) {
-  std::string digits = fmt::format("{:0{}}", units < 0 ? -units : units, scale + 1);
-  if (scale > 0) digits.insert(digits.size() - scale, ".");
-  return units < 0 ? "-" + digits : digits;
+  return with_decimal_point(fmt::format("{}", units), scale);
+}
+
+std::string with_decimal_point(std::string integer, int scale) {
+  if (scale == 0) return integer;
+  const int sign = integer.starts_with('-') ? 1 : 0;
+  integer.insert(sign, std::max(scale + 1 + sign - int(integer.size()), 0), '0');
+  integer.insert(integer.size() - scale, 1, '.');
+  return integer;
 }
 
 void append_value(std::string& out, const Field& field, const Column& column, std::size_t row) {
@@ -160,8 +199,12 @@ void append_value(std::string& out, const Field& field, const Column& column, st
     case ColumnType::timestamp: append_timestamp(out, at(std::int64_t{}), field); break;
     case ColumnType::time: append_time(out, at(std::int64_t{}), field.scale); break;
     case ColumnType::decimal: out += format_decimal(at(std::int64_t{}), field.scale); break;
+    case ColumnType::wide_decimal:
+      out += with_decimal_point(integer_of_key(column.entry(row)), field.scale);
+      break;
+    case ColumnType::uuid:
     case ColumnType::text:
-    case ColumnType::binary: out += (*column.dictionary)[at(std::int32_t{})]; break;
+    case ColumnType::binary: out += column.entry(row); break;
     default: with_storage(field.type, [&](auto zero) { append_number(out, at(zero)); });
   }
 }

@@ -20,6 +20,8 @@ std::string_view trimmed(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
 std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
+/// Whether bytes can stand in a text file: they are UTF-8, and none is zero.
+bool is_plain_text(std::string_view bytes);
 /// Printable, shortened and in single quotes, for messages.
 std::string in_quotes(std::string_view text);
 
@@ -45,13 +47,20 @@ inline constexpr std::int64_t nanoseconds_a_day = 86'400'000'000'000;
 /// Reads 2024-01-31, 2024/01/31, 31.01.2024, 31 Jan 2024, Jan 31, 2024 and, in the given order, 31/01/2024;
 /// then perhaps a time, and a zone.
 std::optional<Moment> parse_moment(std::string_view text, DateOrder order);
-/// Reads 13:05, 13:05:09.25 or 1:05 pm, as nanoseconds since midnight.
-std::optional<std::int64_t> parse_time_of_day(std::string_view text);
+/// Reads 13:05, 13:05:09.25 or 1:05 pm, as a moment of 1970-01-01.
+std::optional<Moment> parse_time_of_day(std::string_view text);
+
+/// The 16 bytes of 32 hexadecimal digits, which may have hyphens between them.
+std::optional<std::string> parse_uuid(std::string_view text);
+/// 16 bytes in lower case, with the usual hyphens.
+std::string format_uuid(std::string_view bytes);
 
 /// The shortest digits that read back as `value`.
 std::string format_real(double value);
 /// `units` * 10^-scale, exactly.
 std::string format_decimal(Int128 units, int scale);
+/// The same for units that are spelled out.
+std::string with_decimal_point(std::string integer, int scale);
 /// Appends a value that is not null.
 void append_value(std::string& out, const Field& field, const Column& column, std::size_t row);
 

@@ -1,27 +1,49 @@
 #include "table/writer.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <fstream>
+#include <iostream>
 #include <system_error>
 #include <utility>
 
 #include "common/output_file.hpp"
 #include "table/arrow_writer.hpp"
+#include "table/carried.hpp"
+#include "table/csv_quotes.hpp"
+#include "table/formulas.hpp"
 #include "table/parallel.hpp"
 #include "table/text.hpp"
 
 namespace sennit::app {
 namespace {
 
+/// Quoting every likely separator keeps readers that guess it, this one included, from guessing wrong.
+void append_csv_cell(std::string& out, std::string_view text) {
+  const auto is_special = [](char c) {
+    return c == ',' || c == ';' || c == '|' || c == '"' || c == '\t' || c == '\r' || c == '\n';
+  };
+  if (!text.empty() && trimmed(text).size() == text.size() &&
+      std::none_of(text.begin(), text.end(), is_special))
+    out += text;
+  else
+    append_in_double_quotes(out, text);
+}
+
 class CsvWriter final : public Writer {
 public:
-  CsvWriter(std::ostream& out, std::vector<Field> fields, char separator)
-      : out_(out), fields_(std::move(fields)), separator_(separator) {
+  CsvWriter(std::ostream& out, std::vector<Field> fields, char separator, bool verbatim)
+      : out_(out),
+        fields_(std::move(fields)),
+        separator_(separator),
+        verbatim_(verbatim),
+        on_terminal_(&out == &std::cout && isatty(STDOUT_FILENO) != 0) {
     for (const Field& field : fields_) {
-      append_csv_cell(header_, field.name);
+      append_text(header_, field.name);
       header_ += &field == &fields_.back() ? '\n' : separator_;
     }
   }
@@ -35,10 +57,7 @@ public:
           std::min(blocks_at_once, (batch.rows - first + block_rows - 1) / block_rows));
       run_in_parallel(blocks.size(), [&](std::size_t block) {
         const std::size_t start = first + block * block_rows;
-        std::string text;
-        for (std::size_t row = start; row < std::min(start + block_rows, batch.rows); ++row)
-          append_row(text, batch, row);
-        blocks[block] = std::move(text);
+        blocks[block] = rows_as_text(batch, start, std::min(block_rows, batch.rows - start));
       });
       for (const std::string& block : blocks) put(block);
     }
@@ -47,6 +66,10 @@ public:
   void finish() override {
     put(header_);
     if (!out_.flush()) cannot_write();
+    if (added_apostrophe_)
+      fmt::print(stderr,
+                 "note: text that a spreadsheet would evaluate has a leading apostrophe; --verbatim leaves "
+                 "it as it is\n");
   }
 
 private:
@@ -58,36 +81,63 @@ private:
     if (!(out_ << text)) cannot_write();
   }
 
-  void append_row(std::string& text, const Batch& batch, std::size_t row) const {
-    // Readers pass over empty rows, so a row of nulls needs something to show.
-    if (std::all_of(batch.columns.begin(), batch.columns.end(),
-                    [&](const Column& c) { return c.is_null(row); }))
-      text += "\"\"";
+  std::string rows_as_text(const Batch& batch, std::size_t first, std::size_t count) {
+    std::vector<Column> columns;
+    columns.reserve(batch.columns.size());
+    for (const Column& column : batch.columns) {
+      const Column part = column.slice(first, count);
+      columns.push_back(part.type == ColumnType::carried ? carried_as_json(part) : part);
+    }
+    std::string text;
+    for (std::size_t row = 0; row < count; ++row) append_row(text, columns, row);
+    return text;
+  }
+
+  void append_row(std::string& text, std::span<const Column> columns, std::size_t row) {
+    // Readers pass over empty rows, so a row of nulls shows "" in a column where that cannot be a text.
+    bool is_empty =
+        std::all_of(columns.begin(), columns.end(), [&](const Column& c) { return c.is_null(row); });
     for (std::size_t i = 0; i < fields_.size(); ++i) {
-      const Column& column = batch.columns[i];
+      const Column& column = columns[i];
+      const bool is_text = column.type == ColumnType::text || column.type == ColumnType::binary;
       if (i > 0) text += separator_;
-      if (column.is_null(row)) continue;
-      if (column.dictionary)
-        append_csv_cell(text, (*column.dictionary)[column.values.as<std::int32_t>()[row]]);
-      else
+      if (column.is_null(row)) {
+        if (!column.dictionary && std::exchange(is_empty, false)) text += "\"\"";
+      } else if (!is_text) {
         append_value(text, fields_[i], column, row);
+      } else if (column.type == ColumnType::binary && !verbatim_ && !is_plain_text(column.entry(row))) {
+        append_text(text, printable(column.entry(row)));
+      } else {
+        append_text(text, column.entry(row));
+      }
     }
     text += '\n';
+  }
+
+  void append_text(std::string& out, std::string_view text) {
+    const bool is_formula = !verbatim_ && needs_apostrophe(text);
+    if (!is_formula && !on_terminal_) return append_csv_cell(out, text);
+    if (is_formula) added_apostrophe_.store(true, std::memory_order_relaxed);
+    append_csv_cell(out, (is_formula ? "'" : "") + (on_terminal_ ? printable(text) : std::string(text)));
   }
 
   std::ostream& out_;
   std::vector<Field> fields_;
   char separator_;
+  bool verbatim_;
+  bool on_terminal_;
+  std::atomic<bool> added_apostrophe_ = false;
   std::string header_;  ///< held back, so that a command that fails early prints nothing
 };
 
 class FileWriter final : public Writer {
 public:
-  FileWriter(const std::filesystem::path& path, const std::vector<Field>& fields) : file_(path) {
+  FileWriter(const std::filesystem::path& path, const std::vector<Field>& fields, bool verbatim)
+      : file_(path) {
     const std::string extension = lower_case(path.extension().string());
-    if (extension == ".csv" || extension == ".tsv") {
+    if (extension == ".csv" || extension == ".tsv" || (extension.empty() && file_.is_stream())) {
       text_.open(file_.path(), std::ios::binary);
-      format_ = csv_writer(text_, fields, extension == ".csv" ? ',' : '\t');
+      format_ = std::make_unique<CsvWriter>(text_, fields, extension == ".tsv" ? '\t' : ',', verbatim);
     } else if (extension == ".parquet") {
       format_ = parquet_writer(file_.path(), fields);
     } else if (extension == ".arrow" || extension == ".feather") {
@@ -104,6 +154,8 @@ public:
 
   void finish() override {
     format_->finish();
+    if (text_.is_open()) text_.close();  // Network file systems report a full disk only now.
+    if (!text_) throw std::system_error(errno, std::generic_category(), "cannot write the rows");
     file_.commit();
   }
 
@@ -115,27 +167,13 @@ private:
 
 }  // namespace
 
-void append_csv_cell(std::string& out, std::string_view text) {
-  // Quoting every likely separator keeps readers that guess it, this one included, from guessing wrong.
-  const auto is_special = [](char c) {
-    return c == ',' || c == ';' || c == '|' || c == '"' || c == '\t' || c == '\r' || c == '\n';
-  };
-  if (!text.empty() && trimmed(text).size() == text.size() &&
-      std::none_of(text.begin(), text.end(), is_special)) {
-    out += text;
-    return;
-  }
-  out += '"';
-  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
-  out += '"';
+std::unique_ptr<Writer> csv_writer(std::ostream& out, std::vector<Field> fields, bool verbatim) {
+  return std::make_unique<CsvWriter>(out, std::move(fields), ',', verbatim);
 }
 
-std::unique_ptr<Writer> csv_writer(std::ostream& out, std::vector<Field> fields, char separator) {
-  return std::make_unique<CsvWriter>(out, std::move(fields), separator);
-}
-
-std::unique_ptr<Writer> file_writer(const std::filesystem::path& path, const std::vector<Field>& fields) {
-  return std::make_unique<FileWriter>(path, fields);
+std::unique_ptr<Writer> file_writer(const std::filesystem::path& path, const std::vector<Field>& fields,
+                                    bool verbatim) {
+  return std::make_unique<FileWriter>(path, fields, verbatim);
 }
 
 }  // namespace sennit::app

@@ -18,12 +18,12 @@ public:
   virtual void finish() = 0;
 };
 
-/// CSV with a header. Numbers read back exactly, and a null is empty.
-std::unique_ptr<Writer> csv_writer(std::ostream& out, std::vector<Field> fields, char separator = ',');
-/// The format follows from the extension: .csv, .tsv, .parquet, .arrow or .feather.
-std::unique_ptr<Writer> file_writer(const std::filesystem::path& path, const std::vector<Field>& fields);
-
-/// Appends a cell, in quotes if it needs them.
-void append_csv_cell(std::string& out, std::string_view text);
+/// CSV with a header. Numbers read back exactly, and a null is empty. Unless `verbatim`, text that a
+/// spreadsheet would evaluate gets an apostrophe. On a terminal, control characters are spelled out.
+std::unique_ptr<Writer> csv_writer(std::ostream& out, std::vector<Field> fields, bool verbatim = false);
+/// The format follows from the extension: .csv, .tsv, .parquet, .arrow or .feather. A pipe or a device that
+/// has none gets CSV.
+std::unique_ptr<Writer> file_writer(const std::filesystem::path& path, const std::vector<Field>& fields,
+                                    bool verbatim = false);
 
 }  // namespace sennit::app

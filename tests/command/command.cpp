@@ -34,6 +34,19 @@ TEST_CASE("the exit status tells a mistake in the arguments from a failure") {
   CHECK(run_program({SENNIT_COMMAND}).status == 2);
 }
 
+TEST_CASE("a command fails if its output cannot be written") {
+  const Scratch folder;
+  const std::string json = folder.write(
+      "b.json",
+      R"({"version": 1, "results": [{"work": "sum", "device": "cpu", "model": "m", "unit": "B", "amount": 8,
+                    "memory_share": 1, "spread": 0, "rate": 1}]})");
+  for (const std::string line :
+       {"--help >/dev/full", "emit >&-", R"(bench --compare "$1" "$1" >/dev/full)"}) {
+    const auto run = run_program({"/bin/sh", "-c", "\"$0\" " + line, SENNIT_COMMAND, json});
+    CHECK_MESSAGE((run.status == 1 && has(run.errors, "cannot write")), line, run.errors);
+  }
+}
+
 TEST_CASE("every kernel compiles with NVRTC, and keeps its arrays in registers") {
   std::istringstream names(run_program({SENNIT_COMMAND, "emit"}).output);
   std::set<std::string> seen;

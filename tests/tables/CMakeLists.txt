@@ -1,6 +1,8 @@
 if(TARGET sennit_table)
-  sennit_add_test(tables SOURCES read_test.cpp reduce_test.cpp select_test.cpp LIBRARIES sennit_reduce)
+  find_package(ArrowLibraries 24 REQUIRED) # to make inputs, and to read outputs
+  sennit_add_test(tables SOURCES output_test.cpp parquet_test.cpp read_test.cpp reduce_test.cpp select_test.cpp
+    LIBRARIES sennit_reduce ArrowLibraries::ArrowLibraries)
   target_compile_definitions(test_tables PRIVATE SENNIT_COMMAND="$<TARGET_FILE:sennit_command>"
-    SENNIT_STORED_TABLE="${CMAKE_CURRENT_SOURCE_DIR}/version1.sennit")
+    SENNIT_STORED_TABLES="${CMAKE_CURRENT_SOURCE_DIR}")
   add_dependencies(test_tables sennit_command)
 endif()

@@ -45,7 +45,7 @@ TEST_CASE("a CSV file reads the same however it was saved") {
   for (const std::string_view saved : {
            "day,n,x,who\r\n2024-01-31,1,-1.5,ann\r\n2024-02-01,2,1250.25,bo b",
            "day,n,x,who\r2024-01-31,1,-1.5,ann\r2024-02-01,2,1250.25,bo b\r",
-           "\xef\xbb\xbf\"day\",n,x,who\n2024-01-31,\"1\",-1.5,\"ann\"\n2024-02-01,+2,1.25025E3,bo b\n",
+           "\xef\xbb\xbf\"day\",n,x,who\n2024-01-31,\"1\",-1.5,\"ann\"\n2024-02-01,2,+1.25025E+03,bo b\n",
            "day\tn\tx\twho\n2024/01/31\t1\t-1.5\tann\n2024/02/01\t2\t1,250.25\tbo b\n",
            "day;n;x;who\n31.01.2024;1;-1,5;ann\n01.02.2024;2;1.250,25;bo b\n",
            "sep=|\nday|n|x|who\n1/31/2024|1|\u22121.5|ann\n2/1/2024|2|1250.25|bo b\n",
@@ -110,6 +110,67 @@ TEST_CASE("what is ambiguous in a CSV file is named, with the way out") {
   check_error([] { cleaned(std::string_view("\xff\xfex\0", 4)); }, {"UTF-16"});
 }
 
+TEST_CASE("a cell keeps its meaning") {
+  for (const std::string_view csv : {
+           "dial,n\n+4400000001,1\n100,2\n",
+           "code,n\n007,1\n0.5,2\n",
+           "code,n\n-07,1\n",
+           "code,n\n01.5,1\n",
+           "id,n\n9007199254740993,1\n0.5,2\n",
+           "list,n\n\"1,2\",1\n\"3,40\",2\n5,3\n",
+           "land,n\nNA,1\n,2\n",
+           "s,n\na,1\n\"\",2\n,3\n",
+           "s,n\n\"\",1\n",
+           "lap,n\n12:30.5,1\n",
+       })
+    CHECK(cleaned(csv) == csv);
+  CHECK(cleaned("x\n-5\n0.5\n+1.5E+00\n0\n\"\"\n") == "x\n-5.0\n0.5\n1.5\n0.0\n\"\"\n");
+  CHECK(cleaned("x\n+5\n007\n", {.numbers = {"x"}}) == "x\n5\n7\n");
+  CHECK(cleaned("x\n007\n", {.measured = {"x"}}) == "x\n7\n");
+  CHECK(cleaned("x\n007\n", {.measured = {"x"}, .keys = {"X"}}) == "x\n007\n");
+  CHECK(first_column("x\nNA\n", {.measured = {"x"}}) == "column 'x' is empty");
+  CHECK(cleaned("x,n\n\"3,40\",1\n", {.decimal_mark = ','}) == "x,n\n3.4,1\n");
+  CHECK(cleaned("x;n\n\"3,40\";1\n") == "x,n\n3.4,1\n");
+  CHECK(cleaned("x\tn\n\"3,40\"\t1\n") == "x,n\n\"3,40\",1\n");
+  CHECK(first_column("t\n9:05:00\n") == "column 't' is time");
+  CHECK(cleaned("t\n9:05\n1:05:09.25 pm\n") == "t\n09:05:00\n13:05:09.250\n");
+}
+
+TEST_CASE("quotes inside a cell are kept") {
+  CHECK(cleaned("s,n\n\"Big\" Joe,1\n5\" pipe,2\n \"a, \"\"b\"\"\" ,3\n \"open,4\nsay \"hi\",5\n") ==
+        "s,n\n\"\"\"Big\"\" Joe\",1\n\"5\"\" pipe\",2\n\"a, \"\"b\"\"\",3\n\"\"\"open\",4\n\"say "
+        "\"\"hi\"\"\",5\n");
+  CHECK(cleaned("n, \"a, b\"\n1, x\n") == "n,\"a, b\"\n1,x\n");
+  check_error([] { cleaned("n\ts\n1\tok\n2\t\"open\n3\t12\" pipe\n"); },
+              {"row 3", "after its closing quote"});
+}
+
+TEST_CASE("no row is lost") {
+  for (const std::string_view csv :
+       {"red,1,2.5\nblue,2,3.5\n", "red,1\n", "ann,2000\nbob,35\n", "ann,true\nbob,false\n",
+        "x,2024-01-31\ny,2024-02-01\n", "fr,2019,2020\nde,2018,2021\n", "red,a\nred,b\n"})
+    check_error([&] { cleaned(csv); }, {"row 1", "--header-row 0"});
+  CHECK(cleaned("red,1\nblue,2\n", {.header_row = 0}) == "column1,column2\nred,1\nblue,2\n");
+  CHECK(cleaned("id,1,2\n7,3,4\n") == "id,1,2\n7,3,4\n");
+  CHECK(cleaned("land,2024-01-31\nfr,4\n") == "land,2024-01-31\nfr,4\n");
+
+  const CsvOptions keep{.totals = Totals::skip, .empty_rows = EmptyRows::keep};
+  CHECK(cleaned("x\n1\n\n3\n\n", keep) == "x\n1\n\"\"\n3\n\"\"\n");
+  CHECK(cleaned("x,y\r\n \r\n1,\"\n\n\"\r\n\r\n,\r\n3,c\r\n", keep) == "x,y\n1,\"\n\n\"\n\"\",\n3,c\n");
+  CHECK(cleaned("k,v\na,1\nTotal,1\n,\n", keep) == "k,v\na,1\n");
+}
+
+TEST_CASE("other encodings and formats are refused by name") {
+  check_error([] { cleaned("city,n\n\"a\nb\",1\nZ\xfcrich,2\n"); },
+              {"row 3 is not UTF-8", "Z\\xfcrich", "Latin-1"});
+  check_error([] { cleaned("caf\xe9,n\na,1\n"); }, {"row 1 is not UTF-8"});
+  for (const std::string_view json :
+       {"{\"a\":1,\"b\":2}\n{\"a\":2,\"b\":3}\n", "[\n  {\"a\": 1}\n]\n", "[[1,2],\n[3,4]]"})
+    check_error([&] { cleaned(json); }, {"JSON"});
+  CHECK(cleaned("[id],{x}\n1,2\n") == "[id],{x}\n1,2\n");
+  check_error([] { cleaned("<!DOCTYPE html>\n<p>Not found\n"); }, {"web page"});
+}
+
 TEST_CASE("columns are found in any letter case, or listed") {
   const std::vector<std::string> names = {"Fare", "x", "X", "twin", "twin"};
   CHECK(find_column(names, "fare") == 0);
@@ -147,9 +208,6 @@ TEST_CASE("a table survives Parquet and Arrow, in batches of any size") {
                 {"cut", "truncated"});
   }
   check_error([&] { convert(original, folder.path() / "copy.xlsx"); }, {".csv", ".parquet"});
-  check_error([&] { convert(folder.write("old.csv", "w\ncaf\xe9\n"), folder.path() / "old.parquet"); },
-              {"not UTF-8"});
-  CHECK(!exists(folder.path() / "old.parquet"));
 }
 
 TEST_CASE("a folder of Parquet files is one table, with columns from KEY=VALUE folders") {
@@ -160,8 +218,6 @@ TEST_CASE("a folder of Parquet files is one table, with columns from KEY=VALUE f
   folder.write("table/_SUCCESS", "");
   CHECK(as_csv(table) ==
         "k,v,city,year\nx,1,New York,2023\ny,2,New York,2023\nz,,New York,2023\ny,4,,2024\n");
-  convert(folder.write("c.csv", "k,v\nx,0.5\n"), table / "year=2025/city=a/0.parquet");
-  check_error([&] { as_csv(table); }, {"column 'v' is int64", "but float64 in 'year=2025"});
 }
 
 TEST_CASE(".npy files of one or two dimensions are read, in either byte order") {

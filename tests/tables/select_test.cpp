@@ -324,11 +324,19 @@ TEST_CASE("a packed file of version 1 still opens") {
       "square,i8,i16,i32,i64,u8,u16,u32,u64,f32,f64,flag,day,at,clock,price,word,bytes,none\n";
   for (int row = 0; row < 1200; ++row) expected += fmt::format("{},{}\n", row * row, cycle[row % 3]);
 
-  const InputOptions stored{SENNIT_STORED_TABLE, any_device()};
+  const InputOptions stored{SENNIT_STORED_TABLES "/version1.sennit", any_device()};
   CHECK(selected({.input = stored}) == expected);
   CHECK(rows_of({.input = stored, .where = "square between 1000000 and 1010025 and word = 'a,b'"}) ==
         Rows{1000, 1003});
   CHECK(rows_of({.input = stored, .where = "square > 1430416 and price is null"}) == Rows{1199});
+}
+
+TEST_CASE("a packed file of version 2 still opens") {
+  const InputOptions stored{SENNIT_STORED_TABLES "/version2.sennit", any_device()};
+  const Scratch folder;
+  selected({.input = stored, .where = "price < 0", .out = folder.path() / "t.parquet"});
+  CHECK(selected({.input = {folder.path() / "t.parquet", any_device()}}) ==
+        "id,price,took\n00000000-0000-4000-8000-000000000001,-19.990000000000000000,90\n");
 }
 
 TEST_CASE("selects on real files give the reference answers") {
