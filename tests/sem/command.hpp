@@ -32,6 +32,10 @@ inline void check_failure(const Words& command, std::initializer_list<std::strin
     CHECK_MESSAGE(holds(outcome.errors, part), outcome.errors, " lacks ", std::string(part));
 }
 
+inline double printed_misfit(const Outcome& outcome) {
+  return std::stod(outcome.output.substr(outcome.output.rfind("misfit") + 6));
+}
+
 struct ExampleRun : Example {
   std::string out(const std::string& name) const { return path() / name; }
 

@@ -22,7 +22,8 @@ TEST_CASE("init writes a case that info describes and run runs") {
        {"480 (480 solid, 0 fluid)", "shortest period", "stable DT", "device memory", "source 1", "EX.S8"})
     CHECK(holds(info.output, part));
   // This station is on the edge of a sloping face; SPECFEM3D 4.1.1 puts it at this height.
-  CHECK(holds(info.output, "4000.000      405.474"));
+  CHECK(holds(succeed(sem_command({"info", folder, "--device", "serial", "--locate", "specfem"})).output,
+              "4000.000      405.474"));
   CHECK_FALSE(fs::exists(folder / "OUTPUT_FILES"));
 
   const Outcome run = succeed(sem_command({"run", "--set", "NSTEP=60", folder, "--device", "serial", "--set",
@@ -116,8 +117,8 @@ TEST_CASE("the start of each reference case matches SPECFEM3D at its nearest sta
     if (!folder) return;
     INFO(std::string(start.name));
     const Scratch output;
-    succeed(sem_command({"run", *folder, "--device", "cpu", "--out", output.path(), "--set",
-                         fmt::format("NSTEP={}", start.steps)}));
+    succeed(sem_command({"run", *folder, "--device", "cpu", "--locate", "specfem", "--out", output.path(),
+                         "--set", fmt::format("NSTEP={}", start.steps)}));
     // Stations that the waves have not reached hold rounding noise, in both programs.
     double largest = -1;
     for (const auto& entry : sennit::sem::compare_folders(output.path(), *folder / "REF_SEIS").misfits)

@@ -6,7 +6,6 @@
 #include <sstream>
 
 #include "command.hpp"
-#include "sem/imaging/misfit.hpp"
 #include "sem/imaging/point_files.hpp"
 #include "sem/text/fortran_record.hpp"
 #include "sem/text/text_file.hpp"
@@ -16,17 +15,6 @@ using namespace sennit::test;
 using doctest::Approx;
 
 namespace {
-
-Seismogram pulse(double centre, double width, double interval = 0.02) {
-  Seismogram trace{.interval = interval};
-  for (int i = 0; i * interval < 8; ++i)
-    trace.samples.push_back(std::exp(-std::pow((trace.time_of(i) - centre) / width, 2)));
-  return trace;
-}
-
-double printed_misfit(const Outcome& outcome) {
-  return std::stod(outcome.output.substr(outcome.output.rfind("misfit") + 6));
-}
 
 /// The rows of a table of kernel integrals, by position.
 std::vector<std::array<double, 10>> read_integrals(const std::filesystem::path& path) {
@@ -43,36 +31,6 @@ std::vector<std::array<double, 10>> read_integrals(const std::filesystem::path& 
 }
 
 }  // namespace
-
-TEST_CASE("the misfits have their analytic values, and the adjoint sources are their derivatives") {
-  const std::vector observed{pulse(4, 0.5, 0.013)};
-  CHECK(measure_misfit(MisfitKind::travel_time, std::vector{pulse(4.307, 0.5)}, observed).value ==
-        Approx(0.307 * 0.307 / 2).epsilon(1e-4));
-  CHECK(measure_misfit(MisfitKind::waveform, std::vector{pulse(4.5, 0.5)}, observed).value ==
-        Approx(0.5 * std::sqrt(M_PI / 2) * (1 - std::exp(-0.5))));
-
-  for (const double centre : {1.0, 7.0}) {
-    CHECK(measure_misfit(MisfitKind::travel_time, std::vector{pulse(centre, 0.2)},
-                         std::vector{pulse(8 - centre, 0.2)})
-              .value == Approx(6.0 * 6 / 2));
-  }
-  CHECK(measure_misfit(MisfitKind::travel_time, std::vector{pulse(1e3, 0.5)}, observed).missing_delays == 1);
-
-  const Seismogram change = pulse(3.9, 0.3);
-  for (const MisfitKind kind : {MisfitKind::waveform, MisfitKind::travel_time}) {
-    auto misfit_at = [&](double amount) {
-      std::vector synthetic{pulse(4.307, 0.7)};
-      for (std::size_t i = 0; i < change.samples.size(); ++i)
-        synthetic[0].samples[i] += amount * change.samples[i];
-      return measure_misfit(kind, synthetic, observed);
-    };
-    const Seismogram source = misfit_at(0).adjoint_sources.at(0);
-    double slope = 0;
-    for (std::size_t i = 0; i < change.samples.size(); ++i)
-      slope += source.samples[i] * change.samples[i] * source.interval;
-    CHECK((misfit_at(1e-5).value - misfit_at(-1e-5).value) / 2e-5 / slope == Approx(1));
-  }
-}
 
 TEST_CASE_FIXTURE(ExampleRun, "one step down the gradient lowers the misfit") {
   edit("meshfem3D_files/Mesh_Par_file", "3200", "3100");
@@ -135,26 +93,29 @@ TEST_CASE_FIXTURE(
   CHECK(sac_distance("S1") == Approx(std::hypot(0.05, 1.1)));
 }
 
-TEST_CASE_FIXTURE(NoiseRun, "recording acceleration does not spoil a faint noise correlation") {
+TEST_CASE_FIXTURE(NoiseRun, "a faint noise correlation is in float what it is in double") {
   write_noise(100);
   write("DATA/STATIONS", "S1 EX 4000 3300 0 0\nS2 EX 4050 4400 0 0\n");
-  write("NOISE_TOMOGRAPHY/nu_main", "0\n0\n0.001\n");
+  write("NOISE_TOMOGRAPHY/nu_main", "0\n0\n1e-7\n");
+  edit("Par_file", "SAVE_SEISMOGRAMS_ACCELERATION   = .false.", "SAVE_SEISMOGRAMS_ACCELERATION = T");
   for (const int step : {1, 2}) {
-    succeed(noise_step(step, "plain"));
-    succeed(noise_step(step, "more", {"--set", "SAVE_SEISMOGRAMS_ACCELERATION=T"}));
+    succeed(noise_step(step, "float", {"--order", "2"}));
+    succeed(noise_step(step, "double", {"--order", "2", "--double"}));
   }
-  succeed(compare("more", "plain", "1e-6"));
+  succeed(compare("float", "double", "1e-4"));
 }
 
-TEST_CASE_FIXTURE(ExampleRun, "kernels that are too faint for floats come with a warning") {
+TEST_CASE_FIXTURE(ExampleRun, "an adjoint run takes --resume, and refuses kernels that floats cannot hold") {
   write("DATA/STATIONS_ADJOINT", "S1 EX 4000 3300 0 0\n");
-  for (const std::string size : {"1", "1e-40"}) {
+  const auto adjoint_run = [&](const std::string& size) {
     std::string rows;
     for (int i = 0; i < 100; ++i) rows += fmt::format("{} {}\n", i, size);
     for (const std::string component : {"X", "Y", "Z"}) write("SEM/EX.S1.BX" + component + ".adj", rows);
-    const Outcome outcome = succeed(run("out", {"--set", "NSTEP=100", "--set", "SIMULATION_TYPE=3"}));
-    CHECK(holds(outcome.errors, "too faint") == (size != "1"));
-  }
+    return run("out", {"--set", "NSTEP=100", "--set", "SIMULATION_TYPE=3", "--order", "2", "--resume"});
+  };
+  succeed(adjoint_run("1"));
+  check_failure(adjoint_run("1e-40"), {"too faint for the floats"});
+  check_failure(adjoint_run("1e60"), {"too strong for the floats"});
 }
 
 TEST_CASE("a mesh too large for the kernels' files is refused beforehand") {
@@ -169,8 +130,8 @@ TEST_CASE("the adjoint reference case") {
   const auto folder = reference_data("specfem/adjoint_kernels");
   if (!folder) return;
   const Scratch output;
-  succeed(sem_command(
-      {"run", *folder, "--device", "serial", "--out", output.path(), "--set", "SIMULATION_TYPE=3"}));
+  succeed(sem_command({"run", *folder, "--device", "serial", "--out", output.path(), "--locate", "specfem",
+                       "--set", "SIMULATION_TYPE=3"}));
   CHECK(exists(output.path() / "DATABASES_MPI/proc000000_mu_kernel.bin"));
   const auto ours = read_integrals(output.path() / "kernel_integrals.txt");
   const auto theirs = read_integrals(*folder / "REF_KERNELS/element_integrals.txt");
@@ -190,8 +151,8 @@ TEST_CASE("the noise reference case") {
   if (!folder) return;
   const Scratch output;
   for (const std::string step : {"1", "2"}) {
-    succeed(sem_command(
-        {"run", *folder, "--device", "serial", "--out", output.path(), "--set", "NOISE_TOMOGRAPHY=" + step}));
+    succeed(sem_command({"run", *folder, "--device", "serial", "--out", output.path(), "--locate", "specfem",
+                         "--set", "NOISE_TOMOGRAPHY=" + step}));
     succeed(sem_command({"compare", output.path(), *folder / ("REF_SEIS/step" + step)}));
   }
 }

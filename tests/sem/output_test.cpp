@@ -89,6 +89,19 @@ TEST_CASE("a SAC file has its fields at their published offsets") {
   CHECK(bytes.substr(440, 8) == "STA     ");
   CHECK(bytes.substr(600, 16) == "BXE     NET     ");
   CHECK(value_at<float>(bytes, 632) == Approx(2 * std::sin(-5.0)));
+
+  // SAC's codes for ground motion stand for nanometres, after the scale.
+  for (const auto& [quantity, code, scale, unit] : {std::tuple{Quantity::displacement, 6, 1e9F, "m       "},
+                                                    {Quantity::velocity, 7, 1e9F, "m/s     "},
+                                                    {Quantity::acceleration, 8, 1e9F, "m/s2    "},
+                                                    {Quantity::pressure, 5, -12345.F, "Pa      "}}) {
+    Seismogram trace = sine(2);
+    trace.quantity = quantity;
+    const std::string file = format_sac(trace, simulation, 0);
+    CHECK(value_at<std::int32_t>(file, 4 * 86) == code);
+    CHECK(value_at<float>(file, 4 * 3) == scale);
+    CHECK(file.substr(576, 8) == unit);
+  }
 }
 
 TEST_CASE_FIXTURE(Folders, "the misfit takes the components of a station together") {
@@ -174,7 +187,7 @@ TEST_CASE("a checkpoint reads back, and no damaged one does") {
     std::string flipped = whole;
     flipped[i] ^= 4;
     check_error([&] { read_state(checkpoint_state, folder.write("flipped", flipped), 42); },
-                {i == 8 ? "version 5" : "cannot resume"});
+                {i == 8 ? "version 6" : "cannot resume"});
     check_error([&] { read_state(checkpoint_state, folder.write("short", whole.substr(0, i)), 42); },
                 {"cannot resume"});
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstring>
 
 #include "command.hpp"
@@ -132,4 +133,31 @@ TEST_CASE_FIXTURE(ExampleRun, "an error on one rank or on all ends the run with 
     CHECK(holds(outcome.errors, "sennit: "));
     CHECK(outcome.errors.find("sennit: ") == outcome.errors.rfind("sennit: "));
   }
+}
+
+TEST_CASE_FIXTURE(ExampleRun, "ranks find each other under a launcher that gives no size, or refuse") {
+  const auto on_two_with = [&](Words environment) {
+    environment.insert(environment.begin(), "/usr/bin/env");
+    for (const std::string& word : run("out", {"--order", "2"})) environment.push_back(word);
+    return on_ranks(2, environment);
+  };
+  const Outcome outcome = succeed(on_two_with({"-u", "OMPI_COMM_WORLD_SIZE", "-u", "OMPI_COMM_WORLD_RANK"}));
+  CHECK(holds(outcome.output, "halo a rank"));
+  check_failure(on_two_with({"OMPI_COMM_WORLD_SIZE=3"}), {" of 3, but MPI has it as rank "});
+}
+
+TEST_CASE_FIXTURE(ExampleRun,
+                  "ranks leave a checkpoint on SIGUSR1 to their launcher, and after a failed write") {
+  Program launcher(
+      on_ranks(2, run("out", {"--order", "2", "--set", "NSTEP=100000", "--checkpoint-every", "1"})));
+  REQUIRE(launcher.wait_for_error_text(" left"));
+  launcher.signal(SIGUSR1);
+  const Outcome outcome = launcher.wait();
+  CHECK(outcome.status == 1);
+  CHECK(holds(outcome.errors, "after step"));
+
+  write("late/surface_000100.vtu/mine", "");
+  const Words command = on_ranks(2, run("late", {"--order", "2", "--set", "MOVIE_SURFACE=T", "--resume"}));
+  check_failure(command, {"surface_000100.vtu", "saved after step 100 of 300"});
+  CHECK(holds(succeed(command).output, "after step 100"));
 }

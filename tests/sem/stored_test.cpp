@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "command.hpp"
 #include "sem/imaging/noise.hpp"
 #include "sem/output/checkpoint.hpp"
 #include "sem/solver/solver.hpp"
@@ -43,13 +44,37 @@ TEST_CASE("a checkpoint of version 1 resumes") {
   whole.advance(9);
   Solver resumed(device, simulation, {.order = 2});
   resumed.restore(
-      read_state(checkpoint_state, version_1 / "checkpoint.bin", fingerprint_of(simulation, 2, false)));
+      read_state(checkpoint_state, version_1 / "checkpoint.bin", fingerprint_of(simulation, 2, false)), 1);
   CHECK(resumed.steps_done() == 5);
   resumed.advance(9);
   const std::vector<double> pressure = resumed.seismograms().back().samples;
   REQUIRE(pressure.size() == 9);
   for (const int step : {4, 8})
     CHECK(pressure[step] / whole.seismograms().back().samples[step] == doctest::Approx(1).epsilon(1e-4));
+}
+
+TEST_CASE("a run on a slope resumes from each version with the positions that it was made with") {
+  using namespace sennit::test;
+  const std::filesystem::path slope = SENNIT_SOURCE_DIR "/tests/sem/slope";
+  const Scratch scratch;
+  const auto run_to = [&](const std::string& name, const Words& more) {
+    return sem_command({"run", slope, "--device", "serial", "--order", "2", "--out", scratch.path() / name},
+                       more);
+  };
+  const auto comparison = [&](const std::string& name, const std::string& reference) {
+    return sem_command({"compare", scratch.path() / name, scratch.path() / reference, "--tolerance", "1e-4"});
+  };
+  for (const std::string rules : {"exact", "specfem"}) succeed(run_to(rules, {"--locate", rules}));
+  check_failure(comparison("exact", "specfem"), {"above the tolerance"});
+  for (const std::string version : {"1", "2"}) {
+    scratch.write(version + "/checkpoint.bin", read_file(slope / ("checkpoint_version" + version + ".bin")));
+    const std::string rules = version == "1" ? "specfem" : "exact";
+    check_failure(run_to(version, {"--resume", "--locate", version == "1" ? "exact" : "specfem"}),
+                  {"--locate " + rules});
+    CHECK(holds(succeed(run_to(version, {"--resume", "--stop-after", "45"})).output, "after step 35"));
+    CHECK(holds(succeed(run_to(version, {"--resume"})).output, "after step 45"));
+    succeed(comparison(version, rules));
+  }
 }
 
 TEST_CASE("a noise surface of version 1 drives step 2") {

@@ -20,7 +20,11 @@ TEST_CASE("a build without MPI runs on one device, and refuses to be one of seve
   REQUIRE(trace.samples.size() == 60);
   CHECK(trace.samples.back() != 0);
 
-  setenv("OMPI_COMM_WORLD_SIZE", "3", 1);
-  sennit::test::check_error([&] { run_case(options); }, {"started as 3 ranks", "has no MPI"});
-  unsetenv("OMPI_COMM_WORLD_SIZE");
+  for (const auto& [variable, said] : {std::pair{"OMPI_COMM_WORLD_SIZE", "started as one of 3 ranks"},
+                                       {"PMIX_RANK", "started as rank 3"},
+                                       {"PALS_RANKID", "started as rank 3"}}) {
+    setenv(variable, "3", 1);
+    sennit::test::check_error([&] { run_case(options); }, {said, "has no MPI"});
+    unsetenv(variable);
+  }
 }

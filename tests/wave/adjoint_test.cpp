@@ -142,6 +142,36 @@ TEST_CASE("a static displacement does not leak into the kernels of an accelerati
   for (const int stride : {3, 9}) CHECK(distance_between(kernels_of(stride), truth) < 0.01);
 }
 
+TEST_CASE("a misfit that is made of the mesh's ringing gets closer frames") {
+  Case simulation = imaging_case();
+  simulation.mesh.materials[0].constant.q_mu = 500;
+  simulation.settings.attenuation = {true, 1, false, 0.2, 5};
+  simulation.settings.steps = 300;
+  simulation.sources[0].time_function = TimeFunction::gaussian;
+  simulation.sources[0].half_duration = 1;
+  const auto kernels_of = [&](const Case& model, const AdjointSources& sources, int stride) {
+    return Solver(host_device(), model, {.double_precision = true})
+        .run_adjoint(sources, {.memory_budget = 8'000'000, .stride = stride});
+  };
+  Case truth = simulation;
+  truth.mesh.materials[0].constant.vs *= 1.01;
+  const std::vector<Seismogram> data = run(truth, {.double_precision = true});
+  const auto residual_of = [&](Quantity quantity) {
+    return [&data, quantity](std::vector<Seismogram> forward) {
+      for (std::size_t trace = 0; trace < forward.size(); ++trace) {
+        for (std::size_t i = 0; i < data[trace].samples.size(); ++i)
+          forward[trace].samples[i] -= data[trace].samples[i];
+      }
+      return EnergyMisfit{quantity}(forward);
+    };
+  };
+  const AdjointSources ringing = residual_of(Quantity::acceleration);
+  const Sensitivities exact = kernels_of(simulation, ringing, 1);
+  CHECK(distance_between(kernels_of(simulation, ringing, 8), exact) > 0.1);
+  CHECK(distance_between(kernels_of(simulation, ringing, 0), exact) < 0.01);
+  CHECK(kernels_of(simulation, residual_of(Quantity::displacement), 0).stride == 8);
+}
+
 TEST_CASE("the frames' filter keeps the slow waves, and removes those that would pass for them") {
   const FrameRate rate = FrameRate::suited_to(1.0 / 31, 10'000);
   REQUIRE(rate.stride() == 10);
@@ -170,8 +200,9 @@ TEST_CASE("less memory means more replay, and the same kernels") {
   const Case simulation = sea_floor_case();
   const EnergyMisfit misfit{Quantity::displacement};
   std::int64_t steps = 0;
-  AdjointOptions options{
-      .progress = [&](std::int64_t done, std::int64_t total) { steps = done == total ? done : 0; }};
+  AdjointOptions options{.stride = 3, .progress = [&](std::int64_t done, std::int64_t total) {
+                           steps = done == total ? done : 0;
+                         }};
   Solver solver(host_device(), simulation);
   const Sensitivities kernels = solver.run_adjoint(misfit, options);
   constexpr int each = 40 + 1 + 15;  // With the filter's reach.

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "sem/mesh/layered_model.hpp"
+#include "sem/output/memory.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -51,6 +55,20 @@ std::vector<Hexahedron> doubling_block() {
     }
   }
   return block;
+}
+
+/// Below each doubling, a sheet has a quarter of the elements.
+void check_mesh_fits_memory(const LayeredModel& model) {
+  constexpr double least_bytes_an_element = 500;
+  double elements = 0;
+  for (int z = 0; z < model.cells[2]; ++z) {
+    const auto above =
+        model.doublings.end() - std::lower_bound(model.doublings.begin(), model.doublings.end(), z);
+    elements += std::ldexp(model.cells[0] * model.cells[1], -2 * static_cast<int>(above));
+  }
+  check_fits_memory(least_bytes_an_element * elements,
+                    fmt::format("{}: to be set up, about {:.0f} elements", model.name, elements),
+                    "lower NEX_XI and NEX_ETA");
 }
 
 class Mesher {
@@ -162,6 +180,7 @@ private:
 
 Mesh build_layered_mesh(const std::filesystem::path& folder, const MeshContext& context) {
   const LayeredModel model = read_layered_model(folder, context);
+  check_mesh_fits_memory(model);
   return Mesher(model).build();
 }
 

@@ -261,7 +261,7 @@ private:
     needed_stride_ = rate_.stride();
     while (options_.stride == 0 && needed_stride_ > 1 &&
            share_missed(setup_, FrameRate(needed_stride_), sources_, forward) > negligible_share)
-      needed_stride_ /= 2;
+      needed_stride_ -= needed_stride_ / 2;
   }
 
   void start_adjoint() {
