@@ -291,18 +291,18 @@ void copy_from_arrow(const Field& field, const arrow::Array& array, Target& targ
     copy_texts(array, target, first);
   } else if (const auto* encoded = dynamic_cast<const arrow::DictionaryType*>(array.type().get())) {
     return copy_from_arrow(field, *cast_array(array, encoded->value_type()), target, first);
-  } else if (field.type == ColumnType::carried) {
-    target.carry(arrow::MakeArray(array.data()), first, array.length());
   } else if (field.type == ColumnType::uuid) {
     copy_uuids(array, target, first);
   } else if (field.is_decimal()) {
     copy_decimals(field, array, target, first);
-  } else if (field.type != ColumnType::empty) {
+  } else if (field.type != ColumnType::empty && field.type != ColumnType::carried) {
     copy_fixed_width(field, array, target, first);
   }
-  if (!array.data()->MayHaveLogicalNulls()) return;
-  for (std::int64_t row = 0; row < array.length(); ++row)
-    if (array.IsNull(row)) target.set_null(first + row);
+  if (array.data()->MayHaveLogicalNulls())
+    for (std::int64_t row = 0; row < array.length(); ++row)
+      if (array.IsNull(row)) target.set_null(first + row);
+  // This comes last because a null, whose value has just been zeroed, has a place in the array too.
+  if (field.type == ColumnType::carried) target.carry(arrow::MakeArray(array.data()), first, array.length());
 }
 
 std::shared_ptr<arrow::Array> column_to_arrow(const Field& field, const Column& column) {

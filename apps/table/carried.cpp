@@ -6,6 +6,7 @@
 #include <arrow/scalar.h>
 #include <fmt/core.h>
 
+#include "table/arrow_columns.hpp"
 #include "table/arrow_support.hpp"
 #include "table/text.hpp"
 
@@ -22,6 +23,19 @@ void append_json_string(std::string& out, std::string_view text) {
       out += c;
   }
   out += '"';
+}
+
+/// Arrow spells only the years that have four digits.
+std::string spelled_scalar(const arrow::Scalar& value) {
+  std::string text;
+  if (const auto* date = dynamic_cast<const arrow::Date32Scalar*>(&value)) {
+    append_date(text, date->value);
+  } else if (const auto* stamp = dynamic_cast<const arrow::TimestampScalar*>(&value)) {
+    append_timestamp(text, stamp->value, field_from_arrow(arrow::Field("", value.type), {}));
+  } else {
+    text = value.ToString();
+  }
+  return text;
 }
 
 void append_json(std::string& out, const arrow::Scalar& value);
@@ -70,7 +84,7 @@ void append_json(std::string& out, const arrow::Scalar& value) {
   } else if (const auto* bytes = dynamic_cast<const arrow::BaseBinaryScalar*>(&value)) {
     append_json_string(out, is_plain_text(bytes->view()) ? bytes->view() : printable(bytes->view()));
   } else {
-    const std::string text = value.ToString();
+    const std::string text = spelled_scalar(value);
     const bool is_number = arrow::is_numeric(type) || arrow::is_decimal(type);
     if (type == arrow::Type::BOOL || (is_number && text.find('n') == std::string::npos))  // not nan or inf
       out += text;

@@ -30,6 +30,10 @@ Requoted requote(std::string_view records, char separator) {
     const std::size_t close = closing_quote(records, open);
     if (close == nowhere && start == open) break;  // The tokeniser reports it.
     if (close == nowhere) continue;
+    if (start == open && (close + 1 == records.size() || ends_cell(records[close + 1]))) {
+      end = close + 1;
+      continue;
+    }
     const std::size_t cell_end =
         std::find_if(records.begin() + close, records.end(), ends_cell) - records.begin();
     const std::string_view quoted = records.substr(open, close + 1 - open);
@@ -38,7 +42,6 @@ Requoted requote(std::string_view records, char separator) {
     // After a space, a quote is text unless it plainly encloses a cell.
     if (start < open && (goes_on || quoted.find_first_of("\r\n") != nowhere)) continue;
     end = cell_end;
-    if (end - start == quoted.size()) continue;
     if (goes_on && std::any_of(quoted.begin(), quoted.end(), ends_cell)) {
       result.ambiguous = result.ambiguous.value_or(open);
       continue;

@@ -63,28 +63,11 @@ void append_number(std::string& out, T value) {
   out.append(digits, std::to_chars(digits, std::end(digits), value).ptr);
 }
 
-void append_date(std::string& out, std::int64_t days) {
-  // The calendar repeats every 400 years, and the standard's stops at the year 32767.
-  const auto [cycles, rest] = std::div(days, std::int64_t(146'097));
-  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(rest))};
-  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", int(date.year()) + 400 * cycles,
-                 unsigned(date.month()), unsigned(date.day()));
-}
-
 void append_time(std::string& out, std::int64_t units, int scale) {
   const auto [seconds, fraction] = std::div(units, std::int64_t(power_of_ten(scale)));
   fmt::format_to(std::back_inserter(out), "{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60,
                  seconds % 60);
   if (fraction != 0) fmt::format_to(std::back_inserter(out), ".{:0{}}", fraction, scale);
-}
-
-void append_timestamp(std::string& out, std::int64_t units, const Field& field) {
-  const std::int64_t day = 86'400 * std::int64_t(power_of_ten(field.scale));
-  const auto [days, rest] = std::div(units, day);
-  append_date(out, rest < 0 ? days - 1 : days);
-  out += ' ';
-  append_time(out, rest < 0 ? rest + day : rest, field.scale);
-  if (!field.time_zone.empty()) out += 'Z';
 }
 
 }  // namespace
@@ -189,6 +172,23 @@ std::string with_decimal_point(std::string integer, int scale) {
   integer.insert(sign, std::max(scale + 1 + sign - int(integer.size()), 0), '0');
   integer.insert(integer.size() - scale, 1, '.');
   return integer;
+}
+
+void append_date(std::string& out, std::int64_t days) {
+  // The calendar repeats every 400 years, and the standard's stops at the year 32767.
+  const auto [cycles, rest] = std::div(days, std::int64_t(146'097));
+  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(rest))};
+  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", int(date.year()) + 400 * cycles,
+                 unsigned(date.month()), unsigned(date.day()));
+}
+
+void append_timestamp(std::string& out, std::int64_t units, const Field& field) {
+  const std::int64_t day = 86'400 * std::int64_t(power_of_ten(field.scale));
+  const auto [days, rest] = std::div(units, day);
+  append_date(out, rest < 0 ? days - 1 : days);
+  out += ' ';
+  append_time(out, rest < 0 ? rest + day : rest, field.scale);
+  if (!field.time_zone.empty()) out += 'Z';
 }
 
 void append_value(std::string& out, const Field& field, const Column& column, std::size_t row) {

@@ -61,6 +61,9 @@ std::string format_real(double value);
 std::string format_decimal(Int128 units, int scale);
 /// The same for units that are spelled out.
 std::string with_decimal_point(std::string integer, int scale);
+/// Appends the date that is `days` after 1970-01-01.
+void append_date(std::string& out, std::int64_t days);
+void append_timestamp(std::string& out, std::int64_t units, const Field& field);
 /// Appends a value that is not null.
 void append_value(std::string& out, const Field& field, const Column& column, std::size_t row);
 

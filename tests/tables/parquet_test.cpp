@@ -160,6 +160,11 @@ TEST_CASE("nested columns pass through") {
 5,"[""\"""",null]","{""x"":4,""on"":""1970-01-05""}"
 )");
   }
+  selected({.input = {file, any_device()},
+            .where = "id <= 2",
+            .out = folder.path() / "at.arrow",
+            .columns = {"at"}});
+  check_holds(folder.path() / "at.arrow", {{"at", point, "[[0.5, 1], null]"}});
   CHECK(rows_where(file, "tags is null or at is null") == "12");
   check_error([&] { rows_where(file, "tags = 'a'"); }, {"list<", "IS NULL"});
   check_error([&] { reduced({.input = {file, any_device()}, .by = {"tags"}}); }, {"list<", "--by"});
