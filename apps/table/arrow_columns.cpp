@@ -157,8 +157,10 @@ void copy_texts(const arrow::Array& array, Target& target, std::size_t first) {
   const auto indices = cast_array(*encoded.indices(), arrow::int32());
   const auto* entries = indices->data()->GetValues<std::uint32_t>(1);
   for (std::size_t row = 0; row < codes.size(); ++row) {
-    codes[row] =
-        entries[row] < entry_codes.size() ? entry_codes[entries[row]] : -1;  // under a null, anything
+    const bool is_entry = entries[row] < entry_codes.size();  // Under a null there may be anything.
+    if (!is_entry && indices->IsValid(std::int64_t(row)))
+      throw std::runtime_error("it is damaged: a row refers to a text beyond the end of its dictionary");
+    codes[row] = is_entry ? entry_codes[entries[row]] : -1;
     if (codes[row] < 0) target.set_null(first + row);
   }
 }

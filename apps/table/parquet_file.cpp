@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_page.h>
 #include <parquet/column_reader.h>
 #include <parquet/statistics.h>
 
@@ -15,6 +16,7 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <unordered_set>
 
 #include "table/arrow_support.hpp"
 #include "table/parallel.hpp"
@@ -129,16 +131,16 @@ struct Int96Time {
 };
 
 /// Calls `visit(row, value)`, with a null pointer for a null. Returns the number of rows.
-template <class Visit>
-std::int64_t visit_int96(parquet::ColumnReader& column, std::int64_t most_rows, Visit visit) {
-  auto& reader = static_cast<parquet::Int96Reader&>(column);
+template <class Stored, class Visit>
+std::int64_t visit_values(parquet::ColumnReader& column, std::int64_t most_rows, Visit visit) {
+  auto& reader = static_cast<parquet::TypedColumnReader<Stored>&>(column);
   const bool is_required = column.descr()->max_definition_level() == 0;
   std::array<std::int16_t, 4096> defined{};
-  std::array<parquet::Int96, 4096> values{};
+  std::array<typename Stored::c_type, 4096> values{};
   std::int64_t row = 0, found = 0;
   while (const std::int64_t count = reader.ReadBatch(std::min<std::int64_t>(values.size(), most_rows - row),
                                                      defined.data(), nullptr, values.data(), &found)) {
-    const parquet::Int96* value = values.data();
+    const auto* value = values.data();
     for (std::int64_t i = 0; i < count; ++i) visit(row++, is_required || defined[i] != 0 ? value++ : nullptr);
     if (row == most_rows) break;
   }
@@ -147,7 +149,7 @@ std::int64_t visit_int96(parquet::ColumnReader& column, std::int64_t most_rows, 
 
 std::int64_t decode_int96(parquet::ColumnReader& column, const Field& field, Target& target) {
   const auto values = target.values<std::int64_t>();
-  return visit_int96(
+  return visit_values<parquet::Int96Type>(
       column, std::int64_t(values.size()), [&](std::int64_t row, const parquet::Int96* stored) {
         if (stored == nullptr) return target.set_null(row);
         const Int96Time time(*stored);
@@ -159,6 +161,31 @@ std::int64_t decode_int96(parquet::ColumnReader& column, const Field& field, Tar
               1970 + time.days * 400 / 146'097));
         values[row] = *units;
       });
+}
+
+/// Whether a dictionary of texts has one twice, as DuckDB's of an ENUM has for the values not in use. Asked
+/// for such a dictionary, Arrow drops the repeats and keeps the indices, which then point at other texts.
+bool repeats_a_text(parquet::PageReader& pages) {
+  const auto page = pages.NextPage();
+  if (!page || page->type() != parquet::PageType::DICTIONARY_PAGE) return false;
+  std::string_view rest(*page->buffer());
+  std::unordered_set<std::string_view> texts;
+  for (std::uint32_t length = 0; rest.size() >= sizeof length;) {
+    std::memcpy(&length, rest.data(), sizeof length);
+    const std::string_view text = rest.substr(sizeof length, length);
+    if (!texts.insert(text).second) return true;
+    rest.remove_prefix(sizeof length + text.size());
+  }
+  return false;
+}
+
+std::int64_t decode_each_text(parquet::ColumnReader& column, Target& target) {
+  const auto codes = target.values<std::int32_t>();
+  return visit_values<parquet::ByteArrayType>(column, std::int64_t(codes.size()),
+                                              [&](std::int64_t row, const parquet::ByteArray* text) {
+                                                if (text == nullptr) return target.set_null(row);
+                                                codes[row] = target.code_of(std::string_view(*text));
+                                              });
 }
 
 /// Whether the least and the greatest value that a row group states show that all `fits_64_bits`.
@@ -221,11 +248,12 @@ std::shared_ptr<arrow::Field> ParquetFile::field(int column) const {
   std::atomic<bool> needs_nanoseconds = false;
   run_in_parallel(groups(), [&](std::size_t group) {
     if (needs_nanoseconds) return;
-    visit_int96(*leaf_reader(*reader_, int(group), column), std::int64_t(rows_in(int(group))),
-                [&](std::int64_t, const parquet::Int96* value) {
-                  if (value != nullptr && Int96Time(*value).needs_nanoseconds())
-                    needs_nanoseconds.store(true, std::memory_order_relaxed);
-                });
+    visit_values<parquet::Int96Type>(*leaf_reader(*reader_, int(group), column),
+                                     std::int64_t(rows_in(int(group))),
+                                     [&](std::int64_t, const parquet::Int96* value) {
+                                       if (value != nullptr && Int96Time(*value).needs_nanoseconds())
+                                         needs_nanoseconds.store(true, std::memory_order_relaxed);
+                                     });
   });
   const auto* stamp = dynamic_cast<const arrow::TimestampType*>(stored.field->type().get());
   return stored.field->WithType(
@@ -249,11 +277,16 @@ bool ParquetFile::all_fit_64_bits(int column, const ArrowType& type) const {
 void ParquetFile::decode(int group, int column, const ArrowType& type, const Field& field,
                          Target& target) const {
   const auto* leaf = leaf_of(*reader_, column);
-  const bool has_type =
-      leaf != nullptr && reader_->manifest().schema_fields[column].field->type()->Equals(type);
+  const auto& stored = reader_->manifest().schema_fields[column];
+  const bool has_type = leaf != nullptr && stored.field->type()->Equals(type);
+  const bool has_text_codes = field.is_text() && stored.field->type()->id() == arrow::Type::DICTIONARY &&
+                              leaf->physical_type() == parquet::Type::BYTE_ARRAY;
   std::int64_t rows = 0;
   if (leaf != nullptr && leaf->physical_type() == parquet::Type::INT96)
     rows = decode_int96(*leaf_reader(*reader_, group, column), field, target);
+  else if (has_text_codes && repeats_a_text(*reader_->parquet_reader()->RowGroup(group)->GetColumnPageReader(
+                                 stored.column_index)))
+    rows = decode_each_text(*leaf_reader(*reader_, group, column), target);
   else if (const auto in_place = has_type ? in_place_decoder(field, leaf->physical_type()) : nullptr)
     rows = in_place(*leaf_reader(*reader_, group, column), target);
   else

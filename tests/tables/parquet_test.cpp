@@ -140,6 +140,19 @@ TEST_CASE("types that are held as others keep their own, through Parquet, Arrow 
                    "u = '7a7a7a7a-7a7a-7a7a-7a7a-7a7a7a7a7a7a'") == "2");
 }
 
+TEST_CASE("a dictionary may hold a text twice") {
+  const Scratch folder;
+  const auto file = folder.path() / "t.parquet";
+  const auto out = checked(arrow::io::FileOutputStream::Open(file));
+  check(parquet::arrow::WriteTable(
+      *arrow_table({{"s", arrow::utf8(), R"(["one", "two", null, "six", "ten"])"}}),
+      arrow::default_memory_pool(), out));
+  check(out->Close());
+  std::string bytes = read_file(file);  // Its pages are not compressed.
+  bytes.replace(bytes.find("two"), 3, "one");
+  CHECK(as_csv(folder.write("t.parquet", bytes)) == "s\none\none\n\nsix\nten\n");
+}
+
 TEST_CASE("nested columns pass through") {
   const Scratch folder;
   const auto tags = arrow::list(arrow::field("element", arrow::utf8_view()));
