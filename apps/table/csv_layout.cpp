@@ -125,19 +125,18 @@ bool check_header(const Sample& sample, std::size_t row) {
   const std::size_t years = count([](const Contrast& c) { return c.look == Look::year; });
   const std::size_t names_over_values =
       count([](const Contrast& c) { return c.look == Look::text && 2 * c.values > c.filled; });
-  std::size_t doubts = 0;
-  std::string finding;
-  for (std::size_t column = 0; column < names.size(); ++column) {
-    const Contrast& c = columns[column];
-    const bool is_data =
-        c.look > Look::text && (2 * c.alike >= c.filled || (c.look == Look::year && years == 1));
-    if ((is_data || c.is_repeated) && doubts++ == 0)
-      finding = fmt::format(
-          is_data ? fmt::runtime("holds values, such as {}") : fmt::runtime("holds {} as a later row does"),
-          in_quotes(names[column]));
-  }
-  if (doubts > 0 && names_over_values == 0) refuse_header(row, finding);
-  return doubts == 0 && (names_over_values > 0 || row == sample.records.size());
+  const auto is_data = [&](const Contrast& c) {
+    return c.look > Look::text && (2 * c.alike >= c.filled || (c.look == Look::year && years == 1));
+  };
+  const auto is_repeated = [](const Contrast& c) { return c.is_repeated; };
+  const auto first = [&](auto holds) {
+    return in_quotes(names[std::find_if(columns.begin(), columns.end(), holds) - columns.begin()]);
+  };
+  if (count(is_data) > 0 && count(is_data) >= names_over_values)
+    refuse_header(row, "holds values, such as " + first(is_data));
+  if (count(is_repeated) > 0 && names_over_values == 0)
+    refuse_header(row, "holds " + first(is_repeated) + " as a later row does");
+  return names_over_values > 0 || row == sample.records.size();
 }
 
 /// The header's row, counted from 1.

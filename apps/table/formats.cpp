@@ -16,9 +16,12 @@ Memory decompressed(const Memory& bytes) {
       {"\x1f\x8b"sv, arrow::Compression::GZIP},
       {"\x28\xb5\x2f\xfd"sv, arrow::Compression::ZSTD},
       {"\x04\x22\x4d\x18"sv, arrow::Compression::LZ4_FRAME},
-      {"BZh"sv, arrow::Compression::BZ2}};
+      {"1AY&SY"sv, arrow::Compression::BZ2}};
   for (const auto& [signature, compression] : signatures) {
-    if (!bytes.text().starts_with(signature)) continue;
+    // What comes first in bzip2, such as BZh9, could also start a header.
+    const std::size_t offset =
+        compression == arrow::Compression::BZ2 && bytes.text().starts_with("BZh") ? 4 : 0;
+    if (bytes.size() < offset || !bytes.text().substr(offset).starts_with(signature)) continue;
     const auto codec = checked(arrow::util::Codec::Create(compression));
     const auto stream = checked(arrow::io::CompressedInputStream::Make(codec.get(), reader_of(bytes)));
     return Memory::of_stream([&](std::span<std::byte> room) {

@@ -147,11 +147,12 @@ TEST_CASE("quotes inside a cell are kept") {
 
 TEST_CASE("no row is lost") {
   for (const std::string_view csv :
-       {"red,1,2.5\nblue,2,3.5\n", "red,1\n", "ann,2000\nbob,35\n", "ann,true\nbob,false\n",
+       {"red,1,2.5\nblue,2,3.5\n", "red,1\n", "?,5\n7,6\n", "ann,2000\nbob,35\n", "ann,true\nbob,false\n",
         "x,2024-01-31\ny,2024-02-01\n", "fr,2019,2020\nde,2018,2021\n", "red,a\nred,b\n"})
     check_error([&] { cleaned(csv); }, {"row 1", "--header-row 0"});
   CHECK(cleaned("red,1\nblue,2\n", {.header_row = 0}) == "column1,column2\nred,1\nblue,2\n");
-  CHECK(cleaned("id,1,2\n7,3,4\n") == "id,1,2\n7,3,4\n");
+  CHECK(cleaned("id,n,2\n7,3,4\n") == "id,n,2\n7,3,4\n");
+  CHECK(cleaned("word,n\nword,3\n") == "word,n\nword,3\n");
   CHECK(cleaned("land,2024-01-31\nfr,4\n") == "land,2024-01-31\nfr,4\n");
 
   const CsvOptions keep{.totals = Totals::skip, .empty_rows = EmptyRows::keep};
