@@ -45,7 +45,7 @@ void add_run(CLI::App& parent) {
   add_output_options(command, *options);
   command
       .add_option("--checkpoint-every", options->checkpoint_every,
-                  "Steps between checkpoints; SIGTERM and SIGUSR1 always write one")
+                  "Steps between checkpoints; SIGTERM, SIGUSR1 and SIGUSR2 always write one")
       ->check(step_count);
   command.add_option("--stop-after", options->stop_after, "Write a checkpoint after this step, and stop")
       ->check(step_count);

@@ -17,7 +17,7 @@ struct QuickRun : ExampleRun {
 
   /// Checkpoints keep it going until a signal comes.
   Words endless(const std::string& name) const {
-    return quick(name, {"--set", "NSTEP=100000", "--checkpoint-every", "1"});
+    return quick(name, {"--set", "NSTEP=10000", "--checkpoint-every", "1"});
   }
 
   void check_refused_at_once(const Words& command, std::string_view cause) const {

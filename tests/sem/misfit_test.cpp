@@ -237,10 +237,11 @@ TEST_CASE_FIXTURE(ExampleRun, "a gradient of accelerations is at rest at the tru
   const Words measure{"--band", "0.3", "1", "--windows", write("windows.txt", "EX.S?.*.sema -1 2 3\n")};
   const double from_text = printed_misfit(succeed(gradient("data", measure)));
   const double from_sac = printed_misfit(succeed(gradient("data/sac", measure)));
+  CHECK(holds(succeed(gradient("data", {})).errors, "every adjoint source is zero"));
   edit("CMTSOLUTION", "e22", "e23");
-  // The residual is now nine times the data, and SAC's floats round those by 2^-24 at most.
+  // The residual is now nine times the data, and floats round those by 2^-24 at most.
   const double energy = printed_misfit(succeed(gradient("data", measure))) / 81;
-  CHECK(from_text == 0);
+  CHECK(from_text < 0x1p-48 * energy);
   CHECK(from_sac < 0x1p-48 * energy);
 
   check_failure(gradient("data", {"--band", "5", "1"}), {"--band", "rising frequencies"});

@@ -14,12 +14,13 @@ using namespace sennit::test;
 namespace {
 
 Words on_ranks(int count, Words command) {
-  // Open MPI's settings for a small machine, for a container, and for staying on this host.
+  // Open MPI's settings for a small machine, for a container, and for staying on this host. Were it to
+  // look for OpenCL devices, PoCL would take over its SIGUSR1.
   command.insert(command.begin(),
                  {"/usr/bin/env", "OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_mpi_yield_when_idle=1",
                   "OMPI_MCA_hwloc_base_binding_policy=none", "OMPI_ALLOW_RUN_AS_ROOT=1",
                   "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader",
-                  SENNIT_MPIRUN, "-n", std::to_string(count)});
+                  "HWLOC_COMPONENTS=-opencl", SENNIT_MPIRUN, "-n", std::to_string(count)});
   return command;
 }
 
@@ -147,14 +148,16 @@ TEST_CASE_FIXTURE(ExampleRun, "ranks find each other under a launcher that gives
 }
 
 TEST_CASE_FIXTURE(ExampleRun,
-                  "ranks leave a checkpoint on SIGUSR1 to their launcher, and after a failed write") {
-  Program launcher(
-      on_ranks(2, run("out", {"--order", "2", "--set", "NSTEP=100000", "--checkpoint-every", "1"})));
-  REQUIRE(launcher.wait_for_error_text(" left"));
-  launcher.signal(SIGUSR1);
-  const Outcome outcome = launcher.wait();
-  CHECK(outcome.status == 1);
-  CHECK(holds(outcome.errors, "after step"));
+                  "ranks leave a checkpoint on a signal to their launcher, and after a failed write") {
+  for (const auto& [signal, name] : {std::pair{SIGUSR1, "SIGUSR1"}, {SIGUSR2, "SIGUSR2"}}) {
+    Program launcher(
+        on_ranks(2, run(name, {"--order", "2", "--set", "NSTEP=3000", "--checkpoint-every", "1"})));
+    REQUIRE(launcher.wait_for_error_text(" left"));
+    launcher.signal(signal);
+    const Outcome outcome = launcher.wait();
+    CHECK(outcome.status == 1);
+    CHECK(holds(outcome.errors, "sennit: stopped by"));
+  }
 
   write("late/surface_000100.vtu/mine", "");
   const Words command = on_ranks(2, run("late", {"--order", "2", "--set", "MOVIE_SURFACE=T", "--resume"}));

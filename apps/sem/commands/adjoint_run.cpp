@@ -186,6 +186,9 @@ void run_gradient(const GradientOptions& options) {
       Misfit misfit = measure_misfit(measure, forward, observed);
       value = team.total(misfit.value);
       if (measure.kind == MisfitKind::waveform) check_units(team, misfit);
+      // Data are often stored as floats, and their rounding is no direction to descend in.
+      if (team.total(misfit.residual_energy) <= 0x1p-48 * team.total(misfit.observed_energy))
+        misfit.adjoint_sources.clear();
       return std::move(misfit.adjoint_sources);
     };
     compute_kernels(prepared, run, sources, clock, options.all_kernels);

@@ -9,7 +9,12 @@ namespace {
 std::atomic<const char*> received_signal = nullptr;
 
 void note_signal(int signal) {
-  received_signal = signal == SIGTERM ? "SIGTERM" : signal == SIGUSR1 ? "SIGUSR1" : "SIGINT";
+  switch (signal) {
+    case SIGTERM: received_signal = "SIGTERM"; break;
+    case SIGUSR1: received_signal = "SIGUSR1"; break;
+    case SIGUSR2: received_signal = "SIGUSR2"; break;
+    default: received_signal = "SIGINT";
+  }
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 namespace sennit::sem {
 
-/// While one exists, SIGTERM, SIGUSR1 and SIGINT ask for a stop instead of ending the process. A second
-/// SIGINT ends it.
+/// While one exists, SIGTERM, SIGUSR1, SIGUSR2 and SIGINT ask for a stop instead of ending the process. A
+/// second SIGINT ends it.
 class StopSignal {
 public:
   StopSignal();
@@ -18,7 +18,7 @@ public:
   const char* received() const;
 
 private:
-  static constexpr std::array signals{SIGTERM, SIGUSR1, SIGINT};
+  static constexpr std::array signals{SIGTERM, SIGUSR1, SIGUSR2, SIGINT};
 
   std::array<struct sigaction, signals.size()> earlier_{};
 };

@@ -129,6 +129,12 @@ struct Windowed {
   Match& match;
   Series synthetic;
   Series observed;
+
+  Series residual() const {
+    Series difference(synthetic.size());
+    std::transform(synthetic.begin(), synthetic.end(), observed.begin(), difference.begin(), std::minus());
+    return difference;
+  }
 };
 
 double energy_of(const Series& series) {
@@ -137,12 +143,11 @@ double energy_of(const Series& series) {
 
 double waveform_term(const Window& window, std::span<const Windowed> components) {
   double value = 0;
-  for (const auto& [match, synthetic, observed] : components) {
-    Series residual(synthetic.size());
-    std::transform(synthetic.begin(), synthetic.end(), observed.begin(), residual.begin(), std::minus());
-    value += window.weight * energy_of(residual) * match.interval() / 2;
+  for (const Windowed& component : components) {
+    Series residual = component.residual();
+    value += window.weight * energy_of(residual) * component.match.interval() / 2;
     for (double& slope : residual) slope *= window.weight;
-    match.add_slope(window, residual);
+    component.match.add_slope(window, residual);
   }
   return value;
 }
@@ -216,6 +221,7 @@ void measure_components(MisfitKind kind, std::span<Match> matches, Misfit& misfi
         components.push_back({match, match.synthetic_in(window), match.observed_in(window)});
         misfit.synthetic_energy += energy_of(components.back().synthetic);
         misfit.observed_energy += energy_of(components.back().observed);
+        misfit.residual_energy += energy_of(components.back().residual());
       }
       misfit.value += (kind == MisfitKind::waveform ? waveform_term : travel_time_term)(window, components);
     }

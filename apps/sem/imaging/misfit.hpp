@@ -25,6 +25,7 @@ struct Misfit {
   /// The sums of the squares of all that was compared.
   double synthetic_energy = 0;
   double observed_energy = 0;
+  double residual_energy = 0;
   /// The derivative of `value` by each synthetic sample, per unit time.
   std::vector<Seismogram> adjoint_sources;
 };

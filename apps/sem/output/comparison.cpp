@@ -97,10 +97,6 @@ double interpolate(const Seismogram& trace, double time) {
   const auto size = std::ssize(trace.samples);
   const auto width = std::min<std::ptrdiff_t>(6, size);
   const double position = (time - trace.start) / trace.interval;
-  // Printed times are rounded, which must not make a seismogram differ from itself.
-  if (const auto nearest = std::llround(position);
-      nearest >= 0 && nearest < size && std::abs(position - static_cast<double>(nearest)) < 1e-6)
-    return trace.samples[nearest];
   const auto first = std::clamp<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(position) - 2, 0, size - width);
   double value = 0;
   for (auto i = first; i < first + width; ++i) {
