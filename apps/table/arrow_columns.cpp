@@ -88,13 +88,15 @@ void copy_values(const arrow::Array& array, Target& target, std::size_t first) {
 class DecimalWords {
 public:
   explicit DecimalWords(std::shared_ptr<arrow::Array> array)
-      : array_(std::move(array)), words_(array_->type()->byte_width() / 8) {}
+      : array_(std::move(array)),
+        words_(array_->type()->byte_width() / 8),
+        bytes_(static_cast<const arrow::FixedSizeBinaryArray&>(*array_).raw_values()) {}
 
   /// Nothing if they do not fit.
   std::optional<std::int64_t> units(std::int64_t row) const {
-    if (array_->IsNull(row)) return 0;
     for (int i = 1; i < words_; ++i)
-      if (word(row, i) != word(row, 0) >> 63) return std::nullopt;
+      if (word(row, i) != word(row, 0) >> 63)
+        return array_->IsNull(row) ? std::optional<std::int64_t>(0) : std::nullopt;
     return word(row, 0);
   }
 
@@ -104,9 +106,7 @@ public:
   }
 
 private:
-  const std::uint8_t* bytes(std::int64_t row) const {
-    return static_cast<const arrow::FixedSizeBinaryArray&>(*array_).GetValue(row);
-  }
+  const std::uint8_t* bytes(std::int64_t row) const { return bytes_ + 8 * words_ * row; }
 
   std::int64_t word(std::int64_t row, int index) const {
     std::int64_t value = 0;
@@ -116,6 +116,7 @@ private:
 
   std::shared_ptr<arrow::Array> array_;
   int words_;
+  const std::uint8_t* bytes_;
 };
 
 void copy_decimals(const Field& field, const arrow::Array& array, Target& target, std::size_t first) {

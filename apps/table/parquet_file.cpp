@@ -1,6 +1,7 @@
 #include "table/parquet_file.hpp"
 
-#include <arrow/array/array_base.h>
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_dict.h>
 #include <arrow/array/util.h>
 #include <arrow/chunked_array.h>
 #include <arrow/record_batch.h>
@@ -16,7 +17,6 @@
 #include <array>
 #include <atomic>
 #include <cstring>
-#include <unordered_set>
 
 #include "table/arrow_support.hpp"
 #include "table/parallel.hpp"
@@ -163,20 +163,23 @@ std::int64_t decode_int96(parquet::ColumnReader& column, const Field& field, Tar
       });
 }
 
-/// Whether a dictionary of texts has one twice, as DuckDB's of an ENUM has for the values not in use. Asked
-/// for such a dictionary, Arrow drops the repeats and keeps the indices, which then point at other texts.
-bool repeats_a_text(parquet::PageReader& pages) {
+/// Whether Arrow has kept a column's dictionary of texts as it is stored. If one is there twice, as in
+/// DuckDB's ENUM with values that are not in use, it drops the repeat and keeps the indices, which then point
+/// at other texts.
+bool is_as_stored(const arrow::DictionaryArray& array, parquet::PageReader& pages) {
   const auto page = pages.NextPage();
-  if (!page || page->type() != parquet::PageType::DICTIONARY_PAGE) return false;
+  if (!page || page->type() != parquet::PageType::DICTIONARY_PAGE) return true;
+  const auto general = cast_array(*array.dictionary(), arrow::large_binary());
+  const auto& texts = static_cast<const arrow::LargeBinaryArray&>(*general);
   std::string_view rest(*page->buffer());
-  std::unordered_set<std::string_view> texts;
-  for (std::uint32_t length = 0; rest.size() >= sizeof length;) {
+  std::uint32_t length = 0;
+  for (std::int64_t entry = 0; rest.size() >= sizeof length; ++entry) {
     std::memcpy(&length, rest.data(), sizeof length);
     const std::string_view text = rest.substr(sizeof length, length);
-    if (!texts.insert(text).second) return true;
+    if (entry == texts.length() || texts.GetView(entry) != text) return false;
     rest.remove_prefix(sizeof length + text.size());
   }
-  return false;
+  return true;
 }
 
 std::int64_t decode_each_text(parquet::ColumnReader& column, Target& target) {
@@ -277,16 +280,11 @@ bool ParquetFile::all_fit_64_bits(int column, const ArrowType& type) const {
 void ParquetFile::decode(int group, int column, const ArrowType& type, const Field& field,
                          Target& target) const {
   const auto* leaf = leaf_of(*reader_, column);
-  const auto& stored = reader_->manifest().schema_fields[column];
-  const bool has_type = leaf != nullptr && stored.field->type()->Equals(type);
-  const bool has_text_codes = field.is_text() && stored.field->type()->id() == arrow::Type::DICTIONARY &&
-                              leaf->physical_type() == parquet::Type::BYTE_ARRAY;
+  const bool has_type =
+      leaf != nullptr && reader_->manifest().schema_fields[column].field->type()->Equals(type);
   std::int64_t rows = 0;
   if (leaf != nullptr && leaf->physical_type() == parquet::Type::INT96)
     rows = decode_int96(*leaf_reader(*reader_, group, column), field, target);
-  else if (has_text_codes && repeats_a_text(*reader_->parquet_reader()->RowGroup(group)->GetColumnPageReader(
-                                 stored.column_index)))
-    rows = decode_each_text(*leaf_reader(*reader_, group, column), target);
   else if (const auto in_place = has_type ? in_place_decoder(field, leaf->physical_type()) : nullptr)
     rows = in_place(*leaf_reader(*reader_, group, column), target);
   else
@@ -314,7 +312,13 @@ std::int64_t ParquetFile::decode_arrays(int group, int column, const ArrowType& 
   };
   if (field.is_text()) {  // in one go, since every part would bring the dictionary again
     const auto table = checked(reader_->ReadRowGroup(group, leaves));
-    for (const auto& array : table->column(0)->chunks()) append(array);
+    const arrow::ArrayVector& arrays = table->column(0)->chunks();
+    const auto* encoded =
+        arrays.empty() ? nullptr : dynamic_cast<const arrow::DictionaryArray*>(arrays[0].get());
+    if (encoded != nullptr &&
+        !is_as_stored(*encoded, *reader_->parquet_reader()->RowGroup(group)->GetColumnPageReader(leaves[0])))
+      return decode_each_text(*leaf_reader(*reader_, group, column), target);
+    for (const auto& array : arrays) append(array);
   } else {
     const auto parts = checked(reader_->GetRecordBatchReader({group}, leaves));
     while (const auto part = checked(parts->Next())) append(part->column(0));
