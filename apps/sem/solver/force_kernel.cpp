@@ -1,5 +1,7 @@
 #include "sem/solver/force_kernel.hpp"
 
+#include <optional>
+
 #include "sem/solver/flux.hpp"
 
 namespace sennit::sem {
@@ -45,25 +47,27 @@ public:
         layout_(tuning.layout),
         basis_(physics.order),
         fields_(fields),
+        fields_at_once_(tuning.fields_in_turn ? physics.components() : fields),
         arrays_(std::move(arrays)),
         access_(std::move(access)),
-        derivatives_(group, layout_, fields),
+        derivatives_(group, layout_, fields_at_once_),
         coefficient_rounds_((physics.element_coefficients() + layout_.columns() - 1) / layout_.columns()),
         coefficients_(group.shared<Real>("coefficients", coefficient_rounds_ * layout_.items())),
         points_(group.per_item<i32>(basis_.size())),
-        mobilities_(group.per_item<Real>(basis_.size())) {}
+        mobilities_(group.per_item<Real>(basis_.size())) {
+    if (fields_ > fields_at_once_)
+      second_slopes_.emplace(group.per_item<Real>(3 * fields_at_once_ * basis_.size()));
+  }
 
   void run(const Val<i64>& batch) const {
-    group_.each([&](Val<i32> item) { load(batch, item); });
-    derivatives_.differentiate();
+    differentiate(batch);
     group_.each([&](Val<i32> item) { apply_material(batch, item); });
     derivatives_.integrate(physics_.components());
     group_.each([&](Val<i32> item) { assemble(item); });
   }
 
   void add_images(const Val<i64>& batch, const Val<Real>& factor, const InOut<Real>& sums) const {
-    group_.each([&](Val<i32> item) { load(batch, item); });
-    derivatives_.differentiate();
+    differentiate(batch);
     group_.each([&](Val<i32> item) {
       for_each_point(batch, item, [&](int k, PointState<Real>& point) {
         const Line values = images(physics_, arrays_.memory_steps, point);
@@ -79,8 +83,30 @@ private:
     return batch * tuning_.batch_size(width) + tuning_.place(item, width, k) + value * tuning_.row();
   }
 
+  /// Where the wavefields take turns, the second goes first, and each item then keeps its own slopes of it.
+  void differentiate(const Val<i64>& batch) const {
+    if (second_slopes_) {
+      group_.each([&](Val<i32> item) { load(batch, item, fields_at_once_); });
+      derivatives_.differentiate();
+      group_.each([&](Val<i32> item) {
+        for (int i = 0; i < fields_at_once_ * basis_.size(); ++i) {
+          const Triple<Real> slopes = derivatives_.slopes(item, i / basis_.size(), i % basis_.size());
+          for (int axis = 0; axis < 3; ++axis) (*second_slopes_)[3 * i + axis] = slopes[axis];
+        }
+      });
+    }
+    group_.each([&](Val<i32> item) { load(batch, item, 0); });
+    derivatives_.differentiate();
+  }
+
+  Triple<Real> slopes_of(const Val<i32>& item, int field, int k) const {
+    if (field < fields_at_once_) return derivatives_.slopes(item, field, k);
+    const int first = 3 * ((field - fields_at_once_) * basis_.size() + k);
+    return {(*second_slopes_)[first], (*second_slopes_)[first + 1], (*second_slopes_)[first + 2]};
+  }
+
   /// All loads come before the first store, so that they are in flight together.
-  void load(const Val<i64>& batch, const Val<i32>& item) const {
+  void load(const Val<i64>& batch, const Val<i32>& item, int first_field) const {
     const int count = physics_.element_coefficients();
     const auto coefficient_number = [&](int round) {
       return layout_.column_of(item) + round * layout_.columns();
@@ -91,11 +117,12 @@ private:
       coefficients.push_back(arrays_.elements[batch * (count * layout_.elements) +
                                               (number * layout_.elements + layout_.element_of(item))]);
     }
-    std::vector<Line> lines(fields_);
+    std::vector<Line> lines(fields_at_once_);
     for (int k = 0; k < basis_.size(); ++k) {
       const Val<i32> point = arrays_.points[place(batch, item, 1, k, 0)];
       const Line values = access_.gather(point);
-      for (std::size_t field = 0; field < lines.size(); ++field) lines[field].push_back(values[field]);
+      for (std::size_t field = 0; field < lines.size(); ++field)
+        lines[field].push_back(values[first_field + field]);
       points_[k] = point;
       mobilities_[k] = values.back();
     }
@@ -145,9 +172,7 @@ private:
       }
       point.metric = shape.at(basis_.point(k));
       point.weight = column.z * basis_.weight(k);
-      for (int field = 0; field < fields_; ++field) {
-        point.slopes.push_back(derivatives_.slopes(item, field, k));
-      }
+      for (int field = 0; field < fields_; ++field) point.slopes.push_back(slopes_of(item, field, k));
       visit(k, point);
     }
   }
@@ -181,6 +206,7 @@ private:
   const BatchLayout& layout_;
   GllBasis basis_;
   int fields_;
+  int fields_at_once_;
   ElementArrays<Real> arrays_;
   PointAccess<Real> access_;
   ElementDerivatives<Real> derivatives_;
@@ -188,6 +214,7 @@ private:
   Shared<Real> coefficients_;
   PerItem<i32> points_;
   PerItem<Real> mobilities_;
+  std::optional<PerItem<Real>> second_slopes_;
 };
 
 template <class F, class Real = typename F::Real>

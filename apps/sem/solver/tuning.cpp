@@ -3,11 +3,35 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace sennit::sem {
 namespace {
 
 int real_bytes_of(bool double_precision) { return double_precision ? sizeof(double) : sizeof(float); }
+
+/// That of a batch, with the two wavefields of an attenuating or an adjoint run.
+i64 shared_bytes_of(const Tuning& tuning, const Physics& physics, int real_bytes) {
+  const BatchLayout& layout = tuning.layout;
+  const int fields = (tuning.fields_in_turn ? 1 : 2) * physics.components();
+  const i64 derivatives = ElementDerivatives<float>::shared_bytes(layout, fields) / i64{sizeof(float)};
+  return (derivatives + (physics.element_coefficients() + layout.columns()) * layout.elements) * real_bytes;
+}
+
+void fit_shared_memory(Tuning& tuning, const Traits& traits, const Physics& physics, int real_bytes) {
+  const auto fits = [&] { return shared_bytes_of(tuning, physics, real_bytes) <= traits.shared_bytes; };
+  int& elements = tuning.layout.elements;
+  while (elements > 1 && !fits()) elements = traits.kind == Traits::Kind::cpu ? elements / 2 : elements - 1;
+  tuning.fields_in_turn = !fits();
+  if (fits()) return;
+  throw std::runtime_error(
+      fmt::format("an element of order {} in {} precision is too large for this device: it needs {} KiB of "
+                  "on-chip memory, "
+                  "and there are {}; lower --order{}, or choose another --device",
+                  physics.order, real_bytes == sizeof(double) ? "double" : "single",
+                  (shared_bytes_of(tuning, physics, real_bytes) + 1023) / 1024, traits.shared_bytes / 1024,
+                  real_bytes == sizeof(double) ? ", leave out --double" : ""));
+}
 
 /// One element to a vector lane, and chunks that stay in a core's own cache.
 TuningSearch cpu_search(const Traits& traits, int real_bytes) {
@@ -18,14 +42,17 @@ TuningSearch cpu_search(const Traits& traits, int real_bytes) {
                       {"prefetch", {0, 1}}}};
 }
 
-Tuning cpu_tuning(const Traits& traits, const Physics& physics, const sennit::Tuning& choices) {
+Tuning cpu_tuning(const Traits& traits, const Physics& physics, int real_bytes,
+                  const sennit::Tuning& choices) {
   BatchLayout layout{.points_per_edge = physics.order + 1, .elements = std::max(1, choices.at("elements"))};
   while (layout.elements > 1 && layout.items() > traits.max_group_size) layout.elements /= 2;
-  return {.layout = layout,
-          .most_chunk_batches = std::max(1, choices.at("chunk_elements") / layout.elements),
-          .fewest_chunks = 32 * traits.compute_units,
-          .coloured = true,
-          .prefetch = choices.at("prefetch") != 0};
+  Tuning tuning{.layout = layout,
+                .fewest_chunks = 32 * traits.compute_units,
+                .coloured = true,
+                .prefetch = choices.at("prefetch") != 0};
+  fit_shared_memory(tuning, traits, physics, real_bytes);
+  tuning.most_chunk_batches = std::max(1, choices.at("chunk_elements") / tuning.layout.elements);
+  return tuning;
 }
 
 /// As many elements as fill four subgroups.
@@ -35,22 +62,17 @@ TuningSearch gpu_search() {
               {"items", {64, 128, 192, 256}}, {"resident_groups", {0, 4, 6}}, {"elements_adjacent", {0, 1}}}};
 }
 
-/// The shared memory must hold the two fields of an adjoint run.
 Tuning gpu_tuning(const Traits& traits, const Physics& physics, int real_bytes,
                   const sennit::Tuning& choices) {
   constexpr int bank_bytes = 128;
   BatchLayout layout{.points_per_edge = physics.order + 1,
                      .elements_adjacent = choices.at("elements_adjacent") != 0,
                      .banks = bank_bytes / real_bytes};
-  const auto shared_bytes = [&] {
-    const i64 derivatives = ElementDerivatives<float>::shared_bytes(layout, 2 * physics.components());
-    const i64 coefficients = (physics.element_coefficients() + layout.columns()) * layout.elements;
-    return (derivatives / i64{sizeof(float)} + coefficients) * real_bytes;
-  };
   layout.elements = std::max(1, std::min(choices.at("items"), traits.max_group_size) / layout.columns());
-  while (layout.elements > 1 && shared_bytes() > traits.shared_bytes) --layout.elements;
-  return {
+  Tuning tuning{
       .layout = layout, .row_alignment = 32 / real_bytes, .resident_groups = choices.at("resident_groups")};
+  fit_shared_memory(tuning, traits, physics, real_bytes);
+  return tuning;
 }
 
 }  // namespace
@@ -68,9 +90,8 @@ TuningSearch tuning_search(const Traits& traits, const Physics& physics, bool do
 
 Tuning tuning_for(const Traits& traits, const Physics& physics, bool double_precision,
                   const sennit::Tuning& choices) {
-  return traits.kind == Traits::Kind::cpu
-             ? cpu_tuning(traits, physics, choices)
-             : gpu_tuning(traits, physics, real_bytes_of(double_precision), choices);
+  const auto tuning_of = traits.kind == Traits::Kind::cpu ? cpu_tuning : gpu_tuning;
+  return tuning_of(traits, physics, real_bytes_of(double_precision), choices);
 }
 
 Tuning tuning_for(const Traits& traits, const Physics& physics, bool double_precision) {

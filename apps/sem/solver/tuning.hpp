@@ -21,6 +21,8 @@ struct Tuning {
   bool fixed_order = false;
   /// A batch's points are asked for while the one before it is worked on.
   bool prefetch = false;
+  /// A kernel that differentiates two wavefields takes one after the other, in half of the shared memory.
+  bool fields_in_turn = false;
   int resident_groups = 0;  ///< As in `GroupSize`.
 
   /// Arrays with `width` values at each point hold a batch as [k][value][item], so that neighbouring items
@@ -45,7 +47,7 @@ struct Tuning {
 
 /// What the traits suggest, with the choices that `sennit tune` has remembered, if it was run.
 Tuning tuning_for(const Traits& traits, const Physics& physics, bool double_precision);
-/// The same with other choices. Batches shrink until they fit the device.
+/// The same with other choices. Batches shrink until they fit the device; throws if one element does not.
 Tuning tuning_for(const Traits& traits, const Physics& physics, bool double_precision,
                   const sennit::Tuning& choices);
 
