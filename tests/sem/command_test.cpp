@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(ExampleRun, "a run that cannot succeed says why and writes no 
   check_failure(run("out", {"--set", "DT=0.1"}), {"DT", "stable"});
   CHECK(holds(succeed(sem_command({"info", path(), "--device", "serial", "--set", "DT=0.1"})).output,
               "too large"));
-  check_failure(run("unstable", {"--set", "DT=0.0191", "--set", "NSTEP=2000"}), {"blew up"});
+  check_failure(run("unstable", {"--set", "DT=0.0191", "--set", "NSTEP=2000"}), {"past the stable limit"});
   CHECK_FALSE(fs::exists(out("unstable/EX.S1.BXZ.semd")));
   check_failure(run("out", {"--set", "PML_CONDITIONS=.true."}), {"PML_CONDITIONS"});
   check_failure(run("out", {"--mesh", out("nowhere")}), {"no mesh at"});

@@ -14,6 +14,7 @@ constexpr double rounding = 2e-5;
 TEST_CASE("every device gives the same seismograms, and continues from another's state") {
   const Case simulation = sea_floor_case();
   Solver first(host_device(), simulation);
+  const double limit = first.stable_dt();
   first.advance(17);
   const std::vector<std::byte> state = first.save();
   first.advance(1000);
@@ -21,7 +22,7 @@ TEST_CASE("every device gives the same seismograms, and continues from another's
 
   test::on_each_device([&](const Device& device) {
     Solver solver(device, simulation);
-    CHECK(solver.stable_dt() / first.stable_dt() == doctest::Approx(1).epsilon(0.01));
+    CHECK(solver.stable_dt() / limit == doctest::Approx(1).epsilon(1e-3));
     solver.advance(40);
     CHECK(misfit(solver.seismograms(), first.seismograms()) < rounding);
     solver.restore(state);

@@ -114,6 +114,7 @@ TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of
     return sources;
   };
   Solver whole(host_device(), simulation);
+  const double limit = whole.stable_dt();
   const Sensitivities kernels = whole.run_adjoint(itself);
 
   for (const int count : {2, 5}) {
@@ -125,6 +126,7 @@ TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of
     const auto work = [&](ThreadRank& rank) {
       Case part = simulation;
       Solver solver(host_device(), part, {.partition = {&rank, element_ranks}});
+      const double own_limit = solver.stable_dt();
       const std::vector<std::int32_t> elements = solver.own_elements();
       solver.keep_own_part(part.mesh);
       const Sensitivities own = solver.run_adjoint(itself);
@@ -132,7 +134,7 @@ TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of
       CHECK(std::ssize(part.mesh.element_material) ==
             std::count(element_ranks.begin(), element_ranks.end(), rank.rank()));
       points += solver.load().points;
-      CHECK(solver.stable_dt() / whole.stable_dt() == doctest::Approx(1).epsilon(0.005));
+      CHECK(own_limit / limit == doctest::Approx(1).epsilon(1e-3));
       for (std::size_t i = 0; i < own.alpha.size(); ++i)
         kernel_error.add(own.alpha[i], kernels.alpha[125 * elements[i / 125] + i % 125]);
       return solver.seismograms();

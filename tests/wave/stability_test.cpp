@@ -1,3 +1,7 @@
+#include <numbers>
+#include <random>
+
+#include "sem/solver/stability.hpp"
 #include "support.hpp"
 #include "support/errors.hpp"
 
@@ -52,35 +56,127 @@ TEST_CASE("a free solid keeps its energy, and absorbing faces let it out") {
   CHECK(open.kinetic_energy() < 1e-4 * energy);
 }
 
+double limit_of(const Case& simulation) { return Solver(host_device(), simulation).stable_dt(); }
+
+Case with_dt(Case simulation, double dt, int steps) {
+  simulation.settings.dt = dt;
+  simulation.settings.steps = steps;
+  return simulation;
+}
+
+/// The scheme itself is the truth: it stays bounded at the limit, and blows up `past` it within `steps`.
+double check_limit(const Case& simulation, double past, int steps) {
+  const double limit = printable_limit(limit_of(simulation));
+  CHECK(limit_of(with_dt(simulation, 30 * limit, 1)) / limit == doctest::Approx(1).epsilon(2e-3));
+  CHECK(limit_of(with_dt(simulation, limit / 30, 1)) / limit == doctest::Approx(1).epsilon(2e-3));
+
+  const Case stable = with_dt(simulation, limit, steps);
+  Solver solver(host_device(), stable);
+  CHECK_NOTHROW(solver.check_dt());
+  CHECK_NOTHROW(solver.advance(steps));
+
+  const Case unstable = with_dt(simulation, (1 + past) * limit, steps);
+  test::check_error([&] { Solver(host_device(), unstable).check_dt(); }, {"DT is", "past the stable limit"});
+  test::check_error([&] { run(unstable); }, {"blew up", "lower DT"});
+  return limit;
+}
+
+Case lossy_box(double q) {
+  Case simulation = shaken_box({Medium::solid, {2500, 5200, 3000, 2 * q, q}}, 0.01, 1);
+  simulation.settings.attenuation.enabled = true;
+  return simulation;
+}
+
 TEST_CASE("the stable limit is where runs begin to blow up") {
   for (const Material& material : {Material{Medium::solid, rock}, Material{Medium::fluid, water}}) {
-    const double limit = Solver(host_device(), shaken_box(material, 1e-4, 1)).stable_dt();
-    CHECK(Solver(host_device(), shaken_box(material, 10, 1)).stable_dt() / limit ==
-          doctest::Approx(1).epsilon(1e-3));
-    CHECK_NOTHROW(run(shaken_box(material, 0.99 * limit, 1500)));
+    const double limit = check_limit(shaken_box(material, 0.01, 1), 0.003, 800);
     // In double precision the field is still far from overflow when the run ends.
-    for (const bool double_precision : {false, true}) {
-      test::check_error(
-          [&] { run(shaken_box(material, 1.005 * limit, 400), {.double_precision = double_precision}); },
-          {"blew up", "stable limit", "lower DT"});
-    }
+    test::check_error([&] { run(shaken_box(material, 1.005 * limit, 400), {.double_precision = true}); },
+                      {"blew up"});
   }
 }
 
-TEST_CASE("a DT near the limit gets a warning, and one past it is refused") {
-  const Material material{Medium::solid, rock};
-  const double limit = Solver(host_device(), shaken_box(material, 0.01, 1)).stable_dt();
-  const auto warnings_at = [&](double ratio) {
-    std::string warnings;
-    const Case simulation = shaken_box(material, ratio * limit, 1);
-    Solver(host_device(), simulation, {.warn = [&](const std::string& text) { warnings += text; }})
-        .check_dt();
-    return warnings;
+TEST_CASE("the stable limit includes the sea floor") {
+  const Properties mud{.density = 1700, .vp = 1600, .vs = 300};
+  Case simulation = box_case({3, 3, 4}, {Medium::solid, mud}, 0.01, 1);
+  simulation.sources = {ricker_force({1800, 1300, 1600}, {0.6, 0, 0.8}, 0.5)};
+  const double dry = limit_of(simulation);
+  flood(simulation.mesh, 2000);
+  CHECK(check_limit(simulation, 0.003, 800) < 0.95 * dry);
+}
+
+TEST_CASE("the stable limit includes absorbing faces that lean") {
+  Case simulation = shaken_box({Medium::solid, {.density = 2000, .vp = 5000, .vs = 1000}}, 0.01, 1);
+  for (Point& node : simulation.mesh.nodes)
+    node = {0.8 * node[0] - 0.6 * node[1], 0.6 * node[0] + 0.8 * node[1], node[2]};
+  simulation.sources[0].position = {660, 2120, 1600};
+  const double free = limit_of(simulation);
+  simulation.settings.stacey = true;
+  CHECK(check_limit(simulation, 0.01, 2000) < 0.95 * free);
+}
+
+TEST_CASE("the stable limit includes attenuation") {
+  Case simulation = lossy_box(10);
+  const double limit = check_limit(simulation, 0.02, 6000);
+  CHECK(limit < 0.87 * limit_of(shaken_box({Medium::solid, rock}, 0.01, 1)));
+
+  // The highest modes live on the faces, and absorbing ones damp them.
+  simulation.settings.stacey = true;
+  CHECK(check_limit(simulation, 0.04, 6000) > limit);
+
+  simulation.settings.attenuation = {
+      .enabled = true, .automatic_band = false, .shortest_period = 0.01, .longest_period = 5};
+  CHECK(check_limit(simulation, 0.01, 3000) ==
+        doctest::Approx(2.785 * 0.01 / (2 * std::numbers::pi)).epsilon(1e-3));
+  test::check_error([&] { Solver(host_device(), simulation).check_dt(); }, {"MIN_ATTENUATION_PERIOD"});
+}
+
+TEST_CASE("a Q that leaves no static stiffness is refused") {
+  Case simulation = lossy_box(2);
+  simulation.settings.attenuation.speeds_are_unrelaxed = true;
+  test::check_error([&] { run(simulation); }, {"ANISOTROPY", "Q of 2", "no stiffness"});
+}
+
+TEST_CASE("finding the limit leaves no trace in the run") {
+  const Case simulation = sea_floor_case();
+  Solver solver(host_device(), simulation);
+  CHECK(solver.stable_dt() > simulation.settings.dt);
+  solver.advance(simulation.settings.steps);
+  CHECK(misfit(solver.seismograms(), run(simulation)) == 0);
+}
+
+TEST_CASE("slow growth stops a run while it is still far under the signal") {
+  Case simulation = lossy_box(20);
+  simulation.sources[0].time_function = TimeFunction::step;
+  simulation.sources[0].kind = SourceKind::moment;
+  simulation.sources[0].moment = {{{0, 1e15, 0}, {1e15, 0, 0}, {}}};
+  simulation.sources[0].half_duration = 0.5;
+  simulation = with_dt(simulation, 1.03 * limit_of(simulation), 20'000);
+  Solver solver(host_device(), simulation);
+  double peak = 0;
+  const auto step_to_the_end = [&] {
+    for (; solver.steps_done() < simulation.settings.steps; solver.advance(50))
+      peak = std::max(peak, solver.kinetic_energy());
   };
-  CHECK(warnings_at(0.9).empty());
-  CHECK(warnings_at(0.98).find("close to the stable limit") != std::string::npos);
-  CHECK(warnings_at(1.04).find("just past the stable limit") != std::string::npos);
-  test::check_error([&] { warnings_at(1.07); }, {"DT is", "7% past the stable limit", "is safe"});
+  test::check_error(step_to_the_end, {"blew up"});
+  CHECK(solver.kinetic_energy() < 1e-2 * peak);
+}
+
+TEST_CASE("rough sources that start late, swell or never end are no blow-up") {
+  constexpr int steps = 3000;
+  Case simulation = shaken_box({Medium::solid, rock}, 0.01, 1);
+  simulation = with_dt(simulation, limit_of(simulation), steps);
+  simulation.sources[0].time_function = TimeFunction::sampled;
+  std::mt19937 random(3);
+  std::normal_distribution<double> noise;
+  const std::array<double (*)(int), 4> envelopes{
+      [](int) { return 1.0; }, [](int i) { return i == 1500 ? 1 : 1e-6; },
+      [](int i) { return std::exp(0.01 * (i - steps)); }, [](int i) { return i > 2000 ? 1.0 : 0.0; }};
+  for (const auto envelope : envelopes) {
+    simulation.sources[0].samples.clear();
+    for (int i = 0; i < steps; ++i) simulation.sources[0].samples.push_back(envelope(i) * noise(random));
+    CHECK_NOTHROW(run(simulation, {.differenced = true}));
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <complex>
 #include <numbers>
 #include <stdexcept>
 
@@ -17,6 +18,13 @@ constexpr int table_intervals = 96;
 /// Cramer's rule for a symmetric system.
 Point solve(const std::array<Point, 3>& rows, const Point& right) {
   return Frame{.tangents = rows}.gradient(right);
+}
+
+/// A memory variable over the strain, for a mode that turns by `angle` in a step. What drives it is the
+/// strain as extrapolated from the two steps before.
+std::complex<double> memory_response(const MemoryStep& step, double angle) {
+  const std::complex<double> back = std::polar(1.0, -angle);
+  return (step.new_strain + step.old_strain * back) / (1.0 - step.decay * back) * (2.0 - back) * back;
 }
 
 }  // namespace
@@ -98,7 +106,7 @@ Relaxation Attenuation::relaxation(double q) const {
     instant += strength[k];
     at_centre += strength[k] / (1 + ratio * ratio);
   }
-  Relaxation result{.unrelaxed = dispersion(q, 1 / (two_pi * centre_time)) * instant / at_centre};
+  Relaxation result{.unrelaxed = dispersion(q, 1 / (two_pi * centre_time)) * instant / at_centre, .shed = 1 - mechanisms / instant};
   for (int k = 0; k < mechanisms; ++k) result.rates[k] = strength[k] / (stress_times_[k] * instant);
   return result;
 }
@@ -117,6 +125,34 @@ std::array<MemoryStep, mechanisms> Attenuation::memory_steps(double dt) const {
                 .new_strain = dt * (1.0 / 2 + z * (1.0 / 6 + z / 24))};
   }
   return steps;
+}
+
+double Attenuation::longest_step() const {
+  constexpr double runge_kutta_limit = 2.785;
+  return runge_kutta_limit * stress_times_.back();
+}
+
+double Attenuation::feeding_angle(double dt) const {
+  // The angle hardly depends on Q, and is least for the highest.
+  const Triple rates = relaxation(highest_q).rates;
+  const auto steps = memory_steps(dt);
+  const auto feeds = [&](double angle) {
+    double gain = 0;
+    for (int k = 0; k < mechanisms; ++k) gain += rates[k] * memory_response(steps[k], angle).imag();
+    return gain > 0;
+  };
+  double angle = 0;
+  for (const double stride : {1e-2, 1e-4, 1e-6}) {
+    while (angle + stride < std::numbers::pi && !feeds(angle + stride)) angle += stride;
+  }
+  return angle;
+}
+
+std::array<double, mechanisms> Attenuation::memory_in_phase(double dt, double angle) const {
+  const auto steps = memory_steps(dt);
+  Triple parts{};
+  for (int k = 0; k < mechanisms; ++k) parts[k] = memory_response(steps[k], angle).real();
+  return parts;
 }
 
 }  // namespace sennit::sem

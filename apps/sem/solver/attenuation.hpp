@@ -16,6 +16,7 @@ constexpr double highest_q = 9000;
 /// How one modulus relaxes.
 struct Relaxation {
   double unrelaxed = 1;  ///< The instantaneous modulus, over the one at the reference frequency.
+  double shed = 0;  ///< The share of it that is gone after a long time.
   std::array<double, mechanisms>
       rates{};  ///< The share of it that each mechanism starts to shed in a second.
 };
@@ -45,6 +46,14 @@ public:
   double lossless_scale(double q) const;
 
   std::array<MemoryStep, mechanisms> memory_steps(double dt) const;
+
+  /// Past this time step, the fastest memory variable grows by itself.
+  double longest_step() const;
+  /// A mode that turns by more than this in a step gains energy from the memory variables. At most pi.
+  double feeding_angle(double dt) const;
+  /// For a mode that turns by `angle` in a step, the part of each memory variable that is in phase with the
+  /// strain, over the strain.
+  std::array<double, mechanisms> memory_in_phase(double dt, double angle) const;
 
 private:
   using Triple = std::array<double, mechanisms>;

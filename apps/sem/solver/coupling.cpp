@@ -1,5 +1,6 @@
 #include "sem/solver/domain.hpp"
 #include "sem/solver/point_kernels.hpp"
+#include "sem/solver/stability_kernels.hpp"
 #include "sem/solver/transfer.hpp"
 
 namespace sennit::sem {
@@ -29,7 +30,7 @@ public:
         previous_(device_, std::ssize(contacts), "contact increments"),
         inverse_dt_squared_(static_cast<Real>(1 / (dt * dt))) {}
 
-  std::vector<AnyKernel> kernels() const override { return {push_fluid_, push_solid_}; }
+  std::vector<AnyKernel> kernels() const override { return {push_fluid_, push_solid_, couple_mode_}; }
 
   void queue_push_on_fluid(const Stream& stream) override {
     stream.launch(push_fluid_, areas_.size(), fluid_points_, solid_points_, areas_, displacement_, potential_,
@@ -39,6 +40,12 @@ public:
   void queue_push_on_solid(const Stream& stream) override {
     stream.launch(push_solid_, areas_.size(), fluid_points_, solid_points_, areas_, displacement_,
                   fluid_increment_, previous_, inverse_dt_squared_, solid_increment_);
+  }
+
+  void apply_to(const Mode& mode) override {
+    device_.launch(couple_mode_, areas_.size(), fluid_points_, solid_points_, areas_,
+                   static_cast<Real>(mode.frequency), potential_, displacement_, fluid_increment_,
+                   solid_increment_);
   }
 
 private:
@@ -56,6 +63,7 @@ private:
   Real inverse_dt_squared_;
   decltype(push_fluid_kernel<Real>()) push_fluid_ = push_fluid_kernel<Real>();
   decltype(push_solid_kernel<Real>()) push_solid_ = push_solid_kernel<Real>();
+  decltype(coupled_mode_kernel<Real>()) couple_mode_ = coupled_mode_kernel<Real>();
 };
 
 }  // namespace

@@ -36,6 +36,7 @@ struct DeviceGrid {
   decltype(finish_kernel<F>({})) finish;
   decltype(products_kernel<F>()) products = products_kernel<F>();
   decltype(mix_kernel<F>()) mix = mix_kernel<F>();
+  decltype(absorbing_mode_kernel<F>()) absorb_mode = absorbing_mode_kernel<F>();
 
   std::vector<Real> mobility;
   Buffer<typename F::Value> damping;

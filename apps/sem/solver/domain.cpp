@@ -20,7 +20,9 @@ void remove_borrowed_points(const Grid& grid, const std::vector<Real>& field,
     const Real* w = &increment[increment.size() / count * (point - grid.numbering.first_boundary)];
     const double weight = u[components] > 0 ? 1.0 / u[components] : 0;
     for (int c = 0; c < components; ++c) {
-      sums = {sums.uu - weight * u[c] * u[c], sums.uw - weight * u[c] * w[c], sums.ww - weight * w[c] * w[c]};
+      const double at = u[c];
+      const double step = w[c];
+      sums.add({at * at, at * step, step * step}, -weight);
     }
   }
 }
@@ -41,8 +43,9 @@ public:
     field_ = zeros<Value>(numbering.count, "wavefield");
     increment_ = zeros<Increment>(numbering.count, "wavefield increment");
     boundary_increment_ = zeros<Increment>(numbering.count - numbering.first_boundary, "boundary increment");
-    product_shares_ =
-        zeros<Real>(3 * ((field_.size() + product_points - 1) / product_points), "field products");
+    const i64 product_groups = (field_.size() + product_points - 1) / product_points;
+    product_shares_ = zeros<Real>(product_count * product_groups, "field products");
+    sketch_ = zeros<Real>(product_items * product_groups, "increment sketch");
     if (instruments.adds_up) sum_ = zeros<Increment>(numbering.count, "wavefield sum");
     if (!grid_.physics().shear_memory) return;
     memory_ = zeros<Real>(static_cast<i64>(grid_.array_size(grid_.physics().memory_variables())),
@@ -66,6 +69,7 @@ public:
 
   std::vector<AnyKernel> kernels() const override {
     std::vector<AnyKernel> used{shared_->force, shared_->finish, shared_->products, shared_->mix};
+    if (absorbs()) used.push_back(shared_->absorb_mode);
     sources_.append_kernels(used);
     stations_.append_kernels(used);
     if (!sum_.empty()) used.push_back(add_up_);
@@ -79,7 +83,7 @@ public:
   void queue_step(const Stream& stream, int step_in_block) override {
     const Numbering& numbering = grid_.numbering;
     sources_.queue(stream, step_in_block, increment_);
-    queue_forces(stream, shared_->chunk_starts);
+    queue_forces(stream, shared_->chunk_starts, shared_->memory_steps);
     stream.launch(shared_->finish, numbering.count - numbering.first_deferred(), numbering.first_deferred(),
                   numbering.first_boundary, shared_->damping, boundary_increment_, field_, increment_,
                   lagged_[0]);
@@ -91,7 +95,17 @@ public:
   void end_block(int steps) override { stations_.fetch(steps); }
   std::span<const Readings> readings() override { return stations_.unpack(); }
 
-  void apply_stiffness() override { queue_forces(device_.stream(), shared_->no_sweeps); }
+  void apply_stiffness(const Mode& mode) override {
+    // Memory variables that keep nothing of a step, and are driven by the field itself, only change the
+    // moduli.
+    std::vector<Real> memory_steps;
+    for (const Buffer<Increment>& lagged : lagged_[0]) {
+      device_.stream().copy(field_.template as<Increment>(), lagged);
+      for (const double part : mode.memory) MemoryStep{.new_strain = part}.append_to(memory_steps);
+    }
+    queue_forces(device_.stream(), shared_->no_sweeps, memory_steps);
+    apply_absorbing_faces(mode, mode.frequency * grid_.simulation.settings.dt);
+  }
 
   void mix(const Mixture& mixture) override {
     const Quad factors{static_cast<Real>(mixture.u_from_u), static_cast<Real>(mixture.u_from_w),
@@ -100,23 +114,29 @@ public:
     copy_boundary_increment();
   }
 
-  void fill_with_noise() override {
+  void fill_with_noise(const Mode& mode) override {
     mix({.u_from_noise = 1});
-    if (halo_.empty()) return;
-    mix({.w_from_u = 1});
-    boundary_increment_.fill({});
-    halo_.start(boundary_increment_, increment_);
-    halo_.finish(boundary_increment_, increment_);
-    mix({.u_from_w = 1});
+    if (!halo_.empty()) {
+      mix({.w_from_u = 1});
+      boundary_increment_.fill({});
+      halo_.start(boundary_increment_, increment_);
+      halo_.finish(boundary_increment_, increment_);
+      mix({.u_from_w = 1});
+    }
+    apply_absorbing_faces(mode, 0);
+  }
+
+  void queue_products(const Stream& stream) const override {
+    stream.launch(shared_->products, sketch_.size() / product_items, field_, increment_, sketch_,
+                  product_shares_);
   }
 
   Products products() const override {
-    device_.launch(shared_->products, product_shares_.size() / 3, field_, increment_, product_shares_);
+    queue_products(device_.stream());
     const std::vector<Real> shares = product_shares_.read();
     Products sums;
-    for (std::size_t i = 0; i < shares.size(); i += 3) {
-      sums = {sums.uu + shares[i], sums.uw + shares[i + 1], sums.ww + shares[i + 2]};
-    }
+    for (std::size_t i = 0; i < shares.size(); i += product_count)
+      sums.add({shares[i], shares[i + 1], shares[i + 2], shares[i + 3]});
     if (!halo_.empty()) {
       const i64 first = grid_.numbering.first_boundary;
       const auto boundary = [&](const auto& array) {
@@ -215,13 +235,14 @@ private:
   }
 
   /// The elements that touch another rank come first, so that the exchange overlaps the rest.
-  void queue_forces(const Stream& stream, const Buffer<i32>& chunk_starts) {
+  void queue_forces(const Stream& stream, const Buffer<i32>& chunk_starts,
+                    const std::vector<Real>& memory_steps) {
     const Schedule& schedule = grid_.schedule;
     const auto queue_pass = [&](std::size_t pass) {
       const i64 chunk = schedule.pass_starts[pass];
       stream.launch(shared_->force, schedule.pass_starts[pass + 1] - chunk, chunk, schedule.chunk_batches,
                     chunk_starts, shared_->points, shared_->elements, shared_->materials, shared_->columns,
-                    field_, increment_, lagged_[0], memory_, shared_->memory_steps);
+                    field_, increment_, lagged_[0], memory_, memory_steps);
     };
     for (int pass = 0; pass < schedule.halo_passes; ++pass) queue_pass(pass);
     halo_.start(boundary_increment_, increment_);
@@ -230,6 +251,15 @@ private:
       halo_.keep_moving();
     }
     halo_.finish(boundary_increment_, increment_);
+  }
+
+  bool absorbs() const { return grid_.simulation.settings.stacey && !boundary_increment_.empty(); }
+
+  void apply_absorbing_faces(const Mode& mode, double factor) {
+    if (!absorbs()) return;
+    device_.launch(shared_->absorb_mode, boundary_increment_.size(), grid_.numbering.first_boundary,
+                   shared_->damping, static_cast<Real>(factor), mode.avoids_absorbing_faces ? 1 : 0, field_,
+                   increment_);
   }
 
   void copy_boundary_increment() {
@@ -268,6 +298,7 @@ private:
   Buffer<Increment> sum_;
   decltype(add_up_kernel<F>()) add_up_ = add_up_kernel<F>();
   Buffer<Real> product_shares_;
+  Buffer<Real> sketch_;
 };
 
 template <class Real>
@@ -305,7 +336,9 @@ std::vector<AnyKernel> wave_kernels(const Traits& traits) {
           halo_shares_kernel<Solid>(),
           halo_totals_kernel<Solid>(),
           products_kernel<Solid>(),
-          mix_kernel<Solid>()};
+          mix_kernel<Solid>(),
+          absorbing_mode_kernel<Solid>(),
+          coupled_mode_kernel<float>()};
 }
 
 }  // namespace sennit::sem

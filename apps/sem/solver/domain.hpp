@@ -15,6 +15,19 @@ struct Products {
   double uu = 0;
   double uw = 0;
   double ww = 0;
+  /// The same for the change in w since the products were last taken, to within about 20%.
+  double dd = 0;
+
+  void add(const Products& other, double weight = 1) {
+    *this = {uu + weight * other.uu, uw + weight * other.uw, ww + weight * other.ww, dd + weight * other.dd};
+  }
+};
+
+/// What the terms of a step become for a motion of one frequency: see stability.cpp.
+struct Mode {
+  double frequency = 0;
+  bool avoids_absorbing_faces = false;
+  std::array<double, mechanisms> memory{};  ///< `Attenuation::memory_in_phase`
 };
 
 /// New values for the field u and its increment w, from the old ones.
@@ -66,11 +79,13 @@ public:
   /// already be at work on the next.
   virtual std::span<const Readings> readings() = 0;
 
-  /// Queues w -= DT^2 M^-1 K u, and nothing else.
-  virtual void apply_stiffness() = 0;
+  /// Queues w -= DT^2 M^-1 K u, with the stiffness and the absorbing faces as such a mode feels them.
+  virtual void apply_stiffness(const Mode& mode) = 0;
   virtual void mix(const Mixture& mixture) = 0;
   /// Sets the field of a domain at rest to noise, on which ranks agree.
-  virtual void fill_with_noise() = 0;
+  virtual void fill_with_noise(const Mode& mode) = 0;
+  /// The first of two takings of the products, between which `Products::dd` measures the change.
+  virtual void queue_products(const Stream& stream) const = 0;
   /// Without the points that a lower rank counts.
   virtual Products products() const = 0;
 
@@ -108,6 +123,8 @@ public:
   virtual void queue_push_on_fluid(const Stream& stream) = 0;
   /// Comes between the fluid's step and the solid's.
   virtual void queue_push_on_solid(const Stream& stream) = 0;
+  /// Comes before `Domain::apply_stiffness`.
+  virtual void apply_to(const Mode& mode) = 0;
 };
 
 std::unique_ptr<Coupling> make_coupling(const Domain& fluid, const Domain& solid,

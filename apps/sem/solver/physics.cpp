@@ -1,6 +1,9 @@
 #include "sem/solver/physics.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <stdexcept>
 
 namespace sennit::sem {
 
@@ -41,6 +44,10 @@ std::array<double, coefficient::most> Constitution::coefficients(const Propertie
     const double unrelaxed = modulus * relaxation.unrelaxed;
     for (int k = 0; k < mechanisms; ++k) result[first_rate + k] = unrelaxed * relaxation.rates[k];
     if (!speeds_are_unrelaxed_) modulus = unrelaxed;
+    if (unrelaxed * relaxation.shed < modulus) return;
+    throw std::runtime_error(fmt::format(
+        "with ANISOTROPY on, the given speeds hold at infinite frequency, and a Q of {:.3g} then leaves no "
+        "stiffness at long periods; turn ANISOTROPY off", q));
   };
   relax(shear, properties.q_mu, coefficient::shear_rates);
   if (physics_.bulk_memory) {

@@ -160,18 +160,9 @@ Domain* Run::domain_of(Medium medium) const {
 Products Run::products(Medium medium) const {
   const Domain* domain = domain_of(medium);
   const Products own = domain != nullptr ? domain->products() : Products{};
-  std::array sums{own.uu, own.uw, own.ww};
+  std::array sums{own.uu, own.uw, own.ww, own.dd};
   setup_.sum_over_ranks(sums);
-  return {sums[0], sums[1], sums[2]};
-}
-
-double Run::estimate_stable_dt() const {
-  double least = std::numeric_limits<double>::infinity();
-  for (const Medium medium : setup_.media()) {
-    const double ratio = stable_dt_ratio(domain_of(medium), [&] { return products(medium); });
-    least = std::min(least, ratio * setup_.simulation.settings.dt);
-  }
-  return least;
+  return {sums[0], sums[1], sums[2], sums[3]};
 }
 
 double Run::amplitude(std::size_t source, std::int64_t step) const {
@@ -201,7 +192,10 @@ void Run::tabulate(std::int64_t first, int steps) {
   });
 }
 
-void Run::queue_step(const Stream& stream, int step_in_block) {
+void Run::queue_step(const Stream& stream, int step_in_block, bool is_watched) {
+  if (is_watched) {
+    for (const Part& part : parts_) part.domain->queue_products(stream);
+  }
   for (const Part& part : parts_) {
     if (coupling_ && part.grid.physics().medium == Medium::fluid) coupling_->queue_push_on_fluid(stream);
     if (coupling_ && part.grid.physics().medium == Medium::solid) coupling_->queue_push_on_solid(stream);
@@ -214,20 +208,24 @@ void Run::queue_block(int steps, const Hook& hook) {
   tabulate(steps_done_, steps);
   for (const Part& part : parts_) part.domain->begin_block(amplitudes_);
   const Stream& stream = setup_.device.stream();
+  const int watched = is_watch_due(steps_done_ + steps) ? steps - 1 : -1;
   int step = 0;
   // An exchange with other ranks passes through the host, and so cannot be recorded.
   for (; !hook && setup_.options.partition.ranks == nullptr && step + recorded_steps <= steps;
        step += recorded_steps) {
     const auto queue = [&](const Stream& recorded) {
-      for (int i = 0; i < recorded_steps; ++i) queue_step(recorded, step + i);
+      for (int i = 0; i < recorded_steps; ++i) queue_step(recorded, step + i, step + i == watched);
     };
-    stream.replay(recordings_.try_emplace({step, odd_step_}, setup_.device, queue).first->second);
+    const std::tuple key{step, odd_step_, step + recorded_steps - 1 == watched};
+    stream.replay(recordings_.try_emplace(key, setup_.device, queue).first->second);
   }
   for (; step < steps; ++step) {
     if (hook) hook(steps_done_ + step, Moment::before);
-    queue_step(stream, step);
+    queue_step(stream, step, step == watched);
     if (hook) hook(steps_done_ + step, Moment::after);
   }
+  for (step = 0; step < steps; ++step)
+    watch_.note_sources(std::span(amplitudes_).subspan(step * sources_.count, sources_.count));
 }
 
 void Run::record() {
@@ -236,16 +234,25 @@ void Run::record() {
   steps_recorded_ = steps_done_;
 }
 
+bool Run::is_watch_due(std::int64_t steps_done) const {
+  return steps_done > steps_watched_ && (steps_done - steps_watched_ >= steps_between_watches ||
+                                         steps_done >= setup_.simulation.settings.steps);
+}
+
 void Run::watch() {
-  const Settings& settings = setup_.simulation.settings;
-  if (steps_done_ - steps_watched_ < steps_between_watches && steps_done_ < settings.steps) return;
+  if (!is_watch_due(steps_done_)) return;
   steps_watched_ = steps_done_;
-  for (const Medium medium : setup_.media()) {
-    if (!watches_[static_cast<int>(medium)].sees_blow_up(products(medium))) continue;
-    throw std::runtime_error(fmt::format(
-        "the wavefield blew up by step {}: DT is {} s, and the stable limit is about {:.4g} s; lower DT",
-        steps_done_, settings.dt, setup_.stable_dt));
-  }
+  const double dt = setup_.simulation.settings.dt;
+  // At the highest frequencies, this weight makes the energy of a fluid comparable with that of a solid.
+  Products all;
+  for (const Medium medium : setup_.media())
+    all.add(products(medium), medium == Medium::fluid ? 4 / (dt * dt) : 1);
+  std::array drive{watch_.take_drive()};
+  setup_.maximum_over_ranks(drive);
+  if (!watch_.sees_blow_up(all, drive[0])) return;
+  throw std::runtime_error(fmt::format(
+      "the wavefield blew up by step {}, with a DT of {} s; lower DT",
+      steps_done_, dt));
 }
 
 /// While the device works on a block, the host digests the one before and prepares the one after.
@@ -274,7 +281,7 @@ void Run::restart() {
 
 void Run::resume(std::int64_t step) {
   steps_done_ = steps_recorded_ = steps_watched_ = step;
-  watches_ = {};
+  watch_ = {};
 }
 
 }  // namespace sennit::sem

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <array>
-#include <limits>
 #include <map>
 #include <memory>
+#include <tuple>
 #include <vector>
 
+#include "sem/solver/blow_up_watch.hpp"
 #include "sem/solver/domain.hpp"
 #include "sem/solver/solver.hpp"
-#include "sem/solver/stability.hpp"
 #include "sennit/recording.hpp"
 
 namespace sennit::sem {
@@ -32,7 +32,6 @@ struct Setup {
   Survey survey;
   std::vector<std::unique_ptr<Grid>> grids;  ///< The fluid, if any, comes first.
   std::vector<Contact> contacts;
-  double stable_dt = std::numeric_limits<double>::infinity();
 };
 
 /// One wavefield in all media, with its sources and its stations.
@@ -52,13 +51,13 @@ public:
   Run(const Setup& setup, Sources sources, bool with_stations, const Run* like = nullptr);
 
   std::vector<Part>& parts() { return parts_; }
+  /// Null if this rank has no sea floor.
+  Coupling* coupling() const { return coupling_.get(); }
   std::int64_t steps_done() const { return steps_done_; }
   std::vector<Seismogram> seismograms() const;
   std::size_t device_bytes() const;
   /// Over all ranks, which all call this.
   Products products(Medium medium) const;
-  /// Of a run at rest, over all ranks.
-  double estimate_stable_dt() const;
 
   const Sources& sources() const { return sources_; }
   /// The factor by which the sources, and so the wavefield, are too strong on the device. Seismograms are
@@ -79,9 +78,10 @@ private:
   Domain* domain_of(Medium medium) const;
   double amplitude(std::size_t source, std::int64_t step) const;
   void tabulate(std::int64_t first, int steps);
-  void queue_step(const Stream& stream, int step_in_block);
+  void queue_step(const Stream& stream, int step_in_block, bool is_watched);
   void queue_block(int steps, const Hook& hook);
   void record();
+  bool is_watch_due(std::int64_t steps_done) const;
   void watch();
 
   const Setup& setup_;
@@ -92,12 +92,13 @@ private:
   int block_steps_;
   std::vector<Part> parts_;
   std::unique_ptr<Coupling> coupling_;
-  std::array<BlowUpWatch, 2> watches_{};
+  BlowUpWatch watch_;
 
   std::vector<double> amplitudes_;
   std::int64_t first_tabulated_ = 0;
-  /// By their first step in the block, and by `odd_step_`: with attenuation, two arrays take turns.
-  std::map<std::pair<int, bool>, Recording> recordings_;
+  /// By their first step in the block, by `odd_step_` (with attenuation, two arrays take turns), and by
+  /// whether the last step is watched.
+  std::map<std::tuple<int, bool, bool>, Recording> recordings_;
   bool odd_step_ = false;
 
   std::int64_t steps_done_ = 0;

@@ -7,14 +7,12 @@
 #include "sem/solver/parallel.hpp"
 #include "sem/solver/run.hpp"
 #include "sem/solver/snapshot.hpp"
+#include "sem/solver/stability.hpp"
 #include "sem/solver/state.hpp"
 #include "sem/solver/time_functions.hpp"
 
 namespace sennit::sem {
 namespace {
-
-constexpr double refused_dt_ratio = 1.05;
-constexpr double close_dt_ratio = 0.95;
 
 Sources sources_of_case(const Setup& setup) {
   return {.count = setup.simulation.sources.size(),
@@ -40,7 +38,6 @@ double forward_gain(const Setup& setup, const Sources& sources) {
 struct Solver::Implementation {
   Implementation(const Device& device, const Case& simulation, const SolverOptions& options)
       : setup(device, simulation, options), run(setup, sources_of_case(setup), true) {
-    setup.stable_dt = run.estimate_stable_dt();
     run.set_gain(forward_gain(setup, run.sources()));
   }
 
@@ -84,22 +81,9 @@ void Solver::keep_own_part(Mesh& mesh) {
   mesh = std::move(part);
 }
 
-double Solver::stable_dt() const { return self_->setup.stable_dt; }
+double Solver::stable_dt() const { return stable_dt_of(self_->setup, self_->run); }
 
-void Solver::check_dt() const {
-  const double dt = self_->settings().dt;
-  const double limit = stable_dt();
-  if (dt <= close_dt_ratio * limit) return;
-  const std::string advice = fmt::format("a DT of {:.3g} s is safe", 0.9 * limit);
-  if (dt > refused_dt_ratio * limit) {
-    throw std::runtime_error(
-        fmt::format("DT is {} s, {:.0f}% past the stable limit of {:.4g} s for this mesh at order {}; {}", dt,
-                    100 * (dt / limit - 1), limit, survey().order, advice));
-  }
-  self_->setup.options.warn(
-      fmt::format("DT is {} s, {} the stable limit of about {:.4g} s, and the run {} blow up; {}", dt,
-                  dt > limit ? "just past" : "close to", limit, dt > limit ? "is likely to" : "may", advice));
-}
+void Solver::check_dt() const { check_dt_of(self_->setup, self_->run); }
 
 void Solver::start_from(const Motion& motion) {
   self_->need_wavefield("a moving start");

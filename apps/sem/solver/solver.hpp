@@ -67,9 +67,10 @@ public:
   /// another rank is then in element -1, and the partition's list is no longer needed.
   void keep_own_part(Mesh& mesh);
 
-  /// The largest DT at which the run is stable, to about 1%.
+  /// The largest DT at which the run is stable. Like the next, it works on the wavefield, and so must come
+  /// before anything that sets that moving. All ranks call it.
   double stable_dt() const;
-  /// Throws if DT is more than 5% past the stable limit, and warns if it is close. Call it before a run.
+  /// Throws if the run is not stable at its DT. Call it before a run.
   void check_dt() const;
 
   /// Before the first step, sets the wavefield moving as `motion` is at time 0, rather than at rest.

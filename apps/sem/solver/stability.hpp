@@ -1,26 +1,19 @@
 #pragma once
 
-#include "sem/solver/domain.hpp"
+#include "sem/solver/run.hpp"
 
+// The stable time step of the whole scheme: both media, the sea floor, absorbing faces and attenuation.
+// The run must be at rest, and is left so. All ranks make the same calls.
 namespace sennit::sem {
 
-/// The largest stable time step of a medium, over DT. `products` sums over all ranks, and `domain` is null on
-/// one that has none of the medium. The domain must be at rest, and is left
-/// so.
-///
-/// This is power iteration in Lanczos' form, which keeps what the earlier iterates knew: the highest modes
-/// lie close together, and the plain form would need hundreds of iterations. It errs on the high side, by
-/// about 1%.
-double stable_dt_ratio(Domain* domain, const std::function<Products()>& products);
+/// The largest DT at which no mode grows, to about 0.03% and on the safe side. Takes 100 to 300 steps.
+double stable_dt_of(const Setup& setup, Run& run);
 
-/// Notices a wavefield that has begun to blow up, long before it overflows.
-class BlowUpWatch {
-public:
-  /// An unstable mode grows, and changes sign at every step, which a wave that the mesh resolves does not.
-  bool sees_blow_up(const Products& products);
+/// Throws if a mode grows at the case's DT. Takes about 10 steps at half of the limit, 20 at 90% of it, and
+/// 300 at the limit itself.
+void check_dt_of(const Setup& setup, Run& run);
 
-private:
-  double most_kinetic_ = 0;
-};
+/// A limit cut to four digits, so that whoever types it in is within it.
+double printable_limit(double limit);
 
 }  // namespace sennit::sem
