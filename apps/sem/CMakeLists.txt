@@ -7,7 +7,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 add_library(sennit_sem_case STATIC
   text/fortran_record.cpp text/parameters.cpp text/text_file.cpp
   mesh/external_mesh.cpp mesh/gmsh_mesh.cpp mesh/import.cpp mesh/layered_mesh.cpp mesh/layered_model.cpp
-  mesh/material_table.cpp mesh/mesh.cpp mesh/mesh_files.cpp mesh/projection.cpp mesh/tomography.cpp
+  mesh/material_table.cpp mesh/mesh.cpp mesh/mesh_files.cpp mesh/outer_faces.cpp mesh/projection.cpp mesh/tomography.cpp
   case/case.cpp case/geography.cpp case/load_case.cpp case/par_file.cpp case/par_keys.cpp case/sources.cpp
   case/stations.cpp
   output/checkpoint.cpp output/comparison.cpp output/memory.cpp output/plots.cpp output/progress.cpp output/sac.cpp

@@ -148,8 +148,24 @@ TEST_CASE_FIXTURE(Example, "physics that is not supported is refused by name") {
   append("meshfem3D_files/Mesh_Par_file", "CAVITY_FILE = holes\n");
   write("DATA/meshfem3D_files/holes", "# count\n1\n");
   check_refused({"holes:2:", "cavities"});
+  write("DATA/gravity_stations", "1\n");
+  check_refused({"gravity_stations", "not computed"});
   write("DATA/Par_file_faults", "1\n");
   check_refused({"fault rupture"});
+}
+
+TEST_CASE_FIXTURE(Example, "the advice for a case with PML keeps its faces absorbing") {
+  edit("Par_file", "STACEY_ABSORBING_CONDITIONS", "PML_CONDITIONS");
+  check_refused({"--set PML_CONDITIONS=.false. --set STACEY_ABSORBING_CONDITIONS=.true."});
+  CHECK_FALSE(load({"PML_CONDITIONS=.false.", "STACEY_ABSORBING_CONDITIONS=.true."}).absorbing_faces().empty());
+}
+
+TEST_CASE("a misspelt key does not leave the right one to its default") {
+  for (const char* slip : {"ATENUATION", "ATTENNUATION", "ATTENUATOIN", "attenuasion"}) {
+    Example example;
+    example.write("DATA/Par_file", fmt::format("NSTEP = 10\nDT = 0.01\n{} = .true.\n", slip));
+    example.check_refused({"Par_file:3:", slip, "ATTENUATION is missing"});
+  }
 }
 
 TEST_CASE("the manual lists every key in its class") {
@@ -206,6 +222,25 @@ TEST_CASE_FIXTURE(Example, "time functions from files") {
   CHECK(sources.at(2).samples == std::vector<double>{5, 6, 7});
   check_refused({"FORCESOLUTION:12:", "4 values, but NSTEP is 600"},
                 {"USE_FORCE_POINT_SOURCE=T", "USE_EXTERNAL_SOURCE_FILE=T"});
+}
+
+TEST_CASE_FIXTURE(Example, "a time function that starts with its time step, or is of doubles, is refused") {
+  write("DATA/FORCESOLUTION", force(0, "DATA/stf.txt\n"));
+  const std::vector<std::string> options{"USE_FORCE_POINT_SOURCE=T", "USE_EXTERNAL_SOURCE_FILE=T", "NSTEP=4"};
+  for (const char* rows : {"0.015\n0\n1\n2\n1\n", "0.015\n0\n1e-6\n1\n2\n1\n", "0.02\n0\n0\n1\n0\n"}) {
+    write("DATA/stf.txt", rows);
+    check_refused({"FORCESOLUTION:12:", "rows for NSTEP = 4", "leading DT"}, options);
+  }
+  for (const char* rows : {"0.015\n0.03\n0.045\n0.06\n", "1\n0\n0\n0\n", "0\n1\n2\n1\n0\n"}) {
+    write("DATA/stf.txt", rows);
+    CHECK(load(options).sources[0].samples.size() == 4);
+  }
+
+  const std::array doubles{0.1, 0.3, 0.7, 0.9};
+  const std::string marker("\x20\0\0\0", 4);
+  write("DATA/stf.bin", marker + std::string(reinterpret_cast<const char*>(doubles.data()), 32) + marker);
+  write("DATA/FORCESOLUTION", force(0, "DATA/stf.bin\n"));
+  check_refused({"stf.bin", "doubles"}, options);
 }
 
 TEST_CASE_FIXTURE(Example, "HDUR_MOVIE widens the sources of a run with frames") {

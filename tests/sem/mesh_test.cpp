@@ -8,6 +8,7 @@
 #include "example.hpp"
 #include "sem/mesh/import.hpp"
 #include "sem/mesh/mesh_files.hpp"
+#include "sem/mesh/outer_faces.hpp"
 #include "sem/mesh/tomography.hpp"
 
 using namespace sennit::sem;
@@ -277,9 +278,9 @@ TEST_CASE("the internal mesher gives SPECFEM3D's elements, in its order") {
 
 TEST_CASE("tomography reproduces a linear model, and is constant beyond its grid") {
   const Scratch folder;
+  std::string warnings;
   auto read = [&](const std::string& text, Medium medium = Medium::solid) {
-    return read_tomography(folder.write("model.xyz", text), medium,
-                           [](const std::string& line) { FAIL(line); });
+    return read_tomography(folder.write("model.xyz", text), medium, [&](const std::string& line) { warnings += line; });
   };
   const Material material = read(tomography_text("150 100"));
   std::mt19937 random(1);
@@ -292,7 +293,9 @@ TEST_CASE("tomography reproduces a linear model, and is constant beyond its grid
     CHECK(found.q_kappa == Approx(200));  // With vs = vp / 2: 1/150 = (2/3)/200 + (1/3)/100.
   }
   CHECK(material.at({-500, 9000, 700}).vp == Approx(linear_vp({0, 8000, 0})));
+  CHECK(warnings.empty());
   CHECK(read(tomography_text("", 4100)).at({0, 0, -6000}).vp == 4100);
+  CHECK(holds(warnings, "18 of 24 rows, vp is outside"));
   CHECK(read(tomography_text("")).at({}).q_mu == elastic_q);
 
   check_error([&] { read(tomography_text("1")); }, {"model.xyz:6:", "7 columns"});
@@ -311,4 +314,90 @@ TEST_CASE_FIXTURE(Example, "tomography files are found by number or by name") {
   const Mesh mesh = load().mesh;
   CHECK(mesh.material_of(0).varies());
   CHECK_FALSE(mesh.material_of(mesh.element_count() - 1).varies());
+}
+
+TEST_CASE("a tomography file that contradicts itself is refused") {
+  struct Slip {
+    const char *from, *to, *place, *cause;
+  };
+  for (const auto& [from, to, place, cause] : std::initializer_list<Slip>{
+           {"6000 8000 2000", "6000 8000 2", "xyz:2:", "z ends at 0"},
+           {"12000 8000 0", "12 8000 0", "xyz:2:", "x ends at 12"},
+           {"\n6000 0 -6000", "\n0 8000 -6000", "xyz:7:", "its x is 0"},
+           {"\n0 8000 -6000", "\n0 6000 -6000", "xyz:9:", "its y is 6000"},
+           {"\n0 0 -4000", "\n0 0 4000", "xyz:12:", "its z is 4000"},
+           {"2500 \n", "2500 \n6000 0 -6000 1 1 1 50 50\n", "xyz:7:", "as many columns"},
+           {"0 9000 0 9000 0 9000", "0 9 0 9 0 9", "xyz:", "24 of 24 rows, vp is outside"}}) {
+    std::string text = tomography_text("");
+    text.replace(text.find(from), std::string_view(from).size(), to);
+    const Scratch folder;
+    const auto path = folder.write("model.xyz", text);
+    check_error([&] { read_tomography(path, Medium::solid, [](const std::string&) {}); }, {place, cause});
+  }
+}
+
+TEST_CASE("a tomography grid may miss a little of its material, but not much") {
+  const Scratch folder;
+  const Material material = read_tomography(folder.write("model.xyz", tomography_text("")), Medium::solid, {});
+  CHECK_NOTHROW(check_coverage(box_mesh({3, 3, 3}, {{-300, -300, -6000}, {12300, 8300, 500}}, material)));
+  check_error([&] { check_coverage(box_mesh({3, 3, 3}, {{0, 0, -10000}, {12000, 8000, 0}}, material)); },
+              {"model.xyz", "misses 40%", "z = -6000 to 0", "z = -10000 to 0"});
+}
+
+TEST_CASE_FIXTURE(Example, "an interface whose grid does not fit is refused") {
+  append("meshfem3D_files/bedrock.dat", "-700\n");
+  check_refused({"bedrock.dat:", "more after the last of 7 x 5"});
+  write("DATA/meshfem3D_files/bedrock.dat", "-900\n-800\n-700\n-600\n");
+  const auto with_grid = [&](const std::string& grid) {
+    write("DATA/meshfem3D_files/interfaces.dat", "1\nT 2 2 " + grid + "\nbedrock.dat\n5\n");
+  };
+  with_grid("0 0 11000 7500");
+  CHECK_NOTHROW(load());
+  with_grid("0 0 12 8");
+  check_refused({"bedrock.dat", "misses 100%"});
+  write("DATA/meshfem3D_files/bedrock.dat", "0\n0\n0\n0\n0\n");
+  CHECK_NOTHROW(load());
+}
+
+TEST_CASE("the top of an external mesh is found under its older names") {
+  for (const char* name : {"free_surface_file", "absorbing_surface_file_zmax", "absorbing_surface_file_top"}) {
+    const Scratch folder;
+    write_external(folder, 8);
+    std::filesystem::rename(folder.path() / "MESH/free_or_absorbing_surface_file_zmax", folder.path() / "MESH" / name);
+    CHECK(read_mesh(folder.path() / "MESH", {}).top_faces == std::vector<Face>{{0, 5}});
+  }
+}
+
+TEST_CASE_FIXTURE(Example, "Stacey's condition needs faces") {
+  write_external(*this, 8);
+  write("MESH/absorbing_surface_file_xmin", "0\n");
+  check_refused({"Par_file:", "STACEY_ABSORBING_CONDITIONS is on, but no face of the mesh absorbs"});
+  write_external(*this, 8);
+  write("MESH/free_or_absorbing_surface_file_zmax", "0\n");
+  check_refused({"has no top faces"}, {"STACEY_INSTEAD_OF_FREE_SURFACE=T", "USE_SOURCES_RECEIVERS_Z=T"});
+}
+
+TEST_CASE("by direction, the walls of cavities, pits and cliffs are no sides") {
+  const auto box_without = [](std::initializer_list<int> removed) {
+    std::vector<std::int32_t> kept;
+    for (int element = 0; element < 27; ++element)
+      if (std::ranges::count(removed, element) == 0) kept.push_back(element);
+    return part_of(box_mesh({3, 3, 3}, {{}, {3, 3, 3}}, {}), kept);
+  };
+  const auto check_counts = [](Mesh mesh, std::array<std::size_t, 3> expected) {
+    CHECK_FALSE(find_boundaries_by_direction(mesh));
+    CHECK(std::array{mesh.side_faces.size(), mesh.bottom_faces.size(), mesh.top_faces.size()} == expected);
+  };
+  check_counts(box_without({13}), {36, 9, 9});
+  check_counts(box_without({22}), {36, 9, 9});
+  check_counts(box_without({18, 21, 24}), {31, 9, 9});
+  check_counts(box_without({0, 9, 18}), {36, 8, 8});
+
+  Mesh borehole = box_without({4, 13, 22});
+  CHECK(find_boundaries_by_direction(borehole));
+  Mesh tunnel = box_without({12, 13, 14});
+  CHECK(find_boundaries_by_direction(tunnel));
+  Mesh leaning = box_without({});
+  for (Point& node : leaning.nodes) node[0] *= 1 - 0.1 * node[2];
+  CHECK(find_boundaries_by_direction(leaning));
 }

@@ -2,9 +2,13 @@
 
 #include <complex>
 #include <numbers>
+#include <numeric>
 #include <random>
 #include <set>
 
+#include "sem/mesh/import.hpp"
+#include "sem/solver/conformity.hpp"
+#include "sem/solver/force_kernel.hpp"
 #include "sem/solver/grid.hpp"
 #include "sem/solver/locator.hpp"
 #include "sem/solver/time_functions.hpp"
@@ -205,6 +209,111 @@ TEST_CASE("the mechanisms hold Q across their band, and the speed at the referen
       CHECK(modulus(frequency).real() / modulus(frequency).imag() == doctest::Approx(q).epsilon(0.02));
     }
   }
+}
+
+/// Adds the elements of a box, with nodes of their own but for those that coincide.
+void add_block(Mesh& mesh, std::array<int, 3> cells, const Bounds& bounds) {
+  const Mesh block = box_mesh(cells, bounds, {}, mesh.nodes_per_edge);
+  for (const std::int32_t node : block.connectivity)
+    mesh.connectivity.push_back(node + std::ssize(mesh.nodes));
+  mesh.nodes.insert(mesh.nodes.end(), block.nodes.begin(), block.nodes.end());
+  mesh.element_material.resize(mesh.element_count() + block.element_count());
+  mesh.side_faces.clear();
+  weld_nodes(mesh);
+}
+
+TEST_CASE("a joint is whole or refused, whatever the gap") {
+  for (const int nodes_per_edge : {2, 3}) {
+    const auto survey_joined = [&](std::array<int, 3> cells, const Point& shift) {
+      Case simulation = box_case({2, 2, 2}, {Medium::solid, rock}, 0.01, 1, nodes_per_edge);
+      add_block(simulation.mesh, cells, {Point{2000, 0, 0} + shift, Point{4000, 2000, 2000} + shift});
+      simulation.mesh.is_imported = true;
+      scramble(simulation.mesh);
+      survey_of(simulation);
+      return simulation.mesh.nodes.size();
+    };
+    const std::size_t whole = box_mesh({4, 2, 2}, {}, {}, nodes_per_edge).nodes.size();
+    for (const double gap : {0.0, 1e-9, -1e-6, 5e-3})
+      CHECK(survey_joined({2, 2, 2}, {gap, -gap, gap}) == whole);
+    for (const Point& shift :
+         {Point{0.1, 0, 0}, {9, 0, 0}, {-3, 0, 0}, {0, 500, 0}, {0, 0, 1}, {-1300, 70, 0}})
+      test::check_error(
+          [&] {
+            survey_joined({2, 2, 2}, shift);
+          },
+          {"crack or a non-conforming joint at x = "});
+    test::check_error([&] { survey_joined({2, 4, 4}, {}); }, {"non-conforming joint at x = 2000"});
+    test::check_error([&] { survey_joined({2, 2, 2}, {-1000, 0, 0}); }, {"overlaps itself"});
+    test::check_error([&] { survey_joined({2, 2, 2}, {300, 0, 0}); }, {"in pieces"});
+    test::check_error([&] { survey_joined({2, 2, 2}, {0, 2000, 0}); }, {"in pieces"});
+  }
+}
+
+TEST_CASE("a cavity is no crack, but a node that is parted from its copy is one") {
+  for (const int nodes_per_edge : {2, 3}) {
+    Mesh mesh = box_case({3, 3, 3}, {Medium::solid, rock}, 0.01, 1, nodes_per_edge).mesh;
+    displace_inner_nodes(mesh, 50);
+    std::vector<std::int32_t> kept(27);
+    std::iota(kept.begin(), kept.end(), 0);
+    std::erase(kept, 13);
+    CHECK_NOTHROW(check_conformity(part_of(mesh, kept)));
+
+    Mesh listed = mesh;
+    listed.side_faces.push_back({13, 0});
+    test::check_error([&] { check_conformity(listed); }, {"listed for the sides", "inside", "14 and 13"});
+
+    std::int32_t& node = mesh.connectivity[13 * mesh.nodes_per_element() + 1];
+    mesh.nodes.push_back(mesh.nodes[node] + Point{1, 1, 1});
+    node = static_cast<std::int32_t>(mesh.nodes.size() - 1);
+    test::check_error([&] { check_conformity(mesh); }, {"conform", "at x = "});
+  }
+}
+
+TEST_CASE("the pressure trick is refused where it would leave the pressure two derivatives off") {
+  Case simulation = sea_floor_case();
+  simulation.settings.pressure_trick = true;
+  const Case both = simulation;
+  for (const int source : {0, 1}) {
+    for (const int station : {0, 1}) {
+      simulation.sources = {both.sources[source]};
+      simulation.stations = {both.stations[station]};
+      if (source == station) CHECK_NOTHROW(survey_of(simulation));
+      if (source != station)
+        test::check_error([&] { survey_of(simulation); }, {"USE_TRICK", "derivatives off"});
+    }
+  }
+}
+
+TEST_CASE("every order fits 48 KiB of shared memory, and a smaller device refuses it by name") {
+  Traits traits = typical_traits("cuda");
+  traits.shared_bytes = 48 << 10;
+  for (const int order : {7, 8}) {
+    const Physics physics{.order = order, .nodes_per_edge = 3, .shear_memory = true, .bulk_memory = true};
+    const Tuning tuning = tuning_for(traits, physics, true);
+    // CUDA's source asks for shared memory at the launch only when a kernel has more than 48 KiB.
+    const std::string source = emit(force_kernel<SolidFields<double>>(physics, tuning), "cuda");
+    CHECK(source.find("__shared__") != source.npos);
+    CHECK(source.find("extern __shared__") == source.npos);
+  }
+  traits.shared_bytes = 32 << 10;
+  test::check_error([&] { tuning_for(traits, {.order = 8}, true); },
+                    {"order 8", "lower --order", "--double"});
+}
+
+TEST_CASE("wavefields that take turns in shared memory give the same bits") {
+  Case simulation = box_case({2, 1, 1}, {Medium::solid, {2500, 5200, 3000, 50, 30}}, 0.04, 12);
+  simulation.settings.attenuation.enabled = true;
+  simulation.sources = {ricker_force({600, 500, 400}, {0.6, 0, 0.8}, 6)};
+  add_station(simulation, {1200, 300, 700});
+  const auto results = [&](bool in_turn) {
+    const Tuning tuning{.layout = {.points_per_edge = 3, .elements_adjacent = false},
+                        .fields_in_turn = in_turn};
+    Solver solver(Device::open("check"), simulation, {.order = 2, .tuning = &tuning, .reproducible = true});
+    return solver.run_adjoint([](const std::vector<Seismogram>& forward) { return forward; }).alpha;
+  };
+  const std::vector<float> together = results(false);
+  CHECK(std::ranges::count(together, 0.0F) < std::ssize(together));
+  CHECK(results(true) == together);
 }
 
 }  // namespace

@@ -21,6 +21,10 @@ void check_folder(const fs::path& folder) {
     throw std::runtime_error(
         faults.string() + ": fault rupture is not supported; move this file away to run with point sources");
   }
+  if (const fs::path gravity = folder / "DATA/gravity_stations"; fs::exists(gravity)) {
+    throw std::runtime_error(
+        gravity.string() + ": changes of gravity are not computed; move this file away to run without them");
+  }
 }
 
 fs::path find_mesh(const fs::path& folder) {
@@ -59,6 +63,21 @@ void check_ocean_load(const Parameter& key, const Mesh& mesh, const Warn& warn) 
                    key.key));
 }
 
+void check_absorbing_faces(const Case& simulation, ParFile& par_file) {
+  if (!simulation.settings.stacey) return;
+  constexpr std::string_view way_out =
+      "name the physical surfaces xmin, xmax, ymin, ymax, bottom and top of a Gmsh mesh, or list the faces "
+      "of an "
+      "external one in its absorbing_surface_file_*";
+  const Parameter& stacey = par_file["STACEY_ABSORBING_CONDITIONS"];
+  if (simulation.absorbing_faces().empty())
+    stacey.value.fail(fmt::format("{} is on, but no face of the mesh absorbs; {}", stacey.key, way_out));
+  if (simulation.settings.absorbing_top && simulation.mesh.top_faces.empty()) {
+    par_file["STACEY_INSTEAD_OF_FREE_SURFACE"].value.fail(
+        fmt::format("STACEY_INSTEAD_OF_FREE_SURFACE is on, but the mesh has no top faces; {}", way_out));
+  }
+}
+
 }  // namespace
 
 Case load_case(const fs::path& folder, const LoadOptions& options) {
@@ -77,6 +96,7 @@ Case load_case(const fs::path& folder, const LoadOptions& options) {
   }
   if (const Parameter* key = par_file.find_enabled("APPROXIMATE_OCEAN_LOAD"))
     check_ocean_load(*key, simulation.mesh, options.warn);
+  check_absorbing_faces(simulation, par_file);
 
   const Parameter& vertical_is_z = par_file["USE_SOURCES_RECEIVERS_Z"];
   if (!vertical_is_z.logical() && simulation.mesh.top_faces.empty())

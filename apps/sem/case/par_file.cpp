@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "sem/case/par_keys.hpp"
 
 namespace sennit::sem {
@@ -11,6 +13,17 @@ constexpr std::int64_t step_limit = 100'000'000;
 
 bool has_value(const Parameter& parameter, std::string_view value) {
   return value == ".false." ? !parameter.logical() : to_upper(parameter.word()) == value;
+}
+
+/// Whether two words differ by one letter that is added, dropped or changed, or by two that are swapped.
+bool is_one_slip_apart(std::string_view a, std::string_view b) {
+  const auto same = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
+  a.remove_prefix(same);
+  b.remove_prefix(same);
+  const auto same_end = std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
+  a.remove_suffix(same_end);
+  b.remove_suffix(same_end);
+  return std::max(a.size(), b.size()) == 1 || (a.size() == 2 && b == std::string{a[1], a[0]});
 }
 
 }  // namespace
@@ -42,13 +55,26 @@ void ParFile::check(const Parameter& parameter) const {
   const ParKey* key = find_par_key(parameter.key);
   const std::string where = parameter.value.where();
   if (!key) {
+    refuse_if_misspelt(parameter);
     warn_(fmt::format("{}: ignored the unknown key {}", where, parameter.key));
   } else if (key->role == KeyRole::unwritten_output && parameter.logical()) {
     warn_(fmt::format("{}: {} is on, but that output is not written", where, parameter.key));
   } else if (key->role == KeyRole::refused && !key->value.empty() && !has_value(parameter, key->value)) {
     parameter.value.fail(
-        fmt::format("{0} = {1}: {2} are not supported; to run without them, use --set {0}={3}", parameter.key,
-                    parameter.value.text(), key->feature, key->value));
+        fmt::format("{0} = {1}: {2} are not supported; to run without them, use --set {0}={3}{4}",
+                    parameter.key, parameter.value.text(), key->feature, key->value, key->and_also));
+  }
+}
+
+/// Otherwise the key that was meant would take its default.
+void ParFile::refuse_if_misspelt(const Parameter& unknown) const {
+  for (const ParKey& key : par_keys()) {
+    const bool matters = key.role == KeyRole::supported || key.role == KeyRole::refused;
+    if (!matters || parameters_.find(key.name) ||
+        !is_one_slip_apart(to_upper(unknown.key), to_upper(key.name)))
+      continue;
+    unknown.value.fail(
+        fmt::format("{} is not a key, and {} is missing; correct the spelling", unknown.key, key.name));
   }
 }
 

@@ -25,6 +25,7 @@ public:
 private:
   void apply_override(const std::string& assignment);
   void check(const Parameter& parameter) const;
+  void refuse_if_misspelt(const Parameter& unknown) const;
   AttenuationSettings attenuation();
 
   Warn warn_;

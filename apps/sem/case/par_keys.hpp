@@ -22,6 +22,8 @@ struct ParKey {
   std::string_view value{};
   std::string_view feature{};  ///< What a refused key asks for.
   std::string_view older_name{};
+  /// What else must change with a refused key, if the accepted value alone would give another problem.
+  std::string_view and_also{};
 };
 
 /// Every Par_file key of SPECFEM3D Cartesian 4.1.1, and those of other releases that are known.

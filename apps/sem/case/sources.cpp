@@ -32,7 +32,27 @@ std::optional<double> header_time(std::string_view header) {
 
 std::vector<double> read_binary_samples(const fs::path& path) {
   const std::vector<float> values = read_fortran_record(path);
+  // Read as floats, the low halves of doubles are of any size, and the high halves are moderate.
+  std::array<double, 2> largest{};
+  for (std::size_t i = 0; i < values.size(); ++i)
+    largest[i % 2] =
+        std::max<double>(largest[i % 2], std::isfinite(values[i]) ? std::abs(values[i]) : HUGE_VAL);
+  if (std::max(largest[0], largest[1]) == HUGE_VAL || (largest[1] > 0 && largest[0] > 1e15 * largest[1])) {
+    throw std::runtime_error(
+        path.string() +
+        ": these are not the finite single-precision values of a time function; are they doubles?");
+  }
   return {values.begin(), values.end()};
+}
+
+/// Older releases of SPECFEM3D wanted the time step before the values. It shows as one row too many, or as DT
+/// itself, before a jump to a function that goes on smoothly.
+bool starts_with_time_step(const std::vector<double>& rows, const Settings& settings) {
+  if (rows.size() < 3 || rows[0] <= 0) return false;
+  const bool is_dt = std::abs(rows[0] - settings.dt) < 1e-4 * settings.dt;
+  const bool is_one_too_many = std::ssize(rows) == settings.steps + 1;
+  const bool jumps = std::abs(rows[1] - rows[0]) > 10 * std::abs(rows[2] - rows[1]);
+  return is_dt ? is_one_too_many || jumps : is_one_too_many && jumps;
 }
 
 std::vector<double> read_text_samples(const fs::path& path) {
@@ -163,6 +183,13 @@ private:
       const fs::path path = folder_ / line.text();
       if (!TextFile::exists(path)) line.fail(fmt::format("there is no time function at '{}'", path.string()));
       source.samples = path.extension() == ".bin" ? read_binary_samples(path) : read_text_samples(path);
+      if (starts_with_time_step(source.samples, case_.settings)) {
+        line.fail(
+            fmt::format("'{}' has {} rows for NSTEP = {}, and the first, {:g}, looks like the leading DT of "
+                        "an older format; "
+                        "remove that row, and give one value for each step of DT = {:g}",
+                        path.string(), source.samples.size(), steps, source.samples[0], case_.settings.dt));
+      }
       if (std::ssize(source.samples) < steps)
         line.fail(
             fmt::format("'{}' has {} values, but NSTEP is {}", path.string(), source.samples.size(), steps));

@@ -12,8 +12,9 @@ file(CONFIGURE OUTPUT example_files.inc CONTENT "@entries@" @ONLY)
 add_library(sennit_sem_tasks STATIC
   adjoint_run.cpp checkpoint_file.cpp compare.cpp info.cpp init.cpp method.cpp output_claim.cpp
   prepared_case.cpp report.cpp results.cpp run.cpp stop_signal.cpp
-  ../imaging/adjoint_files.cpp ../imaging/filter.cpp ../imaging/observed.cpp ../imaging/windows.cpp
-  ../imaging/kernel_files.cpp ../imaging/misfit.cpp ../imaging/noise.cpp ../imaging/point_files.cpp
+  ../imaging/adjoint_files.cpp ../imaging/filter.cpp ../imaging/kernel_files.cpp ../imaging/misfit.cpp
+  ../imaging/noise.cpp ../imaging/noise_distribution.cpp ../imaging/observed.cpp ../imaging/point_files.cpp
+  ../imaging/windows.cpp
   ../team/gather.cpp ../team/team.cpp)
 target_include_directories(sennit_sem_tasks PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sennit_sem_tasks PUBLIC sennit_sem_solver)

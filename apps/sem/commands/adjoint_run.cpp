@@ -67,8 +67,13 @@ Sensitivities step_both_ways(PreparedCase& prepared, const RunOptions& options,
 /// What SAVE_MESH_FILES asks for.
 void write_model_files(const PreparedCase& prepared) {
   write_mesh_vtu(prepared.output / "mesh.vtu", prepared.whole_mesh());
-  if (!prepared.simulation.imaging.model_by_point)
-    write_point_model(prepared.local_folder(), prepared.whole_mesh(), prepared.options.order);
+  const std::filesystem::path folder = prepared.local_folder();
+  if (prepared.simulation.imaging.model_by_point ||
+      write_start_model(folder, prepared.whole_mesh(), prepared.options.order))
+    return;
+  print_warning(fmt::format(
+      "kept the model in '{}', which is not the one of these kernels; MODEL = gll would have run with it",
+      folder.string()));
 }
 
 void compute_kernels(PreparedCase& prepared, const RunOptions& options, const AdjointSources& sources,

@@ -37,14 +37,23 @@ fs::path resolve_local_path(const fs::path& local_path, const fs::path& case_fol
   return (moves ? output / path.lexically_relative("OUTPUT_FILES") : case_folder / path).lexically_normal();
 }
 
+/// A start is written beside the kernels, where it is easily updated in place and then not read.
+void check_model_is_meant(const fs::path& folder, const fs::path& in_output) {
+  if (!holds_point_model(in_output) || !holds_start_model(folder) || holds_start_model(in_output)) return;
+  throw std::runtime_error(fmt::format(
+      "MODEL = gll reads the case's LOCAL_PATH, '{}', which holds only the start that an earlier run left, "
+      "while "
+      "'{}' holds a model that was changed; copy the one that you mean into the first, or remove the other",
+      folder.string(), in_output.string()));
+}
+
 Case load_with_model(const CaseOptions& options, const Team& team, const fs::path& output) {
   if (!team.is_root()) silence_reports();
   Case simulation = load_case(options.folder, {options.overrides, options.mesh, print_warning});
   if (!simulation.imaging.model_by_point) return simulation;
-  fs::path folder = resolve_local_path(simulation.imaging.local_path, options.folder, output);
-  if (!fs::exists(folder / "proc000000_vp.bin"))
-    folder = resolve_local_path(simulation.imaging.local_path, options.folder, {});
-  read_point_model(folder, simulation.mesh, options.order);
+  const fs::path folder = resolve_local_path(simulation.imaging.local_path, options.folder, {});
+  check_model_is_meant(folder, resolve_local_path(simulation.imaging.local_path, options.folder, output));
+  read_point_model(folder, simulation.mesh, options.order, simulation.settings.attenuation.enabled);
   simulation.mesh.origin += ", with the model in " + folder.string();
   return simulation;
 }

@@ -25,7 +25,7 @@ struct PreparedCase {
   const Mesh& whole_mesh() const { return whole_mesh_ ? *whole_mesh_ : simulation.mesh; }
   /// Rank 0 gets the values of all elements, from those of each rank's own.
   std::vector<float> gather(std::vector<float> own) const;
-  /// LOCAL_PATH. One in OUTPUT_FILES moves with the output folder.
+  /// LOCAL_PATH for what a run writes: one in OUTPUT_FILES moves with the output folder.
   std::filesystem::path local_folder() const;
 
   const CaseOptions& options;

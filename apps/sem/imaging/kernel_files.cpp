@@ -60,8 +60,8 @@ void write_integrals(const std::filesystem::path& path, std::span<const ElementI
   parallel_for(rows.size(), [&](std::size_t i) {
     const auto [x, y, z] = rows[i].centre;
     const auto& of = rows[i].kernels;
-    lines[i] = fmt::format("{:.2f} {:.2f} {:.2f} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e}\n", x, y, z,
-                           rows[i].volume, of[0], of[1], of[2], of[3], of[4], of[5]);
+    lines[i] = fmt::format("{:.10g} {:.10g} {:.10g} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e}\n", x, y,
+                           z, rows[i].volume, of[0], of[1], of[2], of[3], of[4], of[5]);
   });
   std::vector<std::string_view> pieces{
       "# centre x y z (m), volume (m^3), and the integral over the element of: rhop alpha beta rho kappa "

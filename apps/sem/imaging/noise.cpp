@@ -1,6 +1,6 @@
 #include "sem/imaging/noise.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -54,7 +54,7 @@ NoiseStep::NoiseStep(Case& simulation, int order, const std::filesystem::path& c
       solver_points_(simulation.mesh.element_count() * (order + 1) * (order + 1) * (order + 1)),
       state_(output / "noise_surface.bin"),
       fingerprint_(model_fingerprint_of(simulation, order)) {
-  find_surface(simulation.mesh, order);
+  find_surface(simulation.mesh, order, read_noise_distribution(case_folder, simulation, order));
   if (step_ == 1) {
     simulation.sources = {main_station_force(case_folder / "NOISE_TOMOGRAPHY", simulation)};
   } else {
@@ -72,23 +72,32 @@ NoiseStep::NoiseStep(Case& simulation, int order, const std::filesystem::path& c
     quantities.insert(quantities.begin(), Quantity::displacement);
 }
 
-void NoiseStep::find_surface(const Mesh& mesh, int order) {
+void NoiseStep::find_surface(const Mesh& mesh, int order, std::span<const NoiseAtPoint> noise) {
   if (mesh.top_faces.empty()) throw std::runtime_error("NOISE_TOMOGRAPHY needs a mesh with top faces");
   const GllBasis basis(order);
   // Faces share points. Were rounding to part two copies of one, their forces would still add up to the same.
-  std::map<std::array<float, 3>, std::size_t> known;
+  std::map<std::pair<std::array<float, 3>, Point>, std::size_t> known;
+  std::size_t place = 0;
   for (const Face face : mesh.top_faces) {
     if (mesh.material_of(face.element).medium == Medium::fluid)
       throw std::runtime_error("NOISE_TOMOGRAPHY is not supported where the top of the mesh is a fluid");
     for (const FacePoint& point : face_points(mesh, face, basis)) {
       const Point offset = point.position - mesh.nodes.front();
-      const auto [entry, is_new] =
-          known.try_emplace({float(offset[0]), float(offset[1]), float(offset[2])}, surface_.size());
-      if (is_new) surface_.push_back({point.position});
-      surface_[entry->second].area += length(point.area);
+      const auto [strength, direction] = noise[place++];
+      const auto [entry, is_new] = known.try_emplace(
+          {{float(offset[0]), float(offset[1]), float(offset[2])}, direction}, surface_.size());
+      if (is_new) surface_.push_back({point.position, direction});
+      surface_[entry->second].area += strength * length(point.area);
       surface_[entry->second].copies.push_back(face.element * (solver_points_ / mesh.element_count()) +
                                                point.point);
     }
+  }
+  // Step 1 stores the motion along the noise, so only the strength may change after it.
+  for (const SurfacePoint& point : surface_) {
+    const bool is_vertical = point.direction == NoiseAtPoint().direction;
+    fingerprint_ += is_vertical ? 0
+                                : std::hash<std::string>()(fmt::format("{} {}", point.copies.front(),
+                                                                       fmt::join(point.direction, " ")));
   }
 }
 
@@ -107,12 +116,13 @@ void NoiseStep::add_surface_forces(Case& simulation) {
   simulation.sources.clear();
   for (std::size_t i = 0; i < surface_.size(); ++i) {
     const Point& position = surface_[i].position;
+    const double size = length(surface_[i].direction);
     const auto motion = std::span(motion_).subspan(i * steps, steps);
     simulation.sources.push_back({.label = "the noise on the surface",
                                   .position = {position[0], position[1], position[2]},
                                   .kind = SourceKind::force,
-                                  .force = surface_[i].area,
-                                  .direction = {0, 0, 1},
+                                  .force = size * surface_[i].area,
+                                  .direction = size > 0 ? 1 / size * surface_[i].direction : Point{0, 0, 1},
                                   .time_function = TimeFunction::sampled,
                                   .samples = {motion.rbegin(), motion.rend()}});
   }
@@ -121,10 +131,12 @@ void NoiseStep::add_surface_forces(Case& simulation) {
 std::vector<float> NoiseStep::surface_motion(const std::vector<Seismogram>& seismograms) const {
   std::vector<float> motion(surface_.size() * settings_.steps);
   for (const Seismogram& trace : seismograms) {
-    if (trace.station < own_stations_ || trace.quantity != Quantity::displacement || trace.component != 2)
-      continue;
-    std::copy(trace.samples.begin(), trace.samples.end(),
-              &motion[(trace.station - own_stations_) * settings_.steps]);
+    if (trace.station < own_stations_ || trace.quantity != Quantity::displacement) continue;
+    const std::size_t point = trace.station - own_stations_;
+    for (std::size_t step = 0; step < trace.samples.size(); ++step) {
+      motion[point * settings_.steps + step] +=
+          static_cast<float>(surface_[point].direction[trace.component] * trace.samples[step]);
+    }
   }
   return motion;
 }

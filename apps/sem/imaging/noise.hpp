@@ -1,10 +1,10 @@
 #pragma once
 
-#include "sem/case/case.hpp"
+#include "sem/imaging/noise_distribution.hpp"
 
 namespace sennit::sem {
 
-/// A step of NOISE_TOMOGRAPHY, as an ordinary run: vertical noise of equal strength all over the top surface
+/// A step of NOISE_TOMOGRAPHY, as an ordinary run: the noise on the top surface
 /// becomes a station (steps 1 and 3) or a force (steps 2 and 3) on each of its points.
 class NoiseStep {
 public:
@@ -25,14 +25,15 @@ public:
 private:
   struct SurfacePoint {
     Point position{};
-    double area = 0;
+    Point direction{};                  ///< Faces that differ in this have a point each.
+    double area = 0;                    ///< Times the strength of the noise.
     std::vector<std::size_t> copies{};  ///< Its places among the points of the solver.
   };
 
-  void find_surface(const Mesh& mesh, int order);
+  void find_surface(const Mesh& mesh, int order, std::span<const NoiseAtPoint> noise);
   void read_surface();
   void add_surface_forces(Case& simulation);
-  /// The vertical displacement at the added stations, point by point.
+  /// The displacement along the noise at the added stations, point by point.
   std::vector<float> surface_motion(const std::vector<Seismogram>& seismograms) const;
 
   int step_;

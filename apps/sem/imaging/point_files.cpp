@@ -11,6 +11,7 @@
 #include "sem/solver/parallel.hpp"
 #include "sem/solver/shape.hpp"
 #include "sem/text/fortran_record.hpp"
+#include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -22,52 +23,76 @@ struct ModelFile {
 
 constexpr std::array<ModelFile, 3> model_files{
     {{"rho", &Properties::density}, {"vp", &Properties::vp}, {"vs", &Properties::vs}}};
+constexpr std::array<ModelFile, 2> q_files{{{"qmu", &Properties::q_mu}, {"qkappa", &Properties::q_kappa}}};
+
+/// The values of one property at every point.
+struct ModelColumn {
+  double Properties::*property;
+  std::vector<float> values;
+};
+
+/// Holds the `checksum_of` each file of a starting model, by which it is told from the user's own.
+constexpr std::string_view start_mark = "start_model.txt";
+
+std::uint64_t checksum_of(std::span<const float> values) {
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+}
+
+std::string mark_of(std::string_view name, std::span<const float> values) {
+  return fmt::format("{} {:016x}\n", name, checksum_of(values));
+}
+
+std::string marks_in(const std::filesystem::path& folder) {
+  return exists(folder / start_mark) ? read_bytes(folder / start_mark) : "";
+}
 
 std::filesystem::path point_file(const std::filesystem::path& folder, std::string_view name) {
   return folder / fmt::format("proc000000_{}.bin", name);
 }
 
+/// Whether a model file in the folder has none of these marks.
+bool holds_unmarked_file(const std::filesystem::path& folder, std::string_view marks) {
+  return std::any_of(model_files.begin(), model_files.end(), [&](const ModelFile& file) {
+    const std::filesystem::path path = point_file(folder, file.name);
+    return exists(path) && marks.find(mark_of(file.name, read_fortran_record(path))) == marks.npos;
+  });
+}
+
 /// One element's share of a model, which a rank can keep without the rest.
 class ElementModel {
 public:
-  using Values = std::array<std::vector<float>, model_files.size()>;
-
-  ElementModel(const Mesh& mesh, std::size_t element, const GllBasis& basis, const Values& values)
+  ElementModel(const Mesh& mesh, std::size_t element, const GllBasis& basis,
+               std::span<const ModelColumn> model)
       : earlier_(mesh.material_of(element)),
         origin_(mesh.nodes[mesh.corner(element, 0)]),
-        points_(values[0].size() / mesh.element_count()) {
+        offsets_(model[0].values.size() / mesh.element_count()) {
     Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double) {
-      points_[point].offset = offset_of(frame.position);
-      for (std::size_t i = 0; i < values.size(); ++i)
-        points_[point].values[i] = values[i][element * points_.size() + point];
+      offsets_[point] = offset_of(frame.position);
     });
+    for (const ModelColumn& column : model) {
+      const auto own = std::span(column.values).subspan(element * offsets_.size(), offsets_.size());
+      columns_.push_back({column.property, {own.begin(), own.end()}});
+    }
   }
 
   /// The solver asks at its own points, which rounding may have moved a little.
   Properties operator()(const Point& position) const {
-    const std::array<float, 3> offset = offset_of(position);
-    const Sample* nearest = points_.data();
+    const auto [x, y, z] = offset_of(position);
+    std::size_t nearest = 0;
     float least = std::numeric_limits<float>::infinity();
-    for (const Sample& point : points_) {
-      const float distance = std::abs(point.offset[0] - offset[0]) + std::abs(point.offset[1] - offset[1]) +
-                             std::abs(point.offset[2] - offset[2]);
+    for (std::size_t i = 0; i < offsets_.size() && least > 0; ++i) {
+      const float distance =
+          std::abs(offsets_[i][0] - x) + std::abs(offsets_[i][1] - y) + std::abs(offsets_[i][2] - z);
       if (distance >= least) continue;
-      nearest = &point;
+      nearest = i;
       least = distance;
-      if (least == 0) break;
     }
     Properties properties = earlier_.at(position);
-    for (std::size_t i = 0; i < model_files.size(); ++i)
-      properties.*model_files[i].property = nearest->values[i];
+    for (const ModelColumn& column : columns_) properties.*column.property = column.values[nearest];
     return properties;
   }
 
 private:
-  struct Sample {
-    std::array<float, 3> offset;
-    std::array<float, model_files.size()> values;
-  };
-
   std::array<float, 3> offset_of(const Point& position) const {
     const auto [x, y, z] = position - origin_;
     return {static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)};
@@ -75,7 +100,8 @@ private:
 
   Material earlier_;
   Point origin_;
-  std::vector<Sample> points_;
+  std::vector<std::array<float, 3>> offsets_;
+  std::vector<ModelColumn> columns_;
 };
 
 }  // namespace
@@ -96,38 +122,77 @@ void write_point_file(const std::filesystem::path& folder, std::string_view name
   write_fortran_record(point_file(folder, name), values);
 }
 
-void write_point_model(const std::filesystem::path& folder, const Mesh& mesh, int order) {
-  const GllBasis basis(order);
-  const std::size_t per_element = basis.size() * basis.size() * basis.size();
-  std::vector<float> values;
-  for (const ModelFile& file : model_files) {
-    if (exists(point_file(folder, file.name))) continue;  // it may be the user's own updated model
-    values.resize(mesh.element_count() * per_element);
-    parallel_for(mesh.element_count(), [&](std::size_t element) {
-      Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double) {
-        values[element * per_element + point] =
-            static_cast<float>(mesh.material_of(element).at(frame.position).*file.property);
-      });
-    });
-    write_point_file(folder, file.name, values);
+std::vector<float> read_point_file(const std::filesystem::path& folder, std::string_view name,
+                                   const PointFileUse& use) {
+  const std::filesystem::path path = point_file(folder, name).lexically_normal();
+  if (!exists(path)) {
+    throw std::runtime_error(
+        fmt::format("{} needs '{}', which is missing; it is read from the case's LOCAL_PATH, whatever --out "
+                    "is, so put it there "
+                    "or use --set LOCAL_PATH=FOLDER",
+                    use.reader, path.string()));
   }
+  std::vector<float> values = read_fortran_record(path);
+  if (values.size() != use.values_each * use.count) {
+    throw std::runtime_error(
+        fmt::format("{}: {} needs {} values for each of {} {} in one file, but it has {}", path.string(),
+                    use.reader, use.values_each, use.count, use.items, values.size()));
+  }
+  const auto bad =
+      std::find_if(values.begin(), values.end(), [](float value) { return !std::isfinite(value); });
+  if (bad != values.end())
+    throw std::runtime_error(
+        fmt::format("{}: value {} is {}", path.string(), bad - values.begin() + 1, *bad));
+  return values;
 }
 
-void read_point_model(const std::filesystem::path& folder, Mesh& mesh, int order) {
+bool holds_point_model(const std::filesystem::path& folder) {
+  return std::all_of(model_files.begin(), model_files.end(),
+                     [&](const ModelFile& file) { return exists(point_file(folder, file.name)); });
+}
+
+bool write_start_model(const std::filesystem::path& folder, const Mesh& mesh, int order) {
   const GllBasis basis(order);
   const std::size_t per_element = basis.size() * basis.size() * basis.size();
-  ElementModel::Values model;
+  std::array<std::vector<float>, model_files.size()> model;
+  model.fill(std::vector<float>(mesh.element_count() * per_element));
+  parallel_for(mesh.element_count(), [&](std::size_t element) {
+    Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double) {
+      const Properties properties = mesh.material_of(element).at(frame.position);
+      for (std::size_t i = 0; i < model.size(); ++i)
+        model[i][element * per_element + point] = static_cast<float>(properties.*model_files[i].property);
+    });
+  });
+  std::string marks;
+  for (std::size_t i = 0; i < model.size(); ++i) marks += mark_of(model_files[i].name, model[i]);
+
+  const bool is_users = holds_unmarked_file(folder, marks + marks_in(folder));
+  for (std::size_t i = 0; i < model.size(); ++i) {
+    if (!is_users || !exists(point_file(folder, model_files[i].name)))
+      write_point_file(folder, model_files[i].name, model[i]);
+  }
+  if (!is_users) app::write_file(folder / start_mark, marks);
+  return !is_users;
+}
+
+bool holds_start_model(const std::filesystem::path& folder) {
+  return holds_point_model(folder) && !holds_unmarked_file(folder, marks_in(folder));
+}
+
+void read_point_model(const std::filesystem::path& folder, Mesh& mesh, int order, bool with_q) {
+  const GllBasis basis(order);
+  const std::size_t per_element = basis.size() * basis.size() * basis.size();
+  std::vector<ModelColumn> model;
   std::uint64_t hash = 0;
-  for (std::size_t i = 0; i < model_files.size(); ++i) {
-    const std::filesystem::path path = point_file(folder, model_files[i].name);
-    const std::vector<float>& values = model[i] = read_fortran_record(path);
-    if (values.size() != per_element * mesh.element_count()) {
-      throw std::runtime_error(
-          fmt::format("{}: MODEL = gll needs {} values for each of {} elements in one file, but it has {}",
-                      path.string(), per_element, mesh.element_count(), values.size()));
-    }
-    hash = 31 * hash + std::hash<std::string_view>()(
-                           {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+  const auto read = [&](const ModelFile& file) {
+    model.push_back(
+        {file.property,
+         read_point_file(folder, file.name, {"MODEL = gll", per_element, mesh.element_count(), "elements"})});
+    hash = 31 * hash + checksum_of(model.back().values);
+  };
+  for (const ModelFile& file : model_files) read(file);
+  for (const ModelFile& file : q_files) {
+    if (with_q && exists(point_file(folder, file.name))) read(file);
   }
 
   // Values may jump between elements, so each is a material of its own.

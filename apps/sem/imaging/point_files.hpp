@@ -15,10 +15,28 @@ void check_fits_point_file(const Mesh& mesh, int order);
 void write_point_file(const std::filesystem::path& folder, std::string_view name,
                       std::span<const float> values);
 
-/// Writes the density and the speeds as the files rho, vp and vs.
-void write_point_model(const std::filesystem::path& folder, const Mesh& mesh, int order);
+/// What a file is read for, and must hold.
+struct PointFileUse {
+  std::string_view reader;  ///< As in "MODEL = gll".
+  std::size_t values_each;
+  std::size_t count;
+  std::string_view items;  ///< As in "elements".
+};
 
-/// Replaces the density and the speeds with those in such files (MODEL = gll). Media and Q stay.
-void read_point_model(const std::filesystem::path& folder, Mesh& mesh, int order);
+/// Reads proc000000_NAME.bin. Throws if it is missing, of another size, or has a value that is not finite.
+std::vector<float> read_point_file(const std::filesystem::path& folder, std::string_view name,
+                                   const PointFileUse& use);
+
+bool holds_point_model(const std::filesystem::path& folder);
+
+/// Writes the density and the speeds as the files rho, vp and vs, over those of an earlier start. If the
+/// folder holds a model of the user's, this only fills in what is missing, and returns false.
+bool write_start_model(const std::filesystem::path& folder, const Mesh& mesh, int order);
+/// Whether the folder holds such files, just as they were written.
+bool holds_start_model(const std::filesystem::path& folder);
+
+/// Replaces the density and the speeds with those in such files (MODEL = gll), and `with_q` each Q that has a
+/// file too. The media stay.
+void read_point_model(const std::filesystem::path& folder, Mesh& mesh, int order, bool with_q);
 
 }  // namespace sennit::sem

@@ -106,14 +106,20 @@ void read_faces(const fs::path& path, const Mesh& mesh, std::vector<Face>& faces
   file.finish(last_row);
 }
 
+/// The file has had several names.
+fs::path top_file(const fs::path& folder) {
+  constexpr std::array names{"free_or_absorbing_surface_file_zmax", "free_surface_file",
+                             "absorbing_surface_file_zmax", "absorbing_surface_file_top"};
+  for (const char* name : names)
+    if (TextFile::exists(folder / name)) return folder / name;
+  return folder / names.front();
+}
+
 void read_boundaries(const fs::path& folder, Mesh& mesh, const Warn& warn) {
   for (const std::string side : {"xmin", "xmax", "ymin", "ymax"})
     read_faces(folder / ("absorbing_surface_file_" + side), mesh, mesh.side_faces, warn);
   read_faces(folder / "absorbing_surface_file_bottom", mesh, mesh.bottom_faces, warn);
-  const fs::path top = folder / "free_or_absorbing_surface_file_zmax";
-  const fs::path older_top = folder / "free_surface_file";
-  read_faces(!TextFile::exists(top) && TextFile::exists(older_top) ? older_top : top, mesh, mesh.top_faces,
-             warn);
+  read_faces(top_file(folder), mesh, mesh.top_faces, warn);
   drop_repeated_faces(mesh);
 }
 
@@ -122,6 +128,7 @@ void read_boundaries(const fs::path& folder, Mesh& mesh, const Warn& warn) {
 Mesh read_external_mesh(const fs::path& folder, const MeshContext& context) {
   Mesh mesh;
   mesh.origin = "the external mesh in " + folder.lexically_normal().string();
+  mesh.is_imported = true;
   read_nodes(folder / "nodes_coords_file", mesh);
   read_elements(folder / "mesh_file", mesh);
   read_materials(folder, mesh, context);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <unordered_map>
 
 #include "sem/mesh/import.hpp"
 #include "sem/mesh/material_table.hpp"
 #include "sem/mesh/mesh_files.hpp"
+#include "sem/mesh/outer_faces.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -41,32 +41,6 @@ Boundary boundary_named(std::string_view name) {
   return is_side ? &Mesh::side_faces : nullptr;
 }
 
-/// The faces that belong to one element only, in the order of the elements.
-std::vector<Face> outer_faces(const Mesh& mesh) {
-  std::vector<bool> shared(6 * mesh.element_count());
-  for (const auto& pair : shared_faces(mesh))
-    for (const Face face : pair) shared[6 * face.element + face.side] = true;
-  std::vector<Face> faces;
-  for (std::int32_t i = 0; i < std::ssize(shared); ++i)
-    if (!shared[i]) faces.push_back({i / 6, i % 6});
-  return faces;
-}
-
-/// A face within about 6 degrees of the vertical is a side; the others look up or down.
-Boundary boundary_by_direction(const Mesh& mesh, Face face) {
-  const auto corners = mesh.corners_of(face);
-  auto diagonal = [&](int from, int to, int axis) {
-    return mesh.nodes[corners[to]][axis % 3] - mesh.nodes[corners[from]][axis % 3];
-  };
-  Point normal{};
-  for (int a = 0; a < 3; ++a)
-    normal[a] = diagonal(0, 3, a + 1) * diagonal(1, 2, a + 2) - diagonal(0, 3, a + 2) * diagonal(1, 2, a + 1);
-  if (std::abs(normal[2]) < 0.1 * std::hypot(normal[0], normal[1], normal[2])) return &Mesh::side_faces;
-  // The axes in a face are x and z where the face is normal to y, which makes that pair left-handed.
-  const bool outward = face.is_high() == (face.axis() != 1);
-  return (normal[2] > 0) == outward ? &Mesh::top_faces : &Mesh::bottom_faces;
-}
-
 class GmshReader {
 public:
   GmshReader(const std::filesystem::path& path, const MeshContext& context)
@@ -83,7 +57,13 @@ public:
     if (mesh_.element_count() == 0)
       file_.fail("no hexahedra; mesh in 3-D with recombination, and put the volumes in physical groups");
     mesh_.materials = table_.materials();
-    assign_boundaries();
+    mesh_.is_imported = true;
+    const std::vector<std::int32_t> renumbered = weld_nodes(mesh_);
+    if (named_faces_.empty()) {
+      mesh_.doubtful_boundary = find_boundaries_by_direction(mesh_);
+    } else {
+      assign_named_boundaries(renumbered);
+    }
     mesh_.origin = fmt::format("the Gmsh mesh {}, with boundaries found by {}", file_.name(),
                                named_faces_.empty() ? "direction" : "name");
     return std::move(mesh_);
@@ -218,17 +198,15 @@ private:
     return found->second;
   }
 
-  void assign_boundaries() {
-    const std::vector<std::int32_t> renumbered = weld_nodes(mesh_);
+  void assign_named_boundaries(std::span<const std::int32_t> renumbered) {
     std::map<FaceKey, Boundary> named;
     for (auto [corners, boundary] : named_faces_) {
       for (std::int32_t& node : corners) node = renumbered[node];
       named[face_key(corners)] = boundary;
     }
     for (const Face face : outer_faces(mesh_)) {
-      const Boundary boundary =
-          named_faces_.empty() ? boundary_by_direction(mesh_, face) : named[face_key(mesh_.corners_of(face))];
-      if (boundary) (mesh_.*boundary).push_back(face);
+      if (const Boundary boundary = named[face_key(mesh_.corners_of(face))])
+        (mesh_.*boundary).push_back(face);
     }
   }
 

@@ -6,6 +6,9 @@
 
 namespace sennit::sem {
 
+/// A gridded input may leave this share of what it is to fill to the values at its edge.
+constexpr double largest_overhang = 0.25;
+
 /// Two or more evenly spaced points along one axis of a gridded input.
 struct GridAxis {
   double origin = 0;
@@ -27,8 +30,15 @@ struct GridAxis {
     return {cell, index - static_cast<double>(cell)};
   }
 
-  bool is_near(double coordinate, std::size_t index) const {
-    return std::abs((coordinate - origin) / spacing - static_cast<double>(index)) < 0.5;
+  double at(std::size_t index) const { return origin + spacing * static_cast<double>(index); }
+  double low() const { return std::min(origin, at(count - 1)); }
+  double high() const { return std::max(origin, at(count - 1)); }
+  bool holds(double coordinate) const { return coordinate >= low() && coordinate <= high(); }
+  bool is_end(std::size_t index) const { return index == 0 || index == count - 1; }
+
+  /// Whether a coordinate that was written with six digits is within `cells` of a point.
+  bool is_near(double coordinate, std::size_t index, double cells) const {
+    return std::abs(coordinate - at(index)) <= cells * std::abs(spacing) + 1e-5 * std::abs(coordinate);
   }
 };
 

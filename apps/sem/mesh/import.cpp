@@ -2,7 +2,58 @@
 
 #include <algorithm>
 
+#include "sem/mesh/disjoint_sets.hpp"
+
 namespace sennit::sem {
+namespace {
+
+/// How far each node may be from a copy of itself, or -1 if no element has it. That is the seventh digit of
+/// its coordinates, but from 1e-5 to 1e-3 of the shortest edge of its elements.
+std::vector<double> weld_tolerances(const Mesh& mesh) {
+  std::vector<double> tolerances(mesh.nodes.size(), HUGE_VAL);
+  for (std::size_t element = 0; element < mesh.element_count(); ++element) {
+    double least_square = HUGE_VAL;
+    for (int corner = 0; corner < 8; ++corner) {
+      for (const int step : {1, 2, 4}) {
+        if ((corner & step) != 0) continue;
+        const Point edge =
+            mesh.nodes[mesh.corner(element, corner + step)] - mesh.nodes[mesh.corner(element, corner)];
+        least_square = std::min(least_square, dot(edge, edge));
+      }
+    }
+    for (const std::int32_t node : mesh.nodes_of(element))
+      tolerances[node] = std::min(tolerances[node], least_square);
+  }
+  for (std::size_t node = 0; node < tolerances.size(); ++node) {
+    const double edge = std::sqrt(tolerances[node]);
+    tolerances[node] =
+        edge == HUGE_VAL ? -1 : std::clamp(1e-6 * length(mesh.nodes[node]), 1e-5 * edge, 1e-3 * edge);
+  }
+  return tolerances;
+}
+
+/// Sweeps a plane through the nodes, at a slant that no mesh is aligned with.
+DisjointSets coincident_nodes(const Mesh& mesh, std::span<const double> tolerances) {
+  constexpr Point slant{0.75487767, 0.56984029, 0.32471796};
+  std::vector<std::pair<double, std::int32_t>> swept;
+  for (std::size_t node = 0; node < mesh.nodes.size(); ++node)
+    if (tolerances[node] >= 0) swept.emplace_back(dot(slant, mesh.nodes[node]), node);
+  std::sort(swept.begin(), swept.end());
+
+  DisjointSets sets(mesh.nodes.size());
+  for (auto first = swept.begin(); first != swept.end(); ++first) {
+    const auto [level, node] = *first;
+    for (auto next = first + 1; next != swept.end() && next->first - level <= tolerances[node]; ++next) {
+      const std::int32_t other = next->second;
+      const double distance = length(mesh.nodes[other] - mesh.nodes[node]);
+      if (distance <= std::min(tolerances[node], tolerances[other])) sets.join(node, other);
+      if (distance == 0) break;  // The copy goes on from here.
+    }
+  }
+  return sets;
+}
+
+}  // namespace
 
 FaceKey face_key(FaceKey corners) {
   std::sort(corners.begin(), corners.end());
@@ -23,29 +74,16 @@ std::vector<std::array<Face, 2>> shared_faces(const Mesh& mesh) {
 }
 
 std::vector<std::int32_t> weld_nodes(Mesh& mesh) {
-  std::vector<bool> used(mesh.nodes.size());
-  for (const std::int32_t node : mesh.connectivity) used[node] = true;
-
-  std::vector<std::pair<Point, std::int32_t>> by_position;
-  for (std::size_t node = 0; node < used.size(); ++node)
-    if (used[node]) by_position.emplace_back(mesh.nodes[node], node);
-  std::sort(by_position.begin(), by_position.end());
-
-  // First each node names the earliest one at its position; then the earliest are numbered in their old
-  // order.
+  const std::vector<double> tolerances = weld_tolerances(mesh);
+  DisjointSets copies = coincident_nodes(mesh, tolerances);
   std::vector<std::int32_t> renumbered(mesh.nodes.size(), -1);
-  for (std::size_t i = 0; i < by_position.size(); ++i) {
-    const bool repeats = i > 0 && by_position[i].first == by_position[i - 1].first;
-    renumbered[by_position[i].second] =
-        repeats ? renumbered[by_position[i - 1].second] : by_position[i].second;
-  }
   std::int32_t kept = 0;
   for (std::int32_t node = 0; node < std::ssize(renumbered); ++node) {
-    if (renumbered[node] == node) {
+    if (const std::int32_t first = copies.first_of(node); first != node) {
+      renumbered[node] = renumbered[first];
+    } else if (tolerances[node] >= 0) {
       mesh.nodes[kept] = mesh.nodes[node];
       renumbered[node] = kept++;
-    } else if (used[node]) {
-      renumbered[node] = renumbered[renumbered[node]];
     }
   }
   mesh.nodes.resize(kept);

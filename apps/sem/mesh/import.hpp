@@ -17,8 +17,9 @@ FaceKey face_key(FaceKey corners);
 /// Each pair of faces that two elements share.
 std::vector<std::array<Face, 2>> shared_faces(const Mesh& mesh);
 
-/// Merges nodes at the same position and drops those of no element. SPECFEM3D joins elements by position, so
-/// its meshes may repeat nodes between blocks. Returns the new index of each old node, or -1.
+/// Merges nodes that only rounding parts, into the first of them, and drops those of no element. SPECFEM3D
+/// joins elements by position, so its meshes may repeat nodes between blocks. Returns the new index of each
+/// old node, or -1.
 std::vector<std::int32_t> weld_nodes(Mesh& mesh);
 
 /// Removes repeated faces, which would absorb twice, and keeps the order of the rest.

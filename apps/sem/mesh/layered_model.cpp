@@ -29,7 +29,11 @@ void read_box(const Parameters& file, LayeredModel& model) {
   model.cells[1] = static_cast<int>(file["NEX_ETA"].integer(1, element_limit));
 }
 
-void read_heights(const fs::path& path, Layer& layer, const Warn& warn) {
+bool is_level(const std::vector<double>& heights) {
+  return std::adjacent_find(heights.begin(), heights.end(), std::not_equal_to()) == heights.end();
+}
+
+void read_heights(const fs::path& path, Layer& layer) {
   TextFile file(path);
   layer.name = file.name();
   const std::string last = fmt::format("the last of {} x {} heights", layer.east.count, layer.north.count);
@@ -38,10 +42,42 @@ void read_heights(const fs::path& path, Layer& layer, const Warn& warn) {
     layer.heights.push_back(row.real("the height"));
     row.finish("the height; there must be one on each line");
   }
-  if (const auto extra = file.next()) warn(fmt::format("{}: ignored what follows {}", extra->where(), last));
+  // More heights than the grid has mean that its rows have another length, unless all is level.
+  while (auto extra = file.next()) {
+    if (is_level(layer.heights) && extra->real("the height") == layer.heights.front()) continue;
+    extra->fail(
+        fmt::format("there is more after {}; correct the numbers of points in the interfaces file", last));
+  }
 }
 
-Layer read_interface(TextFile& list, const Parameters& file, const fs::path& folder, const Warn& warn) {
+/// Beyond its grid an interface keeps the heights of the rim, which is right if that is level.
+void check_interface_coverage(const Layer& layer, const LayeredModel& model) {
+  constexpr int samples = 32;
+  int missed = 0;
+  for (int j = 0; j < samples; ++j) {
+    for (int i = 0; i < samples; ++i) {
+      const auto [x, y] =
+          layer.projection.from_metres(std::lerp(model.low[0], model.high[0], (i + 0.5) / samples),
+                                       std::lerp(model.low[1], model.high[1], (j + 0.5) / samples));
+      missed += layer.east.holds(x) && layer.north.holds(y) ? 0 : 1;
+    }
+  }
+  const double share = static_cast<double>(missed) / (samples * samples);
+  std::vector<double> rim;
+  for (std::size_t i = 0; i < layer.heights.size(); ++i) {
+    if (layer.east.is_end(i % layer.east.count) || layer.north.is_end(i / layer.east.count))
+      rim.push_back(layer.heights[i]);
+  }
+  if (share <= largest_overhang || is_level(share < 1 ? rim : layer.heights)) return;
+  throw std::runtime_error(
+      fmt::format("{}: the grid of this interface misses {:.0f}% of the mesh: it spans {:.8g} to {:.8g} east "
+                  "and {:.8g} to {:.8g} "
+                  "north, in {}; correct its origin and spacing in the interfaces file, or extend it",
+                  layer.name, 100 * share, layer.east.low(), layer.east.high(), layer.north.low(),
+                  layer.north.high(), layer.projection.is_geographic() ? "degrees" : "metres"));
+}
+
+Layer read_interface(TextFile& list, const Parameters& file, const fs::path& folder) {
   Line grid = list.expect("the grid of an interface");
   Layer layer;
   if (!grid.logical("the interface's SUPPRESS_UTM_PROJECTION"))
@@ -52,16 +88,19 @@ Layer read_interface(TextFile& list, const Parameters& file, const fs::path& fol
     axis->spacing = grid.real("the spacing of the grid");
     if (axis->spacing == 0) grid.fail("the spacing of the grid must not be zero");
   }
-  read_heights(folder / list.expect("the name of an interface's file").word("the name"), layer, warn);
+  read_heights(folder / list.expect("the name of an interface's file").word("the name"), layer);
   return layer;
 }
 
-void read_layers(const Parameters& file, const fs::path& folder, LayeredModel& model, const Warn& warn) {
+void read_layers(const Parameters& file, const fs::path& folder, LayeredModel& model) {
   constexpr int layer_limit = 10'000;
   TextFile list(folder / file["INTERFACES_FILE"].word());
   model.layers.resize(
       list.expect("the number of interfaces").integer("the number of interfaces", 1, layer_limit));
-  for (Layer& layer : model.layers) layer = read_interface(list, file, folder, warn);
+  for (Layer& layer : model.layers) {
+    layer = read_interface(list, file, folder);
+    check_interface_coverage(layer, model);
+  }
   double total = 0;
   for (Layer& layer : model.layers) {
     constexpr std::string_view what = "the number of cells in a layer";
@@ -167,7 +206,7 @@ LayeredModel read_layered_model(const fs::path& folder, const MeshContext& conte
   LayeredModel model;
   model.name = file.file_name();
   read_box(file, model);
-  read_layers(file, folder, model, context.warn);
+  read_layers(file, folder, model);
   read_doublings(file, model);
   read_regions(file, model, context);
   refuse_cavities(file, folder);

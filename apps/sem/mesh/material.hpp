@@ -1,13 +1,13 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <string>
+
+#include "sem/mesh/point.hpp"
 
 namespace sennit::sem {
-
-/// Metres east, north and up.
-using Point = std::array<double, 3>;
 
 enum class Medium : std::uint8_t { fluid, solid };
 
@@ -23,12 +23,19 @@ struct Properties {
   double q_mu = elastic_q;
 };
 
+/// Where a file gives values.
+struct Coverage {
+  std::string file;
+  Bounds bounds;
+};
+
 struct Material {
   Medium medium = Medium::solid;
   Properties constant{};
   /// Set, in place of `constant`, if the material varies inside elements. May be called from many threads.
   std::function<Properties(const Point&)> model{};
   std::uint64_t model_hash = 0;  ///< Of what defines `model`, so that a checkpoint can tell that it changed.
+  std::shared_ptr<const Coverage> coverage{};  ///< Of a `model` on a grid.
 
   bool varies() const { return static_cast<bool>(model); }
   Properties at(const Point& point) const { return varies() ? model(point) : constant; }

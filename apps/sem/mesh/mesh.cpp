@@ -8,6 +8,15 @@
 namespace sennit::sem {
 namespace {
 
+constexpr Bounds empty_bounds{{HUGE_VAL, HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL}};
+
+void stretch(Bounds& bounds, const Point& point) {
+  for (int axis = 0; axis < 3; ++axis) {
+    bounds.low[axis] = std::min(bounds.low[axis], point[axis]);
+    bounds.high[axis] = std::max(bounds.high[axis], point[axis]);
+  }
+}
+
 /// Calls `visit` with every index triple below `counts`, the first index fastest.
 template <class Visit>
 void for_each_index(std::array<int, 3> counts, Visit visit) {
@@ -35,14 +44,15 @@ std::array<std::int32_t, 4> Mesh::corners_of(Face face) const {
 }
 
 Bounds bounds_of(const Mesh& mesh) {
-  Bounds bounds{{HUGE_VAL, HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL}};
-  for (const Point& node : mesh.nodes) {
-    for (int axis = 0; axis < 3; ++axis) {
-      bounds.low[axis] = std::min(bounds.low[axis], node[axis]);
-      bounds.high[axis] = std::max(bounds.high[axis], node[axis]);
-    }
-  }
+  Bounds bounds = empty_bounds;
+  for (const Point& node : mesh.nodes) stretch(bounds, node);
   return bounds;
+}
+
+Bounds box_around(const Mesh& mesh, std::span<const std::int32_t> nodes) {
+  Bounds box = empty_bounds;
+  for (const std::int32_t node : nodes) stretch(box, mesh.nodes[node]);
+  return box;
 }
 
 Mesh part_of(const Mesh& mesh, std::span<const std::int32_t> elements) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,7 +33,10 @@ struct Mesh {
   std::vector<Face> side_faces;  ///< The four sides of the model together.
   std::vector<Face> bottom_faces;
   std::vector<Face> top_faces;
-  std::string origin;  ///< Where the mesh came from, in words for the user.
+  /// If those lists were found by direction, a place where that could not tell a side from the ground.
+  std::optional<Point> doubtful_boundary;
+  std::string origin;        ///< Where the mesh came from, in words for the user.
+  bool is_imported = false;  ///< Another program made it, so it has yet to be checked for cracks.
 
   std::size_t element_count() const { return element_material.size(); }
   std::size_t nodes_per_element() const { return nodes_per_edge == 2 ? 8 : 27; }
@@ -57,12 +61,9 @@ struct Mesh {
   }
 };
 
-struct Bounds {
-  Point low{};
-  Point high{};
-};
-
 Bounds bounds_of(const Mesh& mesh);
+/// The smallest box around `nodes` of the mesh.
+Bounds box_around(const Mesh& mesh, std::span<const std::int32_t> nodes);
 
 /// Some elements, with only the nodes and materials that they use, and no lists of faces.
 Mesh part_of(const Mesh& mesh, std::span<const std::int32_t> elements);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "sem/mesh/tomography.hpp"
 #include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
@@ -20,6 +21,18 @@ std::vector<fs::path> gmsh_files(const fs::path& path) {
   return files;
 }
 
+Mesh read_any_mesh(const fs::path& path, const MeshContext& context) {
+  const std::vector<fs::path> gmsh = gmsh_files(path);
+  if (gmsh.empty() && TextFile::exists(path / "Mesh_Par_file") && !TextFile::exists(path / "mesh_file"))
+    return build_layered_mesh(path, context);
+  if (gmsh.empty() || TextFile::exists(path / "mesh_file")) return read_external_mesh(path, context);
+  if (gmsh.size() > 1) {
+    throw std::runtime_error(
+        fmt::format("'{}' holds {} Gmsh files; choose one with --mesh FILE", path.string(), gmsh.size()));
+  }
+  return read_gmsh_mesh(gmsh[0], context);
+}
+
 }  // namespace
 
 bool holds_mesh(const fs::path& path) {
@@ -33,15 +46,9 @@ Mesh read_mesh(const fs::path& path, const MeshContext& context) {
         "no mesh at '{}': expected a Gmsh file, or a folder with a mesh_file, a .msh file or a Mesh_Par_file",
         path.string()));
   }
-  const std::vector<fs::path> gmsh = gmsh_files(path);
-  if (gmsh.empty() && TextFile::exists(path / "Mesh_Par_file") && !TextFile::exists(path / "mesh_file"))
-    return build_layered_mesh(path, context);
-  if (gmsh.empty() || TextFile::exists(path / "mesh_file")) return read_external_mesh(path, context);
-  if (gmsh.size() > 1) {
-    throw std::runtime_error(
-        fmt::format("'{}' holds {} Gmsh files; choose one with --mesh FILE", path.string(), gmsh.size()));
-  }
-  return read_gmsh_mesh(gmsh[0], context);
+  Mesh mesh = read_any_mesh(path, context);
+  check_coverage(mesh);
+  return mesh;
 }
 
 }  // namespace sennit::sem

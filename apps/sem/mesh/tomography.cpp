@@ -19,6 +19,9 @@ enum Column : std::uint8_t { vp_column, vs_column, density_column, qp_column, qs
 constexpr int limited_columns = qp_column;
 constexpr std::array<const char*, column_count> column_names{"vp", "vs", "the density", "Qp", "Qs"};
 
+/// How far a position may be from where the header puts it, in cells.
+constexpr double cell_tolerance = 0.1;
+
 struct Sample {
   float z = 0;
   std::array<float, column_count> values{};  ///< A Q of zero means no attenuation.
@@ -75,6 +78,9 @@ Properties properties_at(const ModelGrid& grid, const Point& point) {
 void read_header(TextFile& file, ModelGrid& grid) {
   Line line = file.expect("the corners of the grid");
   for (GridAxis& axis : grid.axes) axis.origin = line.real("the origin of the grid");
+  const Point end{line.real("the far corner of the grid"), line.real("the far corner of the grid"),
+                  line.real("the far corner of the grid")};
+  const Line corners = line;
   line = file.expect("the spacing of the grid");
   for (GridAxis& axis : grid.axes) {
     axis.spacing = line.real("the spacing of the grid");
@@ -89,6 +95,18 @@ void read_header(TextFile& file, ModelGrid& grid) {
   if (total > static_cast<double>(file.text().size()))
     line.fail(
         fmt::format("the grid has {:.0f} points, but the file only {} bytes", total, file.text().size()));
+  for (int a = 0; a < 3; ++a) {
+    // Some writers put the far corner at the end of one more cell.
+    const GridAxis& axis = grid.axes[a];
+    if (axis.is_near(end[a], axis.count - 1, cell_tolerance) ||
+        axis.is_near(end[a], axis.count, cell_tolerance))
+      continue;
+    corners.fail(
+        fmt::format("the header contradicts itself: {} ends at {:.8g}, but {} points from {:.8g} with a "
+                    "spacing of {:.8g} end at "
+                    "{:.8g}; all are in metres",
+                    "xyz"[a], end[a], axis.count, axis.origin, axis.spacing, axis.at(axis.count - 1)));
+  }
   grid.samples.resize(static_cast<std::size_t>(total));
 
   line = file.expect("the limits of vp, vs and the density");
@@ -118,30 +136,76 @@ void check_sample(const ModelGrid& grid, const Sample& sample, Medium medium, co
                          limited(vs_column)));
 }
 
-void read_samples(TextFile& file, ModelGrid& grid, Medium medium, const Warn& warn) {
+/// Reads x, y and z, which must be those of point `index` of the grid, and returns z.
+double read_grid_position(Line& row, const ModelGrid& grid, std::size_t index) {
+  double coordinate = 0;
+  for (int a = 0; a < 3; ++a) {
+    const GridAxis& axis = grid.axes[a];
+    const std::string_view name = std::string_view("xyz").substr(a, 1);
+    coordinate = row.real(name);
+    if (!axis.is_near(coordinate, index % axis.count, cell_tolerance)) {
+      row.fail(
+          fmt::format("this row contradicts the header: its {} is {:.8g}, but an origin of {:.8g} and a "
+                      "spacing of {:.8g} give "
+                      "{:.8g}; rows go with x fastest, then y, then z, in metres",
+                      name, coordinate, axis.origin, axis.spacing, axis.at(index % axis.count)));
+    }
+    index /= axis.count;
+  }
+  return coordinate;
+}
+
+void read_samples(TextFile& file, ModelGrid& grid, Medium medium) {
   const std::string rows =
       fmt::format("the last of the {} rows that the header promises", grid.samples.size());
-  const GridAxis& east = grid.axes[0];
-  const GridAxis& north = grid.axes[1];
-  bool in_order = true;
   for (std::size_t index = 0; index < grid.samples.size(); ++index) {
     Line row = file.expect(rows);
     if (index == 0) grid.has_q = has_q_columns(row);
-    const double x = row.real("x");
-    const double y = row.real("y");
-    if (in_order &&
-        !(east.is_near(x, index % east.count) && north.is_near(y, index / east.count % north.count))) {
-      warn(row.where() +
-           ": x and y are not those of the header's grid; rows are taken with x fastest, then y");
-      in_order = false;
-    }
     Sample& sample = grid.samples[index];
-    sample.z = static_cast<float>(row.real("z"));
+    sample.z = static_cast<float>(read_grid_position(row, grid, index));
     for (int c = 0; c < (grid.has_q ? column_count : limited_columns); ++c)
       sample.values[c] = static_cast<float>(row.real(column_names[c]));
+    row.finish("as many columns as the first row has");
     check_sample(grid, sample, medium, row);
   }
   file.finish(rows);
+}
+
+/// The limits are there to trim a model, not to replace it.
+void check_limits(const TextFile& file, const ModelGrid& grid, const Warn& warn) {
+  constexpr double rounding = 1e-3;
+  constexpr double largest_mean_change = 0.1;
+  for (int c = 0; c < limited_columns; ++c) {
+    std::size_t trimmed = 0;
+    double change = 0;
+    double total = 0;
+    for (const Sample& sample : grid.samples) {
+      const double value = sample.values[c];
+      const double cut = std::abs(std::clamp(value, grid.least[c], grid.most[c]) - value);
+      trimmed += cut > rounding * std::abs(value) ? 1 : 0;
+      change += cut;
+      total += std::abs(value);
+    }
+    if (trimmed == 0) continue;
+    const std::string finding =
+        fmt::format("in {} of {} rows, {} is outside the header's limits of {:g} to {:g}", trimmed,
+                    grid.samples.size(), column_names[c], grid.least[c], grid.most[c]);
+    if (trimmed == grid.samples.size() || change > largest_mean_change * total)
+      file.fail(fmt::format("the rows contradict the header: {}; correct the limits, or the units", finding));
+    warn(fmt::format("{}: {}, and is kept within them", file.name(), finding));
+  }
+}
+
+double shared_volume(const Bounds& a, const Bounds& b) {
+  double volume = 1;
+  for (int axis = 0; axis < 3; ++axis)
+    volume *= std::max(0.0, std::min(a.high[axis], b.high[axis]) - std::max(a.low[axis], b.low[axis]));
+  return volume;
+}
+
+std::string extent_text(const Bounds& box) {
+  return fmt::format("x = {:.8g} to {:.8g}, y = {:.8g} to {:.8g}, z = {:.8g} to {:.8g}", box.low[0],
+                     box.high[0], box.low[1], box.high[1], box.low[2], box.high[2]);
 }
 
 }  // namespace
@@ -153,10 +217,36 @@ Material read_tomography(const std::filesystem::path& path, Medium medium, const
     file.fail("the 'lon / lat / depth' coordinate format is not supported; give x, y and z in metres");
   auto grid = std::make_shared<ModelGrid>();
   read_header(file, *grid);
-  read_samples(file, *grid, medium, warn);
+  read_samples(file, *grid, medium);
+  check_limits(file, *grid, warn);
+  const auto& [x, y, z] = grid->axes;
   return {.medium = medium,
           .model = [grid](const Point& point) { return properties_at(*grid, point); },
-          .model_hash = std::hash<std::string_view>()(file.text())};
+          .model_hash = std::hash<std::string_view>()(file.text()),
+          .coverage = std::make_shared<Coverage>(
+              Coverage{file.name(), {{x.low(), y.low(), z.low()}, {x.high(), y.high(), z.high()}}})};
+}
+
+void check_coverage(const Mesh& mesh) {
+  std::vector<double> volumes(mesh.materials.size());
+  std::vector<double> covered(mesh.materials.size());
+  for (std::size_t element = 0; element < mesh.element_count(); ++element) {
+    const auto& coverage = mesh.material_of(element).coverage;
+    if (!coverage) continue;
+    const Bounds box = box_around(mesh, mesh.nodes_of(element));
+    volumes[mesh.element_material[element]] += shared_volume(box, box);
+    covered[mesh.element_material[element]] += shared_volume(box, coverage->bounds);
+  }
+  for (std::size_t i = 0; i < volumes.size(); ++i) {
+    if (covered[i] >= (1 - largest_overhang) * volumes[i]) continue;
+    const Coverage& coverage = *mesh.materials[i].coverage;
+    throw std::runtime_error(
+        fmt::format("{}: the grid misses {:.0f}% of the material that it is to fill: it spans {}, and the "
+                    "mesh {}; extend it, "
+                    "or give it in metres with z up",
+                    coverage.file, 100 * (1 - covered[i] / volumes[i]), extent_text(coverage.bounds),
+                    extent_text(bounds_of(mesh))));
+  }
 }
 
 }  // namespace sennit::sem

@@ -2,13 +2,16 @@
 
 #include <filesystem>
 
-#include "sem/mesh/material.hpp"
+#include "sem/mesh/mesh.hpp"
 #include "sem/text/warn.hpp"
 
 namespace sennit::sem {
 
 /// The material that a SPECFEM3D tomography file describes: values on a grid, interpolated linearly and held
-/// constant beyond it.
+/// constant beyond it. Throws if the file contradicts itself.
 Material read_tomography(const std::filesystem::path& path, Medium medium, const Warn& warn);
+
+/// Throws if much of a material lies beyond the grid of its file.
+void check_coverage(const Mesh& mesh);
 
 }  // namespace sennit::sem

@@ -1,5 +1,5 @@
 add_library(sennit_sem_solver STATIC
-  adjoint.cpp assembly.cpp attenuation.cpp benchmark.cpp blow_up_watch.cpp box_tree.cpp coupling.cpp domain.cpp flux.cpp force_kernel.cpp frame_rate.cpp gain.cpp grid.cpp halo.cpp imager.cpp locator.cpp
+  adjoint.cpp assembly.cpp attenuation.cpp benchmark.cpp blow_up_watch.cpp box_tree.cpp conformity.cpp coupling.cpp domain.cpp flux.cpp force_kernel.cpp frame_rate.cpp gain.cpp grid.cpp halo.cpp imager.cpp locator.cpp
   numbering.cpp parallel.cpp physics.cpp placement.cpp recorder.cpp replay.cpp run.cpp schedule.cpp shape.cpp snapshot.cpp solver.cpp stability.cpp
   survey.cpp time_functions.cpp topology.cpp tuning.cpp)
 target_link_libraries(sennit_sem_solver PUBLIC sennit_sem_case Sennit::sennit PRIVATE OpenMP::OpenMP_CXX)

@@ -70,12 +70,6 @@ void bisect(std::span<Entry> entries, std::size_t grain) {
 
 }  // namespace
 
-Bounds box_around(const Mesh& mesh, std::span<const std::int32_t> nodes) {
-  Bounds box = no_box;
-  for (const std::int32_t node : nodes) include(box, {mesh.nodes[node], mesh.nodes[node]});
-  return box;
-}
-
 std::vector<std::int32_t> space_filling_order(std::span<const Bounds> boxes, std::size_t grain) {
   std::vector<Entry> entries;
   entries.reserve(boxes.size());

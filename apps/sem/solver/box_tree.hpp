@@ -9,9 +9,6 @@
 
 namespace sennit::sem {
 
-/// The smallest box around `nodes` of the mesh.
-Bounds box_around(const Mesh& mesh, std::span<const std::int32_t> nodes);
-
 /// Orders boxes along a space-filling curve, by halving them again and again across their widest direction.
 /// Cuts fall at multiples of `grain` times the largest possible power of two, so that every aligned run of
 /// such a length is compact. Unlike a Morton curve, this follows graded and stretched meshes.

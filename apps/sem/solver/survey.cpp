@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <stdexcept>
 
 #include "sem/solver/attenuation.hpp"
+#include "sem/solver/conformity.hpp"
 #include "sem/solver/parallel.hpp"
 #include "sem/solver/placement.hpp"
 #include "sem/solver/shape.hpp"
@@ -19,27 +19,34 @@ constexpr int lowest_order = 2;
 constexpr int highest_order = 8;
 constexpr double points_per_wavelength = 5;
 
-/// The speed of the slowest wave. Throws if no material can have these properties.
-double slowest_speed(const Properties& p, bool is_solid, const Point& position, std::size_t element) {
+/// Throws if no material can have these properties.
+void check_properties(const Properties& p, bool is_solid, const Point& position, std::size_t element) {
   const bool is_stiff = !is_solid || (p.vs > 0 && 3 * p.vp * p.vp > 4 * p.vs * p.vs);
-  if (p.density > 0 && p.vp > 0 && is_stiff && std::isfinite(p.density * p.vp)) return is_solid ? p.vs : p.vp;
+  if (p.density > 0 && p.vp > 0 && is_stiff && std::isfinite(p.density * p.vp)) return;
   throw std::runtime_error(fmt::format("element {} has density {}, vp {} and vs {} at {}; {}", element + 1,
                                        p.density, p.vp, p.vs, to_text(position),
                                        is_solid ? "a solid needs all three above zero, and vp above 1.155 vs"
                                                 : "a fluid needs its density and vp above zero"));
 }
 
+/// What is known of some elements.
 struct ElementFacts {
-  double crossing_time = 0;  ///< Of the slowest wave, along the longest edge.
-  bool bulk_attenuation = false;
+  double crossing_time = 0;  ///< The longest: of an element's slowest wave, along its longest edge.
+  ModelRanges model{};
+
+  void add(const ElementFacts& other) {
+    crossing_time = std::max(crossing_time, other.crossing_time);
+    for (const auto range : {&ModelRanges::density, &ModelRanges::vp, &ModelRanges::vs, &ModelRanges::q_kappa,
+                             &ModelRanges::q_mu})
+      (model.*range).add(other.model.*range);
+  }
 };
 
 /// Throws if the element is unusable.
 ElementFacts examine(const Mesh& mesh, std::size_t element, const GllBasis& basis) {
   const Material& material = mesh.material_of(element);
   const bool is_solid = material.medium == Medium::solid;
-  ElementFacts facts;
-  double slowest = std::numeric_limits<double>::infinity();
+  ModelRanges model;
   Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double) {
     if (!(frame.jacobian() > 0)) {
       throw std::runtime_error(
@@ -49,11 +56,40 @@ ElementFacts examine(const Mesh& mesh, std::size_t element, const GllBasis& basi
     }
     if (point > 0 && !material.varies()) return;
     const Properties properties = material.at(frame.position);
-    slowest = std::min(slowest, slowest_speed(properties, is_solid, frame.position, element));
-    if (is_solid && effective_q(properties.q_kappa) < highest_q) facts.bulk_attenuation = true;
+    check_properties(properties, is_solid, frame.position, element);
+    model.density.add(properties.density);
+    model.vp.add(properties.vp);
+    if (!is_solid) return;
+    model.vs.add(properties.vs);
+    model.q_kappa.add(effective_q(properties.q_kappa));
+    model.q_mu.add(effective_q(properties.q_mu));
   });
-  facts.crossing_time = longest_edge(mesh, element) / slowest;
-  return facts;
+  return {longest_edge(mesh, element) / (is_solid ? model.vs : model.vp).least, model};
+}
+
+ElementFacts examine_all(const Mesh& mesh, const GllBasis& basis) {
+  std::vector<ElementFacts> shares(256);
+  parallel_for(shares.size(), [&](std::size_t i) {
+    const auto start = [&](std::size_t share) { return mesh.element_count() * share / shares.size(); };
+    ElementFacts share;
+    for (std::size_t element = start(i); element < start(i + 1); ++element)
+      share.add(examine(mesh, element, basis));
+    shares[i] = share;
+  });
+  ElementFacts all;
+  for (const ElementFacts& share : shares) all.add(share);
+  return all;
+}
+
+/// A crack can make such a doubt too, and is the better thing to report.
+void check_boundaries_are_known(const Case& simulation) {
+  const std::optional<Point>& doubt = simulation.mesh.doubtful_boundary;
+  if (!doubt || !simulation.settings.stacey) return;
+  throw std::runtime_error(
+      fmt::format("the shape of the mesh does not tell whether its face at {} absorbs or is free; name the "
+                  "physical surfaces "
+                  "xmin, xmax, ymin, ymax (or sides), bottom and top",
+                  to_text(*doubt)));
 }
 
 Band attenuation_band(const AttenuationSettings& settings, double crossing_time) {
@@ -75,16 +111,27 @@ Band attenuation_band(const AttenuationSettings& settings, double crossing_time)
   return {settings.shortest_period, settings.longest_period};
 }
 
-/// The trick differentiates only some sources, and the pressure from any other comes out integrated twice.
-void check_pressure_trick(const Case& simulation, const Survey& survey, const Warn& warn) {
+/// The trick differentiates some sources twice, and spares the stations in fluids that. Any other pair of a
+/// source and a station would be two derivatives off. A sampled function is the user's to differentiate.
+void check_pressure_trick(const Case& simulation, const Survey& survey) {
+  const auto has_station_in = [&](Medium medium) {
+    return std::ranges::count(survey.stations, medium, &Placement::medium) > 0;
+  };
+  const bool in_fluid = has_station_in(Medium::fluid);
+  const bool in_solid = has_station_in(Medium::solid);
   for (std::size_t i = 0; i < simulation.sources.size(); ++i) {
     const Source& source = simulation.sources[i];
-    if (survey.sources[i].medium == Medium::fluid && source.time_function != TimeFunction::step) continue;
-    warn(
-        fmt::format("USE_TRICK_FOR_BETTER_PRESSURE suits Gaussian and Ricker sources in a fluid, which {} is "
-                    "not; its pressure in fluids comes out integrated twice over time",
+    const bool is_differentiated =
+        survey.sources[i].medium == Medium::fluid && source.time_function != TimeFunction::step;
+    const bool is_off = source.time_function == TimeFunction::sampled ? in_fluid && in_solid
+                        : is_differentiated                           ? in_solid
+                                                                      : in_fluid;
+    if (!is_off) continue;
+    throw std::runtime_error(
+        fmt::format("USE_TRICK_FOR_BETTER_PRESSURE suits Gaussian and Ricker sources in a fluid, with "
+                    "stations in a fluid; the "
+                    "pressure from {} would be two time derivatives off, so turn the key off",
                     source.label));
-    return;
   }
 }
 
@@ -98,22 +145,20 @@ Survey survey_case(const Case& simulation, int order, const Warn& warn, Locate l
   }
   if (mesh.element_count() == 0) throw std::runtime_error("the mesh has no elements");
 
-  const GllBasis basis(order);
-  std::vector<ElementFacts> facts(mesh.element_count());
-  parallel_for(facts.size(), [&](std::size_t element) { facts[element] = examine(mesh, element, basis); });
+  const ElementFacts facts = examine_all(mesh, GllBasis(order));
+  if (mesh.is_imported) check_conformity(mesh);
+  check_boundaries_are_known(simulation);
 
   const AttenuationSettings& attenuation = simulation.settings.attenuation;
-  Survey survey{.order = order};
-  double crossing_time = 0;
-  for (std::size_t element = 0; element < facts.size(); ++element) {
+  Survey survey{.order = order,
+                .shortest_period = points_per_wavelength / order * facts.crossing_time,
+                .bulk_attenuation = attenuation.enabled && facts.model.q_kappa.least < highest_q,
+                .model = facts.model};
+  for (std::size_t element = 0; element < mesh.element_count(); ++element)
     ++(mesh.material_of(element).medium == Medium::solid ? survey.solid_elements : survey.fluid_elements);
-    crossing_time = std::max(crossing_time, facts[element].crossing_time);
-    if (attenuation.enabled && facts[element].bulk_attenuation) survey.bulk_attenuation = true;
-  }
-  survey.shortest_period = points_per_wavelength / order * crossing_time;
-  if (attenuation.enabled) survey.attenuation_band = attenuation_band(attenuation, crossing_time);
+  if (attenuation.enabled) survey.attenuation_band = attenuation_band(attenuation, facts.crossing_time);
   place_sources_and_stations(simulation, locate, warn, survey);
-  if (simulation.settings.pressure_trick) check_pressure_trick(simulation, survey, warn);
+  if (simulation.settings.pressure_trick) check_pressure_trick(simulation, survey);
   survey.start_time = TimeFunctions(simulation, survey.sources).start_time();
   return survey;
 }

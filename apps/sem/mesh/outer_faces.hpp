@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "sem/mesh/mesh.hpp"
+
+namespace sennit::sem {
+
+/// The faces that belong to one element only, in the order of the elements.
+std::vector<Face> outer_faces(const Mesh& mesh);
+
+/// Fills the lists of top, bottom and side faces by the way that outer faces look. The walls of a cavity, a
+/// pit or a cliff go in none. If the shape leaves open where the model is cut off and where the ground ends,
+/// this returns a place where it does.
+std::optional<Point> find_boundaries_by_direction(Mesh& mesh);
+
+}  // namespace sennit::sem
