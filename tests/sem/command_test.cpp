@@ -18,8 +18,8 @@ TEST_CASE("init writes a case that info describes and run runs") {
   check_failure(sem_command({"init", folder}), {"already exists"});
 
   const Outcome info = succeed(sem_command({"info", folder, "--device", "serial"}));
-  for (const char* part :
-       {"480 (480 solid, 0 fluid)", "shortest period", "stable DT", "device memory", "source 1", "EX.S8"})
+  for (const char* part : {"480 (480 solid, 0 fluid)", "shortest period", "stable DT", "device memory",
+                           "691 kB for the seismograms", "source 1", "EX.S8"})
     CHECK(holds(info.output, part));
   // This station is on the edge of a sloping face; SPECFEM3D 4.1.1 puts it at this height.
   CHECK(holds(succeed(sem_command({"info", folder, "--device", "serial", "--locate", "specfem"})).output,

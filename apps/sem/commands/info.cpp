@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
-#include "sem/commands/prepared_case.hpp"
+#include "sem/commands/output_claim.hpp"
 #include "sem/commands/report.hpp"
+#include "sem/output/memory.hpp"
 #include "sem/solver/stability.hpp"
 
 namespace sennit::sem {
@@ -39,6 +40,7 @@ void print_limits(const PreparedCase& prepared) {
   const auto elements = static_cast<double>(prepared.simulation.mesh.element_count());
   print_fact("device memory",
              fmt::format("{:.1f} MB, or {:.2f} kB an element", bytes / 1e6, bytes / 1e3 / elements));
+  print_fact("host memory", format_bytes(seismogram_memory(prepared)) + " for the seismograms");
   const Bounds bounds = bounds_of(prepared.simulation.mesh);
   print_fact("extent",
              fmt::format("x {:.7g} to {:.7g}, y {:.7g} to {:.7g}, z {:.7g} to {:.7g} m", bounds.low[0],
