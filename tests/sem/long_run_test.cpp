@@ -54,14 +54,10 @@ TEST_CASE_FIXTURE(QuickRun, "a write that fails after some steps leaves a checkp
     CHECK((holds(list, "000075") && !holds(list, "000100") && holds(list, "000125")));
   }
   SUBCASE("of the seismograms") {
-    // A checkpoint at every step keeps the run going until it is paused.
-    Program program(quick("late", {"--checkpoint-every", "1"}));
-    REQUIRE(program.wait_for_error_text(" left"));
-    program.signal(SIGSTOP);
-    write("late/EX.S8.BXZ.semv/mine", "");
-    program.signal(SIGCONT);
-    CHECK(holds(program.wait().errors, "saved after step 300 of 300"));
-    std::filesystem::remove_all(out("late/EX.S8.BXZ.semv"));
+    std::filesystem::create_directory(out("late"));
+    std::filesystem::create_symlink("/dev/full", out("late/EX.S8.BXZ.semv"));
+    check_failure(quick("late"), {"EX.S8.BXZ.semv", "No space left", "saved after step 300 of 300"});
+    std::filesystem::remove(out("late/EX.S8.BXZ.semv"));
     CHECK_FALSE(holds(succeed(quick("late", {"--resume"})).output, "stepping"));
   }
   succeed(compare("late", "whole", "0"));
