@@ -53,9 +53,10 @@ TEST_CASE_FIXTURE(ExampleRun, "one step down the gradient lowers the misfit") {
     CHECK(std::filesystem::exists(out(kind + "/mesh.vtu")));
     // Only the sign is used, for the kernel is singular at the source.
     for (std::size_t i = 0; i < vs.size(); ++i) vs[i] *= 1 - std::copysign(0.002F, kernel[i]);
-    std::filesystem::create_directories(path() / "OUTPUT_FILES/DATABASES_MPI");
-    std::filesystem::copy(local, path() / "OUTPUT_FILES/DATABASES_MPI",
-                          std::filesystem::copy_options::overwrite_existing);
+    std::filesystem::create_directory(path() / "OUTPUT_FILES");
+    std::filesystem::copy(
+        local, path() / "OUTPUT_FILES/DATABASES_MPI",
+        std::filesystem::copy_options::recursive | std::filesystem::copy_options::overwrite_existing);
     write_point_file(path() / "OUTPUT_FILES/DATABASES_MPI", "vs", vs);
     const double after = misfit_of("gll");
     CHECK(after < 0.95 * before);

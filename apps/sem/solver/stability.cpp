@@ -114,11 +114,12 @@ private:
   /// From a random start, the chance that k rows fall short of the largest eigenvalue by a share e is under
   /// 1.65 sqrt(unknowns) exp(-(2 k - 1) atanh(sqrt(e))) (Kuczynski and Wozniakowski, 1992).
   bool stays_under(Onset onset, double dt) {
-    constexpr double certainty = 19;  // A chance of 1e-3 on the largest mesh.
+    constexpr double certainty = 19;        // A chance of 1e-3 on the largest mesh.
+    constexpr std::size_t many_rows = 100;  // Sure to 0.5% of DT. Nearer than that, the trend decides.
     const auto decided = [](const Tridiagonal& matrix) {
       const double margin = 1 - matrix.largest_eigenvalue();
-      return margin <= 0 ||
-             static_cast<double>(2 * matrix.size() - 1) * std::atanh(std::sqrt(margin)) > certainty;
+      if (margin <= 0 || (matrix.size() >= many_rows && matrix.late_rise() < margin)) return true;
+      return static_cast<double>(2 * matrix.size() - 1) * std::atanh(std::sqrt(margin)) > certainty;
     };
     return iterate(onset, dt, decided).largest_eigenvalue() < 1;
   }

@@ -10,7 +10,7 @@ namespace sennit::sem {
 double stable_dt_of(const Setup& setup, Run& run);
 
 /// Throws if a mode grows at the case's DT. Takes about 10 steps at half of the limit, 20 at 90% of it, and
-/// 300 at the limit itself.
+/// 100 to 300 at the limit itself.
 void check_dt_of(const Setup& setup, Run& run);
 
 /// A limit cut to four digits, so that whoever types it in is within it.
