@@ -1,7 +1,7 @@
 #include <numbers>
 #include <random>
 
-#include "sem/solver/stability.hpp"
+#include "sem/text/printable_limit.hpp"
 #include "support.hpp"
 #include "support/errors.hpp"
 

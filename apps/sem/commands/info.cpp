@@ -3,7 +3,7 @@
 #include "sem/commands/output_claim.hpp"
 #include "sem/commands/report.hpp"
 #include "sem/output/memory.hpp"
-#include "sem/solver/stability.hpp"
+#include "sem/text/printable_limit.hpp"
 
 namespace sennit::sem {
 namespace {

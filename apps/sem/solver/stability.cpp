@@ -16,6 +16,8 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "sem/text/printable_limit.hpp"
+
 namespace sennit::sem {
 namespace {
 
@@ -225,11 +227,6 @@ void check_dt_of(const Setup& setup, Run& run) {
       fmt::format("DT is {} s, {:.{}f}% past the stable limit of {:.4g} s for this mesh at order {}{}; lower "
                   "DT to that or less",
                   dt, 100 * (dt / limit - 1), dt < 1.02 * limit ? 2 : 0, limit, setup.survey.order, cause));
-}
-
-double printable_limit(double limit) {
-  const double unit = std::pow(10, std::floor(std::log10(limit)) - 3);
-  return std::floor(limit / unit) * unit;
 }
 
 }  // namespace sennit::sem

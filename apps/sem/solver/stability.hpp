@@ -13,7 +13,4 @@ double stable_dt_of(const Setup& setup, Run& run);
 /// 100 to 300 at the limit itself.
 void check_dt_of(const Setup& setup, Run& run);
 
-/// A limit cut to four digits, so that whoever types it in is within it.
-double printable_limit(double limit);
-
 }  // namespace sennit::sem
