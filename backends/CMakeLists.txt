@@ -14,10 +14,12 @@ add_library(sennit_backends STATIC
   check/check_queue.cpp
   check/environment.cpp
   check/history.cpp
+  check/host_code.cpp
   check/profile_table.cpp
   check/profiler.cpp
   check/races.cpp
   check/watcher.cpp
+  cpu/compiled_program.cpp
   cpu/compiler.cpp
   cpu/cpp_printer.cpp
   cpu/cpp_source.cpp
@@ -25,6 +27,8 @@ add_library(sennit_backends STATIC
   cpu/host.cpp
   cpu/host_queue.cpp
   cpu/lanes.cpp
+  cpu/stack.cpp
+  cpu/threads.cpp
   cpu/vector_arithmetic.cpp
   cpu/vector_memory.cpp
   cpu/vector_printer.cpp
@@ -57,7 +61,8 @@ endif()
 if(SENNIT_OPENCL)
   find_package(OpenCLHeaders REQUIRED)
   target_sources(sennit_backends PRIVATE
-    opencl/opencl_api.cpp opencl/opencl_device.cpp opencl/opencl_foreign.cpp opencl/opencl_queue.cpp)
+    opencl/opencl_api.cpp opencl/opencl_device.cpp opencl/opencl_foreign.cpp opencl/opencl_queue.cpp
+    opencl/opencl_traits.cpp)
   target_link_libraries(sennit_backends PRIVATE $<BUILD_INTERFACE:OpenCL::Headers>)
 else()
   target_sources(sennit_backends PRIVATE opencl/absent.cpp)

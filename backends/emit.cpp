@@ -7,6 +7,7 @@
 #include "kokkos/kokkos_source.hpp"
 #include "opencl/opencl_source.hpp"
 #include "runtime/state.hpp"
+#include "sennit/detail/float_mode.hpp"
 #include "sennit/error.hpp"
 #include "support/known_traits.hpp"
 
@@ -23,6 +24,7 @@ constexpr int h100_capability = 90;
 
 std::string emit(const AnyKernel& kernel, std::string_view target) {
   using namespace backend;
+  const detail::StandardFloatMode mode;
   // A header outlives this program, so it assumes nothing of its launches.
   if (target == "kokkos") return kokkos_header(kernel.state().code);
   const ir::Kernel code = specialise(kernel.state().code, {});

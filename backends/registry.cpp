@@ -12,6 +12,7 @@
 #include "cpu/cpu.hpp"
 #include "cuda/cuda.hpp"
 #include "opencl/opencl.hpp"
+#include "sennit/detail/float_mode.hpp"
 #include "sennit/error.hpp"
 
 namespace sennit {
@@ -40,17 +41,28 @@ std::vector<Candidate> candidates_of(const Backend& backend) {
   }
 }
 
-Candidate fastest() {
+/// Empty if the device has all that is needed.
+std::string_view lack_of(const Traits& traits, const Needs& needs) {
+  if (needs.doubles && !traits.has_double) return "it has no doubles";
+  if (needs.atomics_of_64_bits && !traits.has_64_bit_atomics) return "it has no 64-bit atomics";
+  if (needs.exact_floats && !traits.has_exact_floats) return "its floats are not exact";
+  return {};
+}
+
+Candidate fastest(const Needs& needs) {
   // A bundle that cannot be read is the cause to report, not a reason to try the next device.
   if (!backend::chosen_bundle().empty()) backend::loaded_bundle();
   std::string problems;
   for (const Backend& backend : backends) {
-    Candidate first = candidates_of(backend).front();
-    if (!first.info.available()) problems += fmt::format("\n  {}: {}", first.info.name, first.info.problem);
-    if (backend.name == "serial" && !first.info.available()) break;  // those after it are used only by name
-    // On the same processor, our own code for it beats OpenCL's.
-    if (first.info.available() && (backend.name != "opencl" || first.info.traits.kind == Traits::Kind::gpu))
-      return first;
+    for (const Candidate& candidate : candidates_of(backend)) {
+      const DeviceInfo& info = candidate.info;
+      const std::string_view problem = info.available() ? lack_of(info.traits, needs) : info.problem;
+      if (!problem.empty()) problems += fmt::format("\n  {}: {}", info.name, problem);
+      // On the same processor, our own code for it beats OpenCL's.
+      if (problem.empty() && (backend.name != "opencl" || info.traits.kind == Traits::Kind::gpu))
+        return candidate;
+    }
+    if (backend.name == "serial") break;  // those after it are used only by name
   }
   throw DeviceUnavailable("there is no device:" + problems);
 }
@@ -88,22 +100,29 @@ std::string resolve(std::string_view requested) {
 
 }  // namespace
 
-Device Device::open(std::string_view name) {
+Device Device::open(std::string_view name, const Needs& needs) {
   static std::mutex mutex;
-  // By the name asked for, and by the device's own. Never destroyed, like the devices.
+  // By what was asked for, and by the device's own name. Never destroyed, like the devices.
   static auto& opened = *new std::map<std::string, Device>;
 
+  const detail::StandardFloatMode mode;  // threads that a driver starts inherit it
   const std::string wanted = resolve(name);
+  const std::string key = wanted == "auto" ? fmt::format("auto {} {} {}", needs.doubles,
+                                                         needs.atomics_of_64_bits, needs.exact_floats)
+                                           : wanted;
   const std::lock_guard lock(mutex);
-  if (const auto found = opened.find(wanted); found != opened.end()) return found->second;
-  const auto posing = backend::find_posing_device();  // it answers to every name
-  const Candidate candidate = posing ? *posing : wanted == "auto" ? fastest() : named(wanted);
-  if (!opened.contains(candidate.info.name)) opened.emplace(candidate.info.name, backend::adopt(candidate));
-  return opened.emplace(wanted, opened.at(candidate.info.name)).first->second;
+  if (!opened.contains(key)) {
+    const auto posing = backend::find_posing_device();  // it answers to every name
+    const Candidate candidate = posing ? *posing : wanted == "auto" ? fastest(needs) : named(wanted);
+    if (!opened.contains(candidate.info.name)) opened.emplace(candidate.info.name, backend::adopt(candidate));
+    opened.emplace(key, opened.at(candidate.info.name));
+  }
+  return opened.at(key);
 }
 
 std::vector<DeviceInfo> Device::list() {
   if (const auto posing = backend::find_posing_device()) return {posing->info};
+  const detail::StandardFloatMode mode;
   std::vector<DeviceInfo> all;
   for (const Backend& backend : backends) {
     for (const Candidate& candidate : candidates_of(backend)) all.push_back(candidate.info);

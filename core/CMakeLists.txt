@@ -15,12 +15,18 @@ add_library(sennit_core STATIC
   src/ir/verify_collectives.cpp
   src/language/arrays.cpp
   src/language/collectives.cpp
+  src/language/complex.cpp
   src/language/debug.cpp
+  src/language/elements.cpp
   src/language/grid.cpp
   src/language/half.cpp
+  src/language/handles.cpp
+  src/language/host_state.cpp
+  src/language/loops.cpp
   src/language/operations.cpp
   src/language/trace.cpp
   src/passes/define_edge_cases.cpp
+  src/passes/drop_bounds.cpp
   src/passes/elect_one_item.cpp
   src/passes/emit_scan.cpp
   src/passes/flatten_branches.cpp
@@ -47,6 +53,8 @@ add_library(sennit_core STATIC
   src/runtime/log.cpp
   src/runtime/native.cpp
   src/runtime/prefix.cpp
+  src/runtime/process.cpp
+  src/runtime/recompilations.cpp
   src/runtime/recording.cpp
   src/runtime/stream.cpp
   src/runtime/tuning.cpp

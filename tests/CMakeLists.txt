@@ -8,7 +8,7 @@ target_include_directories(sennit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR
 target_compile_definitions(sennit_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(sennit_test_support PUBLIC doctest::doctest Sennit::sennit)
 
-# Suites run side by side, where spinning OpenMP threads would starve each other.
+# Suites run side by side, where the spinning threads of OpenMP loops would starve each other.
 set(sennit_test_environment SENNIT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache OMP_WAIT_POLICY=passive)
 
 # sennit_add_test(NAME SOURCES ... LIBRARIES ...) builds the suite test_NAME and registers it with CTest.

@@ -26,7 +26,8 @@ nlohmann::ordered_json to_json(const DeviceInfo& device) {
           {"cache_bytes", traits.cache_bytes},
           {"memory_bytes", traits.memory_bytes},
           {"has_double", traits.has_double},
-          {"has_64_bit_atomics", traits.has_64_bit_atomics}};
+          {"has_64_bit_atomics", traits.has_64_bit_atomics},
+          {"has_exact_floats", traits.has_exact_floats}};
 }
 
 std::string summary(const DeviceInfo& device) {

@@ -27,7 +27,8 @@ std::vector<std::size_t> refuse_repeats(std::vector<std::size_t> columns,
 }  // namespace
 
 Dataset::Dataset(const InputOptions& options)
-    : stream_(Device::open(options.device).stream()), batch_rows_(options.batch_rows) {
+    : stream_(Device::open(options.device, {.doubles = true, .atomics_of_64_bits = true}).stream()),
+      batch_rows_(options.batch_rows) {
   const std::filesystem::path file = options.file == "-" ? "/dev/stdin" : options.file;
   const Memory bytes = is_directory(file) ? Memory() : Memory::of_file(file);
   if (PackReader::recognises(bytes)) {

@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "check/check.hpp"
+#include "check/host_code.hpp"
 #include "check/machine.hpp"
 #include "check/memory.hpp"
+#include "language/host_state.hpp"
 #include "passes/passes.hpp"
 #include "runtime/state.hpp"
 #include "support/known_traits.hpp"
@@ -25,7 +28,7 @@ constexpr Traits wave64_traits{.kind = Traits::Kind::gpu,
                                .memory_bytes = i64{64} << 30};
 
 constexpr Traits without_extensions(Traits traits) {
-  traits.has_double = traits.has_64_bit_atomics = false;
+  traits.has_double = traits.has_64_bit_atomics = traits.has_exact_floats = false;
   return traits;
 }
 
@@ -34,6 +37,7 @@ public:
   explicit CheckDriver(DeviceInfo info) : info_(std::move(info)) {
     // A GPU that offers no subgroups still runs its items in some lockstep.
     machine_.lanes = info_.traits.subgroup_width > 1 ? info_.traits.subgroup_width : 32;
+    detail::note_check_in_use();
     machine_.options = checking::options_from_environment();
     if (machine_.options.profile) {
       static ProfilesAtExit printer;
@@ -73,6 +77,15 @@ public:
 
   std::unique_ptr<backend::Queue> make_queue(bool) override { return make_check_queue(machine_); }
 
+  bool survives_fork() const override { return true; }
+
+  void inspect(const detail::KernelState& kernel) override {
+    std::unique_lock lock(machine_.mutex);
+    if (std::ranges::count(machine_.options.ignored, Finding::Kind::host_state) > 0) return;
+    lock.unlock();
+    checking::check_host_code(kernel);
+  }
+
   std::shared_ptr<const backend::Program> compile(const ir::Kernel& kernel) override {
     // On the real device, the shared memory that passes add counts too.
     const passes::Target target{
@@ -100,7 +113,7 @@ private:
 };
 
 Machine& machine_of(const Device& device, std::string_view operation) {
-  if (auto* driver = dynamic_cast<CheckDriver*>(device.state().driver.get())) return driver->machine();
+  if (auto* driver = dynamic_cast<CheckDriver*>(&device.state().driver())) return driver->machine();
   throw Error(fmt::format("{}: {} is not a check device; open \"check\"", operation, device.name()));
 }
 
@@ -135,8 +148,9 @@ CheckOptions check_options(const Device& device) {
 
 void set_check_options(const Device& device, const CheckOptions& options) {
   Machine& machine = machine_of(device, "set_check_options");
-  if (std::any_of(options.ignored.begin(), options.ignored.end(),
-                  [](Finding::Kind kind) { return kind > Finding::Kind::unwritten_copy; })) {
+  if (std::any_of(options.ignored.begin(), options.ignored.end(), [](Finding::Kind kind) {
+        return kind > Finding::Kind::unwritten_copy && kind != Finding::Kind::host_state;
+      })) {
     throw Error(
         "set_check_options: a kernel cannot go on after a hang, an assertion or an access out of bounds, so "
         "these cannot be ignored");

@@ -27,9 +27,11 @@ Finding::Kind kind_from(const std::string& name) {
   if (name == "streams") return Kind::streams;
   if (name == "unwritten") return Kind::unwritten;
   if (name == "unwritten_copy") return Kind::unwritten_copy;
-  throw Error(fmt::format(
-      "SENNIT_CHECK_IGNORE names '{}'; choose from race, scope, streams, unwritten and unwritten_copy",
-      name));
+  if (name == "host_state") return Kind::host_state;
+  throw Error(
+      fmt::format("SENNIT_CHECK_IGNORE names '{}'; choose from race, scope, streams, unwritten, "
+                  "unwritten_copy and host_state",
+                  name));
 }
 
 }  // namespace

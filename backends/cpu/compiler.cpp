@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <sstream>
 
@@ -17,6 +18,45 @@ namespace sennit::backend {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Runs a command with one more variable set, and returns what went wrong, or nothing. A shell writes down
+/// its status, which waitpid cannot give in a program that ignores SIGCHLD or reaps every child. The
+/// command's words are arguments, never script.
+std::optional<std::string> run(std::vector<std::string> command, const std::string& setting) {
+  const ScratchFile log;
+  const ScratchFile status;
+  command.insert(command.begin(), {"/bin/sh", "-c", R"(export "$1"; shift; "$@"; printf %d $? >"$0")",
+                                   status.path(), setting});
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t streams;
+  posix_spawn_file_actions_init(&streams);
+  posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, log.path().c_str(), O_WRONLY, 0);
+  posix_spawn_file_actions_adddup2(&streams, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t restored;
+  sigemptyset(&restored);
+  sigaddset(&restored, SIGCHLD);
+  posix_spawnattr_setsigdefault(&attributes, &restored);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, arguments[0], &streams, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&streams);
+  if (error != 0) return std::strerror(error);
+
+  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  const std::string code = status.read();
+  if (code == "0") return std::nullopt;
+  return log.read() + (code.empty() ? "It was interrupted." : fmt::format("It exited with status {}.", code));
+}
+
+}  // namespace
 
 std::optional<fs::path> find_program(const std::string& name) {
   const auto is_program = [](const fs::path& file) {
@@ -31,33 +71,6 @@ std::optional<fs::path> find_program(const std::string& name) {
   }
   return std::nullopt;
 }
-
-/// Runs a command, without a shell, and returns what went wrong, or nothing.
-std::optional<std::string> run(std::vector<std::string> command) {
-  const ScratchFile log;
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-
-  posix_spawn_file_actions_t streams;
-  posix_spawn_file_actions_init(&streams);
-  posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, log.path().c_str(), O_WRONLY, 0);
-  posix_spawn_file_actions_adddup2(&streams, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, arguments[0], &streams, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&streams);
-  if (error != 0) return std::strerror(error);
-
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status == 0) return std::nullopt;
-  return WIFEXITED(status) ? fmt::format("{}It exited with status {}.", log.read(), WEXITSTATUS(status))
-                           : fmt::format("{}It was ended by signal {}.", log.read(), WTERMSIG(status));
-}
-
-}  // namespace
 
 std::optional<fs::path> find_compiler() {
   if (const char* chosen = std::getenv("SENNIT_CXX"); chosen != nullptr && *chosen != '\0')
@@ -76,9 +89,12 @@ fs::path require_compiler() {
 CacheEntry compile_to_library(const fs::path& compiler, const Source& source, std::string_view architecture) {
   const std::string flags = fmt::format(
       "-std=c++17 -O2 -march={} -ffp-contract={} -fno-math-errno -fno-trapping-math -fwrapv "
-      "-fno-strict-aliasing "
+      "-fno-strict-aliasing -fno-delete-null-pointer-checks "
       "-fno-exceptions -fno-stack-protector -fPIC -shared -nostdlib -pipe -w -x c++",
       architecture, source.signature.fast_math ? "fast" : "off");
+  // LLVM 15 and earlier can restart a loop's index in its vectorised remainder. Only Clang reads this
+  // variable.
+  const std::string for_clang = "CCC_OVERRIDE_OPTIONS=# +-mllvm +-enable-epilogue-vectorization=false";
   const auto build = [&] {
     const ScratchFile input;
     const ScratchFile output;
@@ -87,13 +103,15 @@ CacheEntry compile_to_library(const fs::path& compiler, const Source& source, st
     std::istringstream words(flags);
     for (std::string word; words >> word;) command.push_back(word);
     command.insert(command.end(), {input.path(), "-o", output.path(), "-lm", "-lgcc"});
-    if (const auto problem = run(command)) {
-      compiler_refused(compiler.string(), source, *problem,
+    const auto problem = run(command, for_clang);
+    std::string binary = output.read();
+    if (problem || binary.empty()) {
+      compiler_refused(compiler.string(), source, problem.value_or("It wrote no library."),
                        "SENNIT_CXX chooses the compiler, which must be GCC 12, Clang 14 or later");
     }
-    return output.read();
+    return binary;
   };
-  return cached_binary({source.text, flags, identity_of(compiler), host().identity}, build);
+  return cached_binary({source.text, flags, for_clang, identity_of(compiler), host().identity}, build);
 }
 
 }  // namespace sennit::backend

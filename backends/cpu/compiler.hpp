@@ -8,6 +8,9 @@
 
 namespace sennit::backend {
 
+/// A path, or a name on the PATH.
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
 /// The program that SENNIT_CXX names, or else the first of c++, g++ and clang++ on the PATH.
 std::optional<std::filesystem::path> find_compiler();
 

@@ -12,6 +12,11 @@ std::string CppPrinter::prelude() const {
 typedef signed char i8; typedef short i16; typedef int i32; typedef long i64;
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long u64;
 typedef float f32; typedef double f64;
+#ifdef __clang__
+#define OPAQUE __attribute__((noinline))
+#else
+#define OPAQUE __attribute__((noipa))
+#endif
 #define HELPER static inline __attribute__((always_inline))
 struct Argument {{ void* data; u64 value; }};
 template <class T> HELPER T load(const void* from) {{ T value; __builtin_memcpy(&value, from, sizeof value); return value; }}
@@ -21,11 +26,13 @@ template <class T> HELPER void store(void* to, T value) {{ __builtin_memcpy(to, 
 }
 
 void CppPrinter::print_function() {
-  // Compilers trust `restrict` on parameters more than on local pointers, hence two functions.
+  // Compilers trust `restrict` on parameters more than on local pointers, hence two functions. GCC must not
+  // look into the inner one: release 12 can base an address in a loop on null, and then takes the function to
+  // do nothing.
   const std::string parameters = parameter_list([&](const ir::Array& array, const std::string& name) {
     return fmt::format("{0} __restrict__ {1}, i64 {1}_size", pointer_type(array, array.scalar), name);
   });
-  open("static __attribute__((noinline)) void run_groups(i64 first, i64 last,{})", parameters);
+  open("static OPAQUE void run_groups(i64 first, i64 last,{})", parameters);
   open("for (i64 group = first; group < last; ++group)");
   for (int i = 0; i < std::ssize(kernel_.arrays); ++i) {
     const ir::Array& array = kernel_.arrays[i];

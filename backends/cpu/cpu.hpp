@@ -4,7 +4,7 @@
 
 namespace sennit::backend {
 
-/// "cpu", which spreads groups over OpenMP's threads.
+/// "cpu", which spreads groups over threads.
 std::vector<Candidate> find_threaded_cpu();
 /// "serial", which runs on the calling thread, and interprets if there is no compiler.
 std::vector<Candidate> find_serial_cpu();

@@ -1,13 +1,7 @@
-#include <dlfcn.h>
 #include <omp.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <atomic>
-#include <cstring>
 
 #include "bundle/bundle.hpp"
+#include "cpu/compiled_program.hpp"
 #include "cpu/compiler.hpp"
 #include "cpu/cpp_source.hpp"
 #include "cpu/cpu.hpp"
@@ -23,55 +17,6 @@ using detail::HostThreads;
 
 constinit std::optional<HostThreads> kokkos_threads;
 
-/// The threads that a device runs on.
-struct Crew {
-  int size = 1;
-  /// Null for OpenMP's.
-  const HostThreads* borrowed = nullptr;
-};
-
-class CompiledProgram final : public HostProgram {
-public:
-  CompiledProgram(const Source& source, const std::filesystem::path& library, Crew crew)
-      : HostProgram(source.signature), crew_(crew) {
-    void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-    entry_ = handle != nullptr ? reinterpret_cast<CppEntry>(dlsym(handle, source.entry.c_str())) : nullptr;
-    if (entry_ == nullptr) {
-      throw CompileError(
-          fmt::format("kernel '{}' cannot be loaded: {}; SENNIT_CACHE_DIR must allow running code",
-                      signature.name, dlerror()));
-    }
-  }
-
-  void run(i64 extent, std::span<const ir::HostArgument> arguments) const override {
-    const i64 groups = signature.groups(extent);
-    if (crew_.borrowed == nullptr && (crew_.size == 1 || groups == 1))
-      return entry_(arguments.data(), extent, 0, groups);
-
-    // Long runs of groups keep the prefetchers going; shorter ones near the end even out the load.
-    std::atomic<i64> next = 0;
-    const i64 shortest = std::max<i64>(groups / (64 * crew_.size), 1);
-    auto take_groups = [&] {
-      for (i64 first = next.load(); first < groups;) {
-        const i64 last = std::min(first + std::max((groups - first) / (2 * crew_.size), shortest), groups);
-        if (!next.compare_exchange_weak(first, last)) continue;
-        entry_(arguments.data(), extent, first, last);
-        first = next.load();
-      }
-    };
-    if (crew_.borrowed != nullptr) {
-      const auto work = [](void* context) { (*static_cast<decltype(take_groups)*>(context))(); };
-      return crew_.borrowed->run(signature.name.c_str(), work, &take_groups);
-    }
-#pragma omp parallel num_threads(crew_.size)
-    take_groups();
-  }
-
-private:
-  Crew crew_;
-  CppEntry entry_;
-};
-
 class InterpretedProgram final : public HostProgram {
 public:
   explicit InterpretedProgram(const ir::Kernel& kernel) : HostProgram(kernel), kernel_(kernel) {}
@@ -84,15 +29,6 @@ private:
   ir::Kernel kernel_;
 };
 
-/// A path to these bytes that needs no writable folder. It stays open, since the loader knows libraries by
-/// path.
-std::filesystem::path file_in_memory(const std::string& bytes) {
-  const int descriptor = memfd_create("sennit-kernel", MFD_CLOEXEC);
-  if (descriptor < 0 || write(descriptor, bytes.data(), bytes.size()) != std::ssize(bytes))
-    throw Error(fmt::format("a kernel cannot be loaded from the bundle: {}", std::strerror(errno)));
-  return fmt::format("/proc/self/fd/{}", descriptor);
-}
-
 class CpuDriver final : public HostDriver {
 public:
   CpuDriver(DeviceInfo info, Crew crew, std::optional<BundledKernels> bundle)
@@ -103,15 +39,17 @@ public:
     return HostDriver::make_queue(is_default || crew_.borrowed != nullptr);
   }
 
+  bool survives_fork() const override { return crew_.borrowed == nullptr; }
+
   std::shared_ptr<const Program> compile(const ir::Kernel& kernel) override {
     const auto compiler = bundle_ ? std::nullopt : find_compiler();
     if (!bundle_ && !compiler) return interpreted(kernel);
     const Source source =
         cpp_source(kernel, {.vector_bytes = info_.traits.vector_bytes, .is_threaded = is_threaded()});
     return programs_.find_or_load(compiler.value_or("").string() + source.text, [&] {
-      const auto library =
-          bundle_ ? file_in_memory(bundle_->binary_of(source)) : compile_to_library(*compiler, source).path;
-      return std::make_shared<CompiledProgram>(source, library, crew_);
+      const CacheEntry library =
+          bundle_ ? CacheEntry{.binary = bundle_->binary_of(source)} : compile_to_library(*compiler, source);
+      return std::make_shared<CompiledProgram>(kernel, source, library, crew_);
     });
   }
 
@@ -131,7 +69,7 @@ private:
   Crew crew_;
   std::optional<BundledKernels> bundle_;
   std::once_flag warned_;
-  ProgramTable programs_;
+  ProgramTable programs_{/*kept=*/16};  // loading one again takes a fraction of a millisecond
 };
 
 std::vector<Candidate> find_cpu(const std::string& name, Crew crew) {

@@ -1,5 +1,6 @@
 #include "cpu/host.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,13 @@ int vector_bytes() {
   return 16;
 }
 
+/// `bytes`, or `ulimit -v` less `used` if that is lower.
+i64 within_limit(i64 bytes, i64 used = 0) {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  return limit.rlim_cur == RLIM_INFINITY ? bytes : std::clamp<i64>(limit.rlim_cur - used, 0, bytes);
+}
+
 Host read_host() {
   Host found{.model = "this machine's processor"};
   std::ifstream description("/proc/cpuinfo");
@@ -30,7 +38,7 @@ Host read_host() {
       .vector_bytes = vector_bytes(),
       .shared_bytes = 1 << 20,  // on the stack of the thread that runs the group
       .cache_bytes = std::max({sysconf(_SC_LEVEL2_CACHE_SIZE), sysconf(_SC_LEVEL3_CACHE_SIZE), 0L}),
-      .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+      .memory_bytes = within_limit(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
   return found;
 }
 
@@ -39,6 +47,13 @@ Host read_host() {
 const Host& host() {
   static const Host found = read_host();
   return found;
+}
+
+i64 available_host_bytes() {
+  i64 mapped_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages;
+  const i64 page = sysconf(_SC_PAGESIZE);
+  return within_limit(sysconf(_SC_AVPHYS_PAGES) * page, mapped_pages * page);
 }
 
 }  // namespace sennit::backend

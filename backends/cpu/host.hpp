@@ -17,4 +17,7 @@ struct Host {
 
 const Host& host();
 
+/// The free memory, or what the limit on this process's address space leaves, if that is less.
+i64 available_host_bytes();
+
 }  // namespace sennit::backend

@@ -10,7 +10,11 @@
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <utility>
+
+#include "cpu/host.hpp"
+#include "runtime/process.hpp"
 
 namespace sennit::backend {
 namespace {
@@ -36,6 +40,7 @@ public:
   }
   void wait() const override {
     std::unique_lock lock(mutex_);
+    if (!reached_) origin_.require("this event");
     changed_.wait(lock, [&] { return reached_; });
   }
   double seconds_since(const Marker& start) const override {
@@ -45,6 +50,7 @@ public:
 private:
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
+  Origin origin_;
   bool reached_ = false;
   Clock::time_point time_;
 };
@@ -98,27 +104,27 @@ private:
   void submit(Task task) override { task(); }
 };
 
-class WorkerQueue final : public HostQueue {
+/// A thread that does tasks in order.
+class Worker {
 public:
-  ~WorkerQueue() override {
+  ~Worker() {
     submit(nullptr);
-    worker_.join();
+    thread_.join();
   }
 
-  void synchronize() override {
-    record()->wait();
+  void rethrow_failure() {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
-private:
   /// An empty task ends the thread.
-  void submit(Task task) override {
+  void submit(Task task) {
     const std::lock_guard lock(mutex_);
     tasks_.push_back(std::move(task));
     changed_.notify_one();
   }
 
+private:
   Task next() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return !tasks_.empty(); });
@@ -142,7 +148,28 @@ private:
   std::condition_variable changed_;
   std::deque<Task> tasks_;
   std::exception_ptr failure_;
-  std::thread worker_{[this] { work(); }};
+  std::thread thread_{[this] { work(); }};
+};
+
+class WorkerQueue final : public HostQueue {
+public:
+  ~WorkerQueue() override {
+    if (!origin_.is_this_process()) std::ignore = worker_.release();  // there is no thread to wait for
+  }
+
+  void synchronize() override {
+    record()->wait();
+    worker_->rethrow_failure();
+  }
+
+private:
+  void submit(Task task) override {
+    origin_.require("this stream");
+    worker_->submit(std::move(task));
+  }
+
+  Origin origin_;
+  std::unique_ptr<Worker> worker_ = std::make_unique<Worker>();
 };
 
 }  // namespace
@@ -168,7 +195,7 @@ std::shared_ptr<Allocation> HostDriver::wrap_host(std::byte* start) {
   return memory;
 }
 
-i64 HostDriver::available_bytes() { return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+i64 HostDriver::available_bytes() { return available_host_bytes(); }
 
 std::unique_ptr<Queue> HostDriver::make_queue(bool is_default) {
   if (is_default) return std::make_unique<ImmediateQueue>();

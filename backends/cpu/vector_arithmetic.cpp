@@ -67,7 +67,8 @@ std::string VectorPrinter::any_lane(std::string_view mask) {
   return fmt::format("any({})", mask);
 }
 
-/// A function of vectors a, b and c: `builtin_call` where the compiler defines `feature`, else by lane.
+/// A function of vectors a, b and c: Clang's own if it has one, else `builtin_call` where the compiler
+/// defines `feature`, else by lane.
 std::string VectorPrinter::with_builtin(Op op, Scalar type, std::string_view feature,
                                         const std::string& builtin_call, const Texts& operands) {
   const std::string name = vector_type(type);
@@ -78,7 +79,9 @@ std::string VectorPrinter::with_builtin(Op op, Scalar type, std::string_view fea
     lanes.push_back(fmt::format("{}[lane]", "abc"[i]));
   }
   require(fmt::format(R"(HELPER {0} vector_{1}({2}) {{
-#if {3}
+#if __has_builtin(__builtin_elementwise_{1})
+  return __builtin_elementwise_{1}({7});
+#elif {3}
   return {4};
 #else
   for (int lane = 0; lane < {5}; ++lane) a[lane] = {6};
@@ -86,7 +89,8 @@ std::string VectorPrinter::with_builtin(Op op, Scalar type, std::string_view fea
 #endif
 }})",
                       name, name_of(op), join(parameters), plan_.width * bytes_of(type) < 16 ? "0" : feature,
-                      builtin_call, plan_.width, call(op, type, lanes)));
+                      builtin_call, plan_.width, call(op, type, lanes),
+                      std::string_view("a, b, c", 3 * operands.size() - 2)));
   return fmt::format("vector_{}({})", name_of(op), join(operands));
 }
 

@@ -145,10 +145,9 @@ private:
     const std::string cubin = bundle_ ? bundle_->binary_of(source) : compile_to_cubin(source, capability_);
     const std::string doing = fmt::format("loading '{}'", source.signature.name);
     const ContextGuard guard(context_);
-    auto program = std::make_shared<CudaProgram>(source.signature);
-    CUmodule module = nullptr;
-    check(cuda().cuModuleLoadData(&module, cubin.data()), doing);
-    check(cuda().cuModuleGetFunction(&program->function, module, source.entry.c_str()), doing);
+    auto program = std::make_shared<CudaProgram>(source.signature, context_);
+    check(cuda().cuModuleLoadData(&program->module, cubin.data()), doing);
+    check(cuda().cuModuleGetFunction(&program->function, program->module, source.entry.c_str()), doing);
     if (const auto shared = static_cast<int>(source.signature.shared_bytes());
         shared > max_static_shared_bytes) {
       program->dynamic_shared_bytes = shared;
@@ -164,7 +163,7 @@ private:
   int capability_;
   std::optional<BundledKernels> bundle_;
   CUcontext context_ = nullptr;
-  ProgramTable programs_;
+  ProgramTable programs_{/*kept=*/256};
   CudaForeignLoader foreign_{capability_, info_.traits.shared_bytes};
 };
 
@@ -193,7 +192,8 @@ std::vector<Candidate> find_cuda_devices() {
   if (count == 0)
     throw DeviceUnavailable(fmt::format(
         "the driver finds no GPU: {}; see nvidia-smi and CUDA_VISIBLE_DEVICES", describe(result)));
-  if (chosen_bundle().empty()) nvrtc();
+  int driver_version = 0;
+  check(cuda().cuDriverGetVersion(&driver_version), "asking for the driver's version");
 
   std::vector<Candidate> found;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
@@ -201,6 +201,7 @@ std::vector<Candidate> find_cuda_devices() {
     check(cuda().cuDeviceGet(&device, ordinal), "listing devices");
     DeviceInfo info = info_of(device, ordinal);
     try {
+      if (chosen_bundle().empty()) require_nvrtc_for(capability_of(device), driver_version);
       const auto bundle = BundledKernels::find({fmt::format("sm_{}", capability_of(device))}, info);
       found.push_back({info, [=] { return std::make_unique<CudaDriver>(ordinal, device, info, bundle); }});
     } catch (const DeviceUnavailable& error) {

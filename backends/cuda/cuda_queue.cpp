@@ -111,6 +111,7 @@ public:
     const ir::Signature& kernel = program.signature;
     ParameterBuffer parameters(kernel, extent, bindings);
     const ContextGuard guard(context_);
+    if (!is_ours_ && is_capturing()) program.is_in_foreign_graph = true;
     const CUresult result =
         api_.cuLaunchKernel(program.function, kernel.groups(extent), 1, 1, kernel.group_size, 1, 1,
                             program.dynamic_shared_bytes, stream_, nullptr, parameters.extra().data());
@@ -178,6 +179,13 @@ private:
 };
 
 }  // namespace
+
+CudaProgram::~CudaProgram() {
+  if (module == nullptr || is_in_foreign_graph) return;
+  const ContextGuard guard(context);
+  finish_all_work();  // it may still be running
+  cuda().cuModuleUnload(module);
+}
 
 std::unique_ptr<Queue> make_cuda_queue(CUcontext context) { return std::make_unique<CudaQueue>(context); }
 

@@ -1,14 +1,22 @@
 #pragma once
 
+#include <atomic>
+
 #include "cuda/driver_api.hpp"
 #include "runtime/backend.hpp"
 
 namespace sennit::backend {
 
 struct CudaProgram final : Program {
-  using Program::Program;
+  CudaProgram(const ir::Signature& lowered, CUcontext in) : Program(lowered), context(in) {}
+  ~CudaProgram() override;
+
+  CUcontext context;
+  CUmodule module = nullptr;
   CUfunction function = nullptr;
   unsigned dynamic_shared_bytes = 0;
+  /// A graph of the program's own may launch it at any time, so it is never unloaded.
+  mutable std::atomic<bool> is_in_foreign_graph = false;
 };
 
 std::unique_ptr<Queue> make_cuda_queue(CUcontext context);

@@ -103,7 +103,12 @@ typedef float f32; typedef double f64;
   std::string native_atomic(Id id, const std::string& pointer, const Texts& operands) override {
     const ir::Instruction& atomic = kernel_[id];
     if (atomic.access.width > 1) {
+      line("#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201  // PTX 8.1");
       print_ptx_reduction(atomic, fmt::format("__cvta_generic_to_global({})", pointer), operands);
+      line("#else");
+      for (int lane = 0; lane < atomic.access.width; ++lane)
+        line("atomicAdd(&{}, {});", element(atomic, lane), operands[lane]);
+      line("#endif");
       return {};
     }
     constexpr std::array names{"Add", "Min", "Max", "And", "Or", "Xor", "Exch"};

@@ -18,6 +18,7 @@ struct CudaApi {
   SENNIT_ENTRY_POINT(cuDeviceGetName);
   SENNIT_ENTRY_POINT(cuDevicePrimaryCtxRetain);
   SENNIT_ENTRY_POINT(cuDeviceTotalMem);
+  SENNIT_ENTRY_POINT(cuDriverGetVersion);
   SENNIT_ENTRY_POINT(cuEventCreate);
   SENNIT_ENTRY_POINT(cuEventDestroy);
   SENNIT_ENTRY_POINT(cuEventElapsedTime);
@@ -45,6 +46,7 @@ struct CudaApi {
   SENNIT_ENTRY_POINT(cuModuleGetFunction);
   SENNIT_ENTRY_POINT(cuModuleLoadData);
   SENNIT_ENTRY_POINT(cuModuleLoadDataEx);
+  SENNIT_ENTRY_POINT(cuModuleUnload);
   SENNIT_ENTRY_POINT(cuPointerGetAttributes);
   SENNIT_ENTRY_POINT(cuStreamBeginCapture);
   SENNIT_ENTRY_POINT(cuStreamCreate);

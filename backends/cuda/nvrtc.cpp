@@ -1,9 +1,12 @@
 #include "cuda/nvrtc.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include "cuda/cuda.hpp"
 #include "runtime/cache.hpp"
+#include "runtime/process.hpp"
+#include "sennit/error.hpp"
 #include "support/compile_error.hpp"
 
 namespace sennit::backend {
@@ -17,6 +20,13 @@ std::vector<std::string> flags_for(const Source& source, int capability) {
     flags.emplace_back("--fmad=false");
   }
   return flags;
+}
+
+/// The major and minor numbers.
+std::pair<int, int> nvrtc_version() {
+  std::pair<int, int> version;
+  nvrtc().nvrtcVersion(&version.first, &version.second);
+  return version;
 }
 
 /// One run of NVRTC.
@@ -69,6 +79,7 @@ private:
 };
 
 Compilation compile(const Source& source, const std::vector<std::string>& flags) {
+  refuse_to_compile_at_exit(source.signature.name);
   Compilation compilation(source.text, flags);
   if (const std::string log = compilation.failure(); !log.empty()) compiler_refused("NVRTC", source, log);
   return compilation;
@@ -79,9 +90,30 @@ Compilation compile(const Source& source, const std::vector<std::string>& flags)
 const Nvrtc& nvrtc() {
   static const Nvrtc api{
       {{"libnvrtc.so." SENNIT_CUDA_MAJOR, SENNIT_CUDA_LIBRARY_DIR "/libnvrtc.so." SENNIT_CUDA_MAJOR,
-        "libnvrtc.so"},
+        "libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12"},
        "install NVRTC, which comes with the CUDA Toolkit, or add its folder to LD_LIBRARY_PATH"}};
   return api;
+}
+
+void require_nvrtc_for(int capability, int driver_version) {
+  const auto [major, minor] = nvrtc_version();
+  int count = 0;
+  nvrtc().nvrtcGetNumSupportedArchs(&count);
+  std::vector<int> supported(count);
+  nvrtc().nvrtcGetSupportedArchs(supported.data());
+  if (std::ranges::count(supported, capability) == 0) {
+    const bool is_too_old = !supported.empty() && capability < supported.front();  // they are sorted
+    throw DeviceUnavailable(
+        fmt::format("NVRTC {}.{} cannot compile for this GPU, an sm_{}; build Sennit with {} CUDA Toolkit",
+                    major, minor, capability, is_too_old ? "an earlier" : "a later"));
+  }
+  // Machine code runs on any driver of its major version, or of a later one.
+  if (driver_version / 1000 < major) {
+    throw DeviceUnavailable(
+        fmt::format("NVRTC is of CUDA {}.{}, and the driver runs only code of CUDA {}; install a later "
+                    "driver, or build Sennit with that Toolkit",
+                    major, minor, driver_version / 1000));
+  }
 }
 
 std::string compile_to_cubin(const Source& source, int capability) {
@@ -95,7 +127,9 @@ std::string compile_to_cubin(const Source& source, int capability) {
 
 std::string compile_to_ptx(const Source& source, int capability) {
   std::vector<std::string> flags = flags_for(source, capability);
-  flags.insert(flags.end(), {"--ptxas-options=-v", "--no-cache"});  // NVRTC's own cache would skip the report
+  flags.emplace_back("--ptxas-options=-v");
+  if (nvrtc_version() >= std::pair(12, 9))
+    flags.emplace_back("--no-cache");  // its cache would skip the report
   const Compilation compilation = compile(source, flags);
   std::string text = compilation.ptx();
   std::istringstream report(compilation.log());

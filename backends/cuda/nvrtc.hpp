@@ -18,14 +18,21 @@ struct Nvrtc {
   SENNIT_ENTRY_POINT(nvrtcGetCUBINSize);
   SENNIT_ENTRY_POINT(nvrtcGetErrorString);
   SENNIT_ENTRY_POINT(nvrtcGetLoweredName);
+  SENNIT_ENTRY_POINT(nvrtcGetNumSupportedArchs);
   SENNIT_ENTRY_POINT(nvrtcGetPTX);
   SENNIT_ENTRY_POINT(nvrtcGetPTXSize);
   SENNIT_ENTRY_POINT(nvrtcGetProgramLog);
   SENNIT_ENTRY_POINT(nvrtcGetProgramLogSize);
+  SENNIT_ENTRY_POINT(nvrtcGetSupportedArchs);
+  SENNIT_ENTRY_POINT(nvrtcVersion);
 };
 
 /// Loads NVRTC on first use. Throws DeviceUnavailable if there is none.
 const Nvrtc& nvrtc();
+
+/// Throws DeviceUnavailable unless NVRTC makes code for that GPU which a driver of that version, such as
+/// 12040, can load.
+void require_nvrtc_for(int capability, int driver_version);
 
 struct ForeignCubin {
   std::string image;

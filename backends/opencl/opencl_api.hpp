@@ -6,12 +6,14 @@
 
 #include <memory>
 
+#include "runtime/process.hpp"
 #include "support/shared_library.hpp"
 
 namespace sennit::backend {
 
 struct OpenClApi {
   SharedLibrary library;
+  Origin origin;
 
   SENNIT_ENTRY_POINT(clBuildProgram);
   SENNIT_ENTRY_POINT(clCreateBuffer);
@@ -45,6 +47,7 @@ struct OpenClApi {
   SENNIT_ENTRY_POINT(clGetProgramBuildInfo);
   SENNIT_ENTRY_POINT(clGetProgramInfo);
   SENNIT_ENTRY_POINT(clReleaseCommandQueue);
+  SENNIT_ENTRY_POINT(clReleaseContext);
   SENNIT_ENTRY_POINT(clReleaseEvent);
   SENNIT_ENTRY_POINT(clReleaseKernel);
   SENNIT_ENTRY_POINT(clReleaseMemObject);
@@ -62,12 +65,20 @@ const OpenClApi& opencl();
 /// Throws an Error unless the call succeeded.
 void check(cl_int status, std::string_view doing);
 
+/// A child leaves its parent's objects alone: the driver's threads are gone, and may have held its locks.
 struct Release {
-  void operator()(cl_command_queue queue) const { opencl().clReleaseCommandQueue(queue); }
-  void operator()(cl_event event) const { opencl().clReleaseEvent(event); }
-  void operator()(cl_kernel kernel) const { opencl().clReleaseKernel(kernel); }
-  void operator()(cl_mem memory) const { opencl().clReleaseMemObject(memory); }
-  void operator()(cl_program program) const { opencl().clReleaseProgram(program); }
+  template <class Handle>
+  void operator()(Handle handle) const {
+    if (opencl().origin.is_this_process()) release(handle);
+  }
+
+private:
+  static void release(cl_context context) { opencl().clReleaseContext(context); }
+  static void release(cl_command_queue queue) { opencl().clReleaseCommandQueue(queue); }
+  static void release(cl_event event) { opencl().clReleaseEvent(event); }
+  static void release(cl_kernel kernel) { opencl().clReleaseKernel(kernel); }
+  static void release(cl_mem memory) { opencl().clReleaseMemObject(memory); }
+  static void release(cl_program program) { opencl().clReleaseProgram(program); }
 };
 
 template <class Handle>

@@ -1,71 +1,36 @@
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "opencl/opencl.hpp"
 #include "opencl/opencl_foreign.hpp"
 #include "opencl/opencl_queue.hpp"
 #include "opencl/opencl_source.hpp"
+#include "opencl/opencl_traits.hpp"
 #include "runtime/cache.hpp"
 #include "runtime/state.hpp"
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
 #include "support/compile_error.hpp"
-#include "support/known_traits.hpp"
 
 namespace sennit::backend {
 namespace {
 
-template <class T>
-T property(cl_device_id device, cl_device_info which) {
-  return query_value<T>(opencl().clGetDeviceInfo, device, which);
-}
-
-std::string text_property(cl_device_id device, cl_device_info which) {
-  return query_text(opencl().clGetDeviceInfo, device, which);
-}
-
-OpenClFeatures features_of(cl_device_id device) {
-  const std::string extensions = text_property(device, CL_DEVICE_EXTENSIONS);
-  const auto has = [&](std::string_view name) { return extensions.find(name) != std::string::npos; };
-  OpenClFeatures features{
-      .has_double = has("cl_khr_fp64"),
-      .has_64_bit_atomics = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
-      .is_cpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) == 0};
-  if (has("cl_nv_device_attribute_query")) {
-    features.ptx_capability =
-        static_cast<int>(10 * property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                         property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+/// LLVM 15 and earlier can restart a loop's index in its vectorised remainder, in our loops and in those that
+/// PoCL makes of a group's items. No build option reaches that pass, so it is turned off in the library
+/// itself.
+void stop_vectorised_remainders() {
+  for (const int release : {12, 13, 14, 15}) {
+    for (const char* suffix : {"", ".1"}) {
+      void* llvm = dlopen(fmt::format("libLLVM-{}.so{}", release, suffix).c_str(), RTLD_NOW | RTLD_NOLOAD);
+      if (llvm == nullptr) continue;
+      using Parse = void (*)(int, const char* const*, const char*);
+      constexpr std::array words{"sennit", "-enable-epilogue-vectorization=false"};
+      reinterpret_cast<Parse>(dlsym(llvm, "LLVMParseCommandLineOptions"))(words.size(), words.data(),
+                                                                          nullptr);
+      break;
+    }
   }
-  features.has_atomic_loads =
-      features.ptx_capability > 0 || property<cl_device_type>(device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
-  return features;
-}
-
-i64 local_bytes(cl_device_id device, const OpenClFeatures& features) {
-  const auto reported = property<i64>(device, CL_DEVICE_LOCAL_MEM_SIZE);
-  if (features.ptx_capability == 0) return reported;
-  // NVIDIA reports 48 KiB for every GPU. On Hopper that binds only local arguments: from driver 580, if not
-  // earlier, the arrays that a kernel declares may fill the multiprocessor.
-  const bool has_more =
-      features.ptx_capability == 90 && std::stoi(text_property(device, CL_DRIVER_VERSION)) >= 580;
-  constexpr i64 for_the_compiler = 16;
-  return (has_more ? h100_traits.shared_bytes : reported) - for_the_compiler;
-}
-
-Traits traits_of(cl_device_id device) {
-  const OpenClFeatures features = features_of(device);
-  const auto vector_bytes =
-      static_cast<int>(4 * property<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
-  const bool is_nvidia = features.ptx_capability > 0;
-  return {.kind = features.is_cpu ? Traits::Kind::cpu : Traits::Kind::gpu,
-          .compute_units = static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
-          .subgroup_width = is_nvidia ? 32 : 1,
-          .vector_bytes = features.is_cpu ? std::max(vector_bytes, 16) : 16,
-          .max_group_size = static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-          .shared_bytes = local_bytes(device, features),
-          .cache_bytes = property<i64>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
-          .memory_bytes = property<i64>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
-          .has_double = features.has_double,
-          .has_64_bit_atomics = features.has_64_bit_atomics};
 }
 
 class OpenClDriver final : public Driver {
@@ -76,30 +41,34 @@ public:
         ordinal_(ordinal),
         info_(std::move(info)),
         features_(features_of(device)),
-        identity_(fmt::format("{} {} {}", info_.model, text_property(device, CL_DEVICE_VERSION),
-                              text_property(device, CL_DRIVER_VERSION))) {}
+        identity_(identity_of(device)) {
+    static std::once_flag once;
+    if (features_.is_cpu) std::call_once(once, stop_vectorised_remainders);
+  }
 
   std::shared_ptr<Allocation> allocate(i64 bytes) override {
     // Drivers allocate on first use, too late to say which buffer did not fit, so keep count here.
     if (bytes > available_bytes()) return nullptr;
     cl_int status = CL_SUCCESS;
-    Owned<cl_mem> memory(api_.clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, &status));
+    // Host memory is taken at once, where a failure can be reported. Later, PoCL would end the process.
+    const cl_mem_flags flags = CL_MEM_READ_WRITE | (features_.is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
+    Owned<cl_mem> memory(api_.clCreateBuffer(context_, flags, bytes, nullptr, &status));
     if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) return nullptr;
     check(status, "allocating");
     return std::make_shared<OpenClAllocation>(std::move(memory), bytes, bytes_in_use_);
   }
 
-  i64 available_bytes() override {
-    return std::min(info_.traits.memory_bytes - bytes_in_use_,
-                    property<i64>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE));
-  }
+  i64 available_bytes() override { return info_.traits.memory_bytes - bytes_in_use_; }
+
+  i64 largest_allocation() const override { return property<i64>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE); }
 
   std::unique_ptr<Queue> make_queue(bool) override { return make_opencl_queue(new_queue()); }
 
   std::shared_ptr<const Program> compile(const ir::Kernel& kernel) override {
     const Source source = opencl_source(kernel, features_);
     check_limits(source.signature, info_);
-    return programs_.find_or_load(source.text, [&] { return load(source); });
+    const std::string flags = flags_for(source);
+    return programs_.find_or_load(flags + source.text, [&] { return load(source, flags); });
   }
 
   NativeDevice native() const override { return {Api::opencl, ordinal_, context_, device_}; }
@@ -169,6 +138,8 @@ private:
                             CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
     const bool fast = source.signature.fast_math;
     std::string flags = "-cl-std=CL1.2 -w";
+    if (features_.is_cpu)
+      flags += " -DPLAIN_REMAINDERS";  // keeps what was compiled without that out of the caches
     if (fast) flags += " -cl-mad-enable";
     if (!fast && can_round) flags += " -cl-fp32-correctly-rounded-divide-sqrt";
     if (const int resident = source.signature.resident_groups; resident > 0 && features_.ptx_capability > 0) {
@@ -200,8 +171,8 @@ private:
     return binary;
   }
 
-  std::shared_ptr<const Program> load(const Source& source) const {
-    const std::string flags = flags_for(source);
+  std::shared_ptr<const Program> load(const Source& source, const std::string& flags) const {
+    refuse_to_compile_at_exit(source.signature.name);
     cl_int status = CL_SUCCESS;
     Owned<cl_program> built;
     const CacheEntry entry = cached_binary({source.text, flags, identity_}, [&] {
@@ -231,7 +202,7 @@ private:
   OpenClFeatures features_;
   std::string identity_;
   std::atomic<i64> bytes_in_use_ = 0;
-  ProgramTable programs_;
+  ProgramTable programs_{/*kept=*/256};
 };
 
 /// The list that one of OpenCL's listing functions gives; empty if it fails, as they do when there is
@@ -253,7 +224,7 @@ std::vector<cl_device_id> all_devices() {
       devices.push_back(device);
   }
   std::stable_partition(devices.begin(), devices.end(),
-                        [](cl_device_id device) { return traits_of(device).kind == Traits::Kind::gpu; });
+                        [](cl_device_id device) { return !features_of(device).is_cpu; });
   return devices;
 }
 
@@ -273,7 +244,7 @@ Device device_in(cl_context context, cl_device_id id) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   for (const Device& device : adopted_devices()) {
-    const NativeDevice native = device.state().driver->native();
+    const NativeDevice native = device.state().own_driver->native();
     if (native.context == context && native.device == id) return device;
   }
   check(opencl().clRetainContext(context), "retaining a context");
@@ -286,6 +257,7 @@ Device device_in(cl_context context, cl_device_id id) {
 }  // namespace
 
 std::vector<Candidate> find_opencl_devices() {
+  opencl().origin.require("OpenCL");
   std::vector<Candidate> found;
   for (cl_device_id device : all_devices()) {
     const auto ordinal = static_cast<int>(found.size());
@@ -310,5 +282,5 @@ sennit::Stream sennit::wrap_stream(cl_command_queue queue) {
     throw Error("wrap_stream: the OpenCL queue runs its work out of order; pass an in-order queue");
   const Device device = device_in(query_value<cl_context>(ask, queue, CL_QUEUE_CONTEXT),
                                   query_value<cl_device_id>(ask, queue, CL_QUEUE_DEVICE));
-  return detail::make_stream(device.state(), device.state().driver->wrap_queue(queue));
+  return detail::make_stream(device.state(), device.state().driver().wrap_queue(queue));
 }

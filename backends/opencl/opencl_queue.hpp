@@ -13,7 +13,6 @@ struct OpenClAllocation final : Allocation {
   OpenClAllocation(Owned<cl_mem> owned, i64 size, std::atomic<i64>& in_use)
       : memory(std::move(owned)), bytes(size), tally(in_use) {
     object = memory.get();
-    object = memory.get();
     tally += bytes;
   }
   ~OpenClAllocation() override { tally -= bytes; }

@@ -135,7 +135,10 @@ bool has_barrier(const ir::Kernel& kernel) {
 
 Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
   const auto is_native = [&](const ir::Array& array, const ir::Instruction& atomic) {
-    if (is_float(atomic.type)) return has_ptx_reduction(features.ptx_capability, array, atomic);
+    if (is_float(atomic.type)) {
+      return has_ptx_reduction(features.ptx_capability, array, atomic) &&
+             (atomic.access.width == 1 || features.has_recent_ptx);
+    }
     return atomic.access.width == 1 && bytes_of(atomic.type) >= 4;
   };
   // OpenCL promises no progress between groups, but NVIDIA's hardware starts them as it does for CUDA.

@@ -10,6 +10,8 @@ struct OpenClFeatures {
   bool has_64_bit_atomics = true;
   /// On NVIDIA's driver, which accepts inline PTX, the compute capability as 90 for 9.0. Elsewhere 0.
   int ptx_capability = 0;
+  /// Whether that PTX is 8.1 or later, which has reductions of vectors.
+  bool has_recent_ptx = false;
   /// OpenCL 1.2 does not promise that a volatile load or store is atomic; processors and NVIDIA's GPUs do.
   bool has_atomic_loads = false;
   /// Whether the driver runs a group as loops between barriers.

@@ -11,7 +11,7 @@ void compiler_refused(std::string_view compiler, const Source& source, std::stri
   const auto kept = cache_folder() / (source.entry + ".failed");
   const ScratchFile file;
   file.write(source.text);
-  rename(file.path(), kept);
+  std::rename(file.path().c_str(), kept.c_str());
   throw CompileError(fmt::format("{} could not compile kernel '{}'. The source is in {}; {}.\n{}", compiler,
                                  source.signature.name, kept.string(), way_out, log.substr(0, max_log)));
 }

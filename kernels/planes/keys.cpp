@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "sennit/detail/float_mode.hpp"
+
 namespace sennit::planes {
 namespace {
 
@@ -55,6 +57,7 @@ Wide float_key(const Predicate::Constant& value, Side side) {
 }
 
 Wide inner_key(ValueType type, const Predicate::Constant& value, Side side) {
+  const detail::StandardFloatMode mode;
   if (type == ValueType::f32) return float_key<float, u32>(value, side);
   if (type == ValueType::f64) return float_key<double, u64>(value, side);
   return integer_key(type, value, side);

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "sennit/detail/float_mode.hpp"
 #include "sennit/error.hpp"
 #include "sums/catalog.hpp"
 #include "sums/rows.hpp"
@@ -93,6 +94,7 @@ std::vector<AnyKernel> histogram_kernels(const Traits& traits) {
 }  // namespace sums
 
 Bins::Bins(double low, double high, i64 count) : low_(low), high_(high), count_(count) {
+  const detail::StandardFloatMode mode;
   const auto refuse = [&](std::string_view why) {
     throw Error(fmt::format("histogram: cannot make {} bins from {} to {}: {}", count, low, high, why));
   };
@@ -111,6 +113,7 @@ void add_to_histogram(const Stream& stream, const Buffer<T>& values, const Bins&
     throw Error(fmt::format("histogram: there are {} counts for {} bins; pass one for each", counts.size(),
                             bins.count()));
   }
+  const detail::StandardFloatMode mode;
   if constexpr (std::is_same_v<T, float> || sizeof(T) <= 2) {
     if (sums::floats_will_do(bins)) return sums::count_in_bins<float>(stream, values, bins, counts);
   }

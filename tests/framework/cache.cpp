@@ -1,5 +1,6 @@
 // The disk cache and the system compiler, seen from separate processes.
 
+#include <algorithm>
 #include <cstdlib>
 #include <future>
 
@@ -79,8 +80,46 @@ TEST_CASE("the same kernel hits; another constant, flag or compiler misses") {
 TEST_CASE("a cache that others can write to is refused") {
   const Sandbox sandbox;
   create_directory(sandbox.cache());
-  permissions(sandbox.cache(), fs::perms::all);
-  CHECK(sandbox.probe({"serial", "21"}).errors.find("other users can write") != std::string::npos);
+  for (const fs::perms others : {fs::perms::group_write, fs::perms::others_write}) {
+    permissions(sandbox.cache(), fs::perms::owner_all | others);
+    CHECK(sandbox.probe({"serial", "21"}).errors.find("other users can write") != std::string::npos);
+  }
+}
+
+TEST_CASE("a failure is not cached, even where no child can be waited for") {
+  const Sandbox sandbox;
+  const fs::path compiler =
+      sandbox.script("flaky", R"([ -e "$0.ran" ] && exec c++ "$@"; : >"$0.ran"; exit 1)");
+  CHECK(sandbox.probe({"serial", "21", "daemon"}, compiler).errors.find("status 1") != std::string::npos);
+  CHECK(sandbox.probe({"serial", "21", "daemon"}, compiler).output == "42");
+}
+
+TEST_CASE("the cache may be deleted during a compilation") {
+  const Sandbox sandbox;
+  const std::string once = R"([ -e "$0.ran" ] || { : >"$0.ran"; rm -r "$SENNIT_CACHE_DIR"; })";
+  CHECK(sandbox.probe({"serial", "21"}, sandbox.script("before", once + R"(; exec c++ "$@")")).output ==
+        "42");
+  CHECK(sandbox.probe({"serial", "21"}, sandbox.script("after", R"(c++ "$@"; )" + once)).output == "42");
+}
+
+TEST_CASE("a constant that changes at each step is pointed out, once") {
+  const Sandbox sandbox;
+  CHECK(sandbox.probe({"serial", "3", "steps"}).errors.empty());
+  const Outcome outcome = sandbox.probe({"serial", "9", "steps"});
+  CHECK(outcome.output == "18");
+  CHECK(std::ranges::count(outcome.errors, '\n') == 1);
+  check_error([&] { throw Error(outcome.errors); }, {"'scale'", "cache_probe.cpp:", "Val parameter"});
+}
+
+TEST_CASE("a new kernel in a static destructor runs or is refused") {
+  on_each_device([](const Device& device) {
+    if (device.name() == "kokkos") return;  // finalised by then
+    const Outcome outcome = Sandbox().probe({device.name(), "21", "late"});
+    CHECK(outcome.status == 0);
+    CHECK(outcome.output == (outcome.errors.empty() ? "428" : "42"));
+    CHECK(
+        (outcome.errors.empty() || device.name().starts_with("opencl") || device.name().starts_with("cuda")));
+  });
 }
 
 TEST_CASE("without a compiler, serial interprets and says so") {

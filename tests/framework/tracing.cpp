@@ -1,4 +1,6 @@
-// Mistakes in a kernel: those that C++ refuses, and those that tracing reports.
+// Mistakes in a kernel that tracing reports. Those that C++ refuses are in refused.cpp.
+
+#include <optional>
 
 #include "sennit/sennit.hpp"
 #include "support/errors.hpp"
@@ -8,43 +10,13 @@ using test::check_error;
 
 namespace {
 
-template <class V>
-concept Branches = requires(V v) {
-  v ? 1 : 2;
-};
-template <class V>
-concept ShortCircuits = requires(V a, V b) {
-  a&& b;
-};
-template <class Array>
-concept Writable = requires(Array a) {
-  a[0] = 1.0f;
-};
-template <class Array>
-concept Readable = requires(Array a) {
-  Val<float>(a[0]);
-};
-template <class Array>
-concept WritableByMember = requires(Array a, Val<float> v) {
-  a[0].x = v;
-};
-template <class... Arguments>
-concept Launches = requires(Device device, Kernel<Val<float>, Val<i32>, In<float>> kernel,
-                            Arguments... arguments) {
-  device.launch(kernel, 1, arguments...);
-};
-
-static_assert(Branches<bool> && !Branches<Val<bool>> && !ShortCircuits<Val<bool>> &&
-              !ShortCircuits<Var<bool>>);
-static_assert(!std::is_copy_constructible_v<Var<float>> && std::is_move_constructible_v<Var<float>>);
-static_assert(Writable<Out<float>> && Writable<InOut<float>> && !Writable<In<float>> &&
-              !Writable<Accum<float>>);
-static_assert(Readable<In<float>> && !Readable<Out<float>> && !WritableByMember<InOut<float4>>);
 static_assert(std::is_convertible_v<Val<u32>, Val<i64>> && !std::is_convertible_v<Val<i64>, Val<i32>>);
 static_assert(!std::is_convertible_v<Val<double>, Val<float>> && !std::is_convertible_v<float, Val<i32>>);
-static_assert(Launches<float, int, Buffer<float>> && !Launches<float, int> &&
-              !Launches<float, int, Buffer<double>>);
-static_assert(!Launches<double, int, Buffer<float>> && !Launches<float, float, Buffer<float>>);
+template <class... Arguments>
+constexpr bool launches = detail::passes_as<Kernel<Val<float>, Val<i32>, In<float>>, Arguments...>;
+static_assert(launches<float, int, Buffer<float>> && !launches<float, int> &&
+              !launches<float, int, Buffer<double>>);
+static_assert(!launches<double, int, Buffer<float>> && !launches<float, float, Buffer<float>>);
 
 /// Checks that tracing `body` fails with these words, and with this file's `line`.
 template <class Body>
@@ -70,6 +42,88 @@ TEST_CASE("a value cannot leave its region") {
     Var<i32> total;
     g.each([&](Val<i32> t) { total += x[t]; });
   });
+}
+
+TEST_CASE("no handle carries a change out of a region") {
+  check_mistake(__LINE__ + 3, "assign it to a Var", [](Group, InOut<i32> x) {
+    const Val<i32> a = x[0];
+    Val<i32> r;
+    when(
+        a > 0, [&] { r = a; }, [&] { r = a; });
+    x[0] = r;
+  });
+  check_mistake(__LINE__ + 3, "is used after it", [](Group, InOut<i32> x) {
+    const Val<int2> pair(x[0], x[1]);
+    std::optional<Val<int2>> found;
+    when(pair.x > 0, [&] { found = pair; });
+    x[0] = Val<int2>(*found).y;
+  });
+  check_mistake(__LINE__ + 2, "Declare it as a Var", [](Group, InOut<i32> x) {
+    Val<i32> a = x[0], b = x[1];
+    loop(0, 4, [&](Val<i32>) { std::swap(a, b); });
+  });
+  check_mistake(__LINE__ + 2, "use the halves of one array", [](Group g, InOut<i32>) {
+    auto from = g.shared<i32>("from", 8), to = g.shared<i32>("to", 8);
+    loop(0, 4, [&](Val<i32>) { std::swap(from, to); });
+  });
+  check_mistake(__LINE__ + 2, "an array that was named inside", [](Group, InOut<i32> x) {
+    std::optional<InOut<i32>> chosen;
+    when(x[0] > 0, [&] { chosen = x; });
+    (*chosen)[0] = 1;
+  });
+}
+
+TEST_CASE("a reference to an element never gives a value that is surely stale") {
+  check_mistake(__LINE__ + 1, "is read after that element was written", [](Group, InOut<i32> x) {
+    const auto& first = x[0];
+    x[0] = 5;
+    x[1] = first;
+  });
+  check_mistake(__LINE__ + 2, "reads through a reference", [](Group, InOut<i32> x) {
+    auto& total = x[0];
+    loop(0, 4, [&](Val<i32> k) { total = total + k; });
+  });
+}
+
+TEST_CASE("a loop's end and step stay as they are") {
+  check_mistake(__LINE__ + 2, "the end or the step", [](Group, InOut<i32> x) {
+    Var<i32> end = 4;
+    loop(0, end, [&](Val<i32> k) { when(x[k] > 0, [&] { ++end; }); });
+  });
+  check_mistake(__LINE__ + 2, "the end or the step", [](Group, InOut<i32>) {
+    Var<i32> step = 1;
+    loop(0, 64, step, [&](Val<i32>) { step *= 2; });
+  });
+  check_mistake(__LINE__ + 1, "step is 0", [](Group, InOut<i32>) {
+    loop(0, 4, 0, [](Val<i32>) {});  //
+  });
+}
+
+TEST_CASE("an exception that leaves a body cannot be caught") {
+  check_mistake(__LINE__ + 2, "an exception left the branch", [](Group, InOut<i32> x) {
+    try {
+      when(x[0] > 0, [] { throw std::range_error("none"); });
+    } catch (const std::range_error&) {
+      x[0] = 7;
+    }
+  });
+}
+
+TEST_CASE("a float constant neither overflows nor vanishes") {
+  for (const double constant : {1e40, -1e40, 1e-50}) {
+    check_mistake(__LINE__ + 1, "does not fit f32", [&](Group, InOut<i32> x) {
+      x[0] = cast<i32>(cast<float>(x[0]) * constant);  //
+    });
+  }
+}
+
+TEST_CASE("an unroll that no compiler could take is refused at once") {
+  const auto unrolled = [](Val<i64> i, InOut<float> y) {
+    Val<float> sum = y[i];
+    for (int k = 0; k < 100'000; ++k) sum += sum;
+    y[i] = sum;
+  };
+  check_error([&] { for_each("unrolled", unrolled); }, {"'unrolled'", "the limit is", "loop()"});
 }
 
 TEST_CASE("phases and loops nest only as they can run") {

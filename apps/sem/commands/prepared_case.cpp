@@ -16,8 +16,18 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The ranks on a machine take its devices of one model in turn, unless the user has named one.
-std::vector<std::string> devices_to_share(const Team& team, const std::string& name) {
-  const Device first = Device::open(name);
+std::vector<std::string> devices_to_share(const Team& team, const CaseOptions& options) {
+  const std::string& name = options.device;
+  // A sum of doubles from many elements is a 64-bit atomic.
+  const Device first = Device::open(name, {.doubles = options.double_precision,
+                                           .atomics_of_64_bits = options.double_precision,
+                                           .exact_floats = options.reproducible});
+  if (options.reproducible && !first.traits().has_exact_floats) {
+    throw std::runtime_error(
+        fmt::format("--reproducible cannot hold on {}, whose floats lack subnormals or correctly rounded "
+                    "division; choose another device",
+                    first.name()));
+  }
   const char* fallback = std::getenv("SENNIT_DEVICE");
   const std::string asked = name == "auto" && fallback ? fallback : name;
   const std::size_t colon = first.name().find(':');
@@ -83,7 +93,7 @@ PreparedCase::PreparedCase(const CaseOptions& input, Team& ranks, fs::path outpu
     : options(input),
       team(ranks),
       output(std::move(output_folder)),
-      devices(devices_to_share(team, options.device)),
+      devices(devices_to_share(team, options)),
       device(Device::open(devices[team.local_rank() % devices.size()])),
       simulation(load_with_model(options, team, output)),
       noise(noise_step_of(simulation, options, output)),

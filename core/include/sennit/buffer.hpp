@@ -74,8 +74,16 @@ public:
     read(values, where);
     return values;
   }
-  void fill(const T& value, Where where = Where::here()) const {
+  void fill(const detail::Fitting<T>& value, Where where = Where::here()) const {
     if (!empty()) device().stream().fill(*this, value, where);
+  }
+
+  /// It exists to say what to write instead.
+  template <class Index>
+  Val<T>& operator[](const Index&) const {
+    static_assert(detail::never<Index>,
+                  "a Buffer is not indexed. A kernel takes it as an In, Out or InOut parameter, and the host "
+                  "calls read()");
   }
 
   const detail::Region& region() const { return region_; }

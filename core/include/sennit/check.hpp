@@ -23,7 +23,8 @@ struct Finding {
     unwritten_copy,  ///< An element that nothing wrote is copied to the host.
     out_of_bounds,
     assertion,
-    hang,  ///< A loop waits for something that nothing promises will happen.
+    hang,        ///< A loop waits for something that nothing promises will happen.
+    host_state,  ///< A body returns early or changes a host variable, which acts only while it is traced.
   };
 
   /// Who did what, and on which line.
@@ -68,7 +69,8 @@ struct CheckOptions {
   u64 seed = 0;
   /// Whether launches add to the profile. Starts as SENNIT_CHECK_PROFILE, which also prints it at exit.
   bool profile = false;
-  /// What to let pass, of the kinds from `race` to `unwritten_copy`. Starts as SENNIT_CHECK_IGNORE.
+  /// What to let pass, of the kinds from `race` to `unwritten_copy`, and `host_state`. Starts as
+  /// SENNIT_CHECK_IGNORE.
   std::vector<Finding::Kind> ignored;
 };
 

@@ -32,9 +32,28 @@ private:
   Val<T> imag_;
 };
 
+// The elementary functions, with the branch cuts of <complex>.
+// clang-format off
+#define SENNIT_COMPLEX_FUNCTIONS(X) X(exp) X(log) X(log10) X(sqrt) X(sin) X(cos) X(tan) X(sinh) X(cosh) X(tanh) \
+  X(asin) X(acos) X(atan) X(asinh) X(acosh) X(atanh)
+// clang-format on
+#define SENNIT_DECLARE(name) \
+  template <detail::Float T> \
+  Val<std::complex<T>> name(Val<std::complex<T>> z);
+SENNIT_COMPLEX_FUNCTIONS(SENNIT_DECLARE)
+#undef SENNIT_DECLARE
+
 template <class T>
 struct detail::Algebra<std::complex<T>> {
   using Complex = Val<std::complex<T>>;
+  static constexpr bool is_by_component = false;
+
+  static Complex pow(const Complex& base, const Complex& exponent) {
+    const auto is_zero = [](const Complex& z) { return (z.real() == 0) & (z.imag() == 0); };
+    const Complex power = sennit::exp(mul(exponent, sennit::log(base)));
+    return select(is_zero(exponent), Complex(1),
+                  select(is_zero(base) & (exponent.real() > 0), Complex(0), power));
+  }
 
   static Complex mul(const Complex& a, const Complex& b) {
     return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};

@@ -1,15 +1,42 @@
 #pragma once
 
+#include "sennit/detail/habits.hpp"
 #include "sennit/math.hpp"
 
 // Branches and loops that run on the device. C++'s own run while tracing: an `if` picks code, a `for`
 // unrolls.
 namespace sennit {
+namespace detail {
+
+template <class Result>
+constexpr void require_no_result() {
+  static_assert(
+      std::is_void_v<Result>,
+      "a body cannot return a value, and `return` leaves no more than its lambda. Assign the result to a "
+      "Var declared before, or store it; for a choice between two values, use select()");
+}
+
+/// Records `body(index...)` in the region that was just opened.
+template <class Body, class... Index>
+void record_body(Body& body, const Index&... index) {
+  if constexpr (std::is_invocable_v<Body&, Index...>) {
+    require_no_result<std::invoke_result_t<Body&, Index...>>();
+    auto call = [&] { body(Index(index)...); };
+    run_body([](void* context) { (*static_cast<decltype(call)*>(context))(); }, &call);
+  } else {
+    static_assert(
+        never<Body>,
+        "the body's parameters do not fit. That of g.each takes a Val<i32>; that of a counted loop, a Val "
+        "as wide as its bounds, which is Val<i64> for a size(); the others take nothing");
+  }
+}
+
+}  // namespace detail
 
 template <class Then>
 void when(Val<bool> condition, Then&& then, Where where = Where::here()) {
   detail::open_branch(condition.node(), where);
-  then();
+  detail::record_body(then);
   detail::close_region();
 }
 
@@ -17,23 +44,35 @@ template <class Then, class Otherwise>
 requires std::is_invocable_v<Otherwise>
 void when(Val<bool> condition, Then&& then, Otherwise&& otherwise, Where where = Where::here()) {
   detail::open_branch(condition.node(), where);
-  then();
+  detail::record_body(then);
   detail::open_otherwise();
-  otherwise();
+  detail::record_body(otherwise);
   detail::close_region();
 }
 
-/// Calls `body(k)` for k = begin, begin + step and so on, while k < end. A step below 1 is refused or, if it
-/// is a `Val`, counts as 1.
+/// Calls `body(k)` for k = begin, begin + step and so on, while k < end or, if the step is negative, while
+/// k > end. The three are read once. A step of 0 is refused or, if it is a `Val`, counts as 1.
 template <class Begin, class End, class Step, class Body>
 requires(!std::is_same_v<std::decay_t<Body>, Where>) void loop(const Begin& begin, const End& end,
                                                                const Step& step, Body&& body,
                                                                Where where = Where::here()) {
-  if constexpr (!detail::Traced<Step>) detail::check_step(static_cast<i64>(step), where);
   if constexpr (detail::AnyTraced<Begin, End, Step>) {
     using Index = Val<detail::Common<Begin, End, Step>>;
     static_assert(detail::Integer<typename Index::Type>, "a loop counts in integers");
-    body(Index(detail::open_loop(Index(begin).node(), Index(end).node(), max(Index(step), 1).node(), where)));
+    const auto open = [&](Index stride, bool subtracts) {
+      return Index(
+          detail::open_loop(Index(begin).node(), Index(end).node(), stride.node(), subtracts, where));
+    };
+    Index index;
+    if constexpr (detail::Traced<Step>) {
+      index = open(step, false);
+      detail::hold_steady(step.node());
+    } else {
+      if (step == 0) detail::refuse_zero_step(where);
+      index = step > 0 ? open(step, false) : open(0 - static_cast<u64>(step), true);
+    }
+    if constexpr (detail::Traced<End>) detail::hold_steady(end.node());
+    detail::record_body(body, index);
     detail::close_region();
   } else {
     loop(Val<std::common_type_t<Begin, End, Step>>(begin), end, step, body, where);
@@ -50,7 +89,7 @@ void loop(const Begin& begin, const End& end, Body&& body, Where where = Where::
 template <class Body>
 void loop(Body&& body, Where where = Where::here()) {
   detail::open_endless_loop(where);
-  body();
+  detail::record_body(body);
   detail::close_region();
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <typeinfo>
+#include <typeindex>
 #include <vector>
 
 #include "sennit/stream.hpp"
@@ -13,7 +13,30 @@ namespace sennit {
 
 namespace detail {
 struct DeviceState;
+
+/// Which function something callable is: a lambda is known by its type, and a plain function by its address.
+struct Maker {
+  std::type_index type;
+  std::uintptr_t address = 0;
+
+  friend auto operator<=>(const Maker&, const Maker&) = default;
+};
+
+template <class Make>
+Maker maker_of(const Make& make) {
+  using Plain = decltype(make()) (*)();
+  if constexpr (std::is_pointer_v<std::decay_t<Make>>) {
+    const Plain function = make;
+    return {typeid(Plain), reinterpret_cast<std::uintptr_t>(function)};
+  } else if constexpr (requires { make.target_type(); }) {  // a std::function
+    const Plain* function = make.template target<Plain>();
+    return function != nullptr ? maker_of(*function) : Maker{make.target_type()};
+  } else {
+    return {typeid(Make)};
+  }
 }
+
+}  // namespace detail
 
 /// A device that is present, or a back end that has none and why.
 struct DeviceInfo {
@@ -27,12 +50,19 @@ struct DeviceInfo {
   bool available() const { return problem.empty(); }
 };
 
+/// What a program cannot do without, of what `Traits` makes optional.
+struct Needs {
+  bool doubles = false;
+  bool atomics_of_64_bits = false;
+  bool exact_floats = false;
+};
+
 /// A handle to a device. Devices stay open until the process ends, and may be used from several threads.
 class Device {
 public:
   /// Opens "cuda", "cuda:1", "opencl", "opencl:1", "cpu", "serial" or "check". "auto" is the device that
-  /// SENNIT_DEVICE names, or else the fastest present.
-  static Device open(std::string_view name = "auto");
+  /// SENNIT_DEVICE names, or else the fastest present that has what is needed.
+  static Device open(std::string_view name = "auto", const Needs& needs = {});
   /// Looks for the devices of every back end.
   static std::vector<DeviceInfo> list();
 
@@ -52,6 +82,11 @@ public:
               std::type_identity_t<detail::Passed<P>>... arguments) const {
     stream().launch(kernel, count, arguments...);
   }
+  template <class... P, class... Given>
+  requires(!detail::passes_as<Kernel<P...>, Given...>) void launch(const Kernel<P...>&, i64,
+                                                                   const Given&...) const {
+    detail::refuse_arguments<sizeof...(P), sizeof...(Given)>();
+  }
   template <int Rank, class... P>
   void launch(const GridKernel<Rank, P...>& kernel,
               const std::type_identity_t<std::array<i64, Rank>>& extents,
@@ -65,13 +100,14 @@ public:
   /// once.
   void prepare(const AnyKernel& kernel) const;
 
-  /// The object that `make()` returned when this device first saw `key` with this function. Libraries keep
-  /// their kernels so: the key must spell out every host value that `make` depends on.
+  /// What `make()` returned when this device first saw `key` with that function or lambda: each has keys of
+  /// its own. Libraries keep their kernels so. The key must name every host value that `make` uses.
   template <class Make>
   const auto& cached(std::string_view key, const Make& make) const {
     using Made = decltype(make());
-    std::shared_ptr<const void> found = find_cached(typeid(Make), key);
-    if (!found) found = keep_cached(typeid(Make), key, std::make_shared<const Made>(make()));
+    const detail::Maker maker = detail::maker_of(make);
+    std::shared_ptr<const void> found = find_cached(maker, key);
+    if (!found) found = keep_cached(maker, key, std::make_shared<const Made>(make()));
     return *static_cast<const Made*>(found.get());
   }
 
@@ -79,8 +115,8 @@ public:
   friend bool operator==(const Device&, const Device&) = default;
 
 private:
-  std::shared_ptr<const void> find_cached(const std::type_info& maker, std::string_view key) const;
-  std::shared_ptr<const void> keep_cached(const std::type_info& maker, std::string_view key,
+  std::shared_ptr<const void> find_cached(const detail::Maker& maker, std::string_view key) const;
+  std::shared_ptr<const void> keep_cached(const detail::Maker& maker, std::string_view key,
                                           std::shared_ptr<const void> made) const;
 
   detail::DeviceState* state_;

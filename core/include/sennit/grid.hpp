@@ -12,7 +12,7 @@ inline constexpr int grid_group_size = 256;
 /// How many groups cover a grid. Throws if an extent is negative or they are too many.
 i64 grid_groups(const AnyKernel& kernel, const long3& extents);
 /// Opens the phase and the guard in which a group visits its part of the grid, and returns the point.
-Val<long3> open_grid(const Val<long3>& extents, Where where);
+Val<long3> open_grid(const Val<long3>& extents);
 
 }  // namespace detail
 
@@ -32,31 +32,42 @@ public:
 
 namespace detail {
 
-template <int Rank, class... P, class Visit>
-GridKernel<Rank, P...> define_grid(std::string_view name, KernelOptions options, Where where,
-                                   const Visit& visit) {
+/// A grid's lambda as that of a group kernel.
+template <int Rank, class Body, class... P>
+struct GridBody {
+  void operator()(Group, const Val<long3>& extents, const P&... parameters) const {
+    const Val<long3> at = open_grid(extents);
+    if constexpr (Rank == 2) {
+      body(at.y, at.x, parameters...);
+    } else {
+      body(at.z, at.y, at.x, parameters...);
+    }
+    close_region();
+    close_region();
+  }
+
+  [[no_unique_address]] Held<Body> body;
+};
+
+template <int Rank, class Result, class... P, class Body>
+GridKernel<Rank, P...> define_grid(std::string_view name, const Body& body, KernelOptions options,
+                                   Where where) {
+  require_no_result<Result>();
   options.labels.insert(options.labels.begin(), "grid");
-  const auto body = [&](Group, Val<long3> extents, P... parameters) {
-    visit(open_grid(extents, where), parameters...);
-    close_region();
-    close_region();
-  };
-  return GridKernel<Rank, P...>(kernel(name, GroupSize{grid_group_size}, body, options, where));
+  return GridKernel<Rank, P...>(
+      kernel(name, GroupSize{grid_group_size}, GridBody<Rank, Body, P...>{body}, options, where));
 }
 
-template <class Body, class... P>
+template <class Body, class Result, class... P>
 auto define_2d(std::string_view name, const Body& body, const KernelOptions& options, Where where,
-               void (Body::*)(Val<i64>, Val<i64>, P...) const) {
-  return define_grid<2, std::remove_cvref_t<P>...>(
-      name, options, where, [&](const Val<long3>& at, const auto&... each) { body(at.y, at.x, each...); });
+               Result (Body::*)(Val<i64>, Val<i64>, P...) const) {
+  return define_grid<2, Result, std::remove_cvref_t<P>...>(name, body, options, where);
 }
 
-template <class Body, class... P>
+template <class Body, class Result, class... P>
 auto define_3d(std::string_view name, const Body& body, const KernelOptions& options, Where where,
-               void (Body::*)(Val<i64>, Val<i64>, Val<i64>, P...) const) {
-  return define_grid<3, std::remove_cvref_t<P>...>(
-      name, options, where,
-      [&](const Val<long3>& at, const auto&... each) { body(at.z, at.y, at.x, each...); });
+               Result (Body::*)(Val<i64>, Val<i64>, Val<i64>, P...) const) {
+  return define_grid<3, Result, std::remove_cvref_t<P>...>(name, body, options, where);
 }
 
 }  // namespace detail

@@ -51,7 +51,7 @@ public:
   /// What it writes is seen by the group's later phases.
   template <class Body>
   void each(Val<i32> count, Body&& body, Where where = Where::here()) const {
-    body(Val<i32>(detail::open_phase(count.node(), where)));
+    detail::record_body(body, Val<i32>(detail::open_phase(count.node(), where)));
     detail::close_region();
   }
 
@@ -122,8 +122,7 @@ public:
   PerItem<T> shuffle(PerItem<T> values, int width, const Source& source, Where where = Where::here()) const {
     const PerItem<i32> lanes = per_item<i32>(1, where);
     each([&](Val<i32> t) { lanes[At(0, where)] = source(t); }, where);
-    const detail::ArrayId id = lanes.id();
-    return PerItem<T>(detail::exchange(values.id(), &id, width, where));
+    return PerItem<T>(detail::exchange(values.id(), &lanes.id(), width, where));
   }
 
   /// For each flag, a mask whose bit i is that flag of item i of the run. Runs are as for `shuffle`.
@@ -138,9 +137,8 @@ private:
                         const Val<T>& total, const Operator& op, Where where) {
     Var<T> left = identity;
     Var<T> right = total;
-    const detail::ArrayId id = values != nullptr ? values->id() : detail::ArrayId{};
-    detail::open_collective(kind, values != nullptr ? &id : nullptr, detail::shape_of<T>, left.parts(),
-                            right.parts(), where);
+    detail::open_collective(kind, values != nullptr ? &values->id() : nullptr, detail::shape_of<T>,
+                            left.parts(), right.parts(), where);
     left = op(Val<T>(left), Val<T>(right));
     detail::close_region();
     return left;

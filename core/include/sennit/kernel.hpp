@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -41,8 +42,14 @@ struct Definition {
   Where where;
 };
 
-/// Records the kernel that `body(context)` describes.
-std::shared_ptr<KernelState> trace(const Definition& definition, void (*body)(void*), void* context);
+/// Records the kernel that `body` describes. One that is stateless may be kept, and called again later.
+std::shared_ptr<KernelState> trace(const Definition& definition, const std::function<void()>& body,
+                                   bool is_stateless);
+
+/// A lambda itself if it captures nothing, and else a reference to it.
+template <class Body>
+using Held = std::conditional_t<std::is_empty_v<Body>, Body, const Body&>;
+
 /// Opens the one phase of a `for_each` kernel, and returns its index.
 Node open_items();
 
@@ -72,7 +79,9 @@ namespace detail {
 template <class P>
 struct Parameter {
   static_assert(sizeof(P) == 0,
-                "a kernel takes Val, In, Out, InOut and Accum parameters, and vectors of them");
+                "a kernel takes Val<T> for a number, In<T>, Out<T>, InOut<T> or Accum<T> for a buffer, and "
+                "vectors of them");
+  static P declare();
 };
 
 template <class T>
@@ -111,21 +120,29 @@ std::vector<P> declare_argument(std::type_identity<std::vector<P>>) {
   return list;
 }
 
-template <class Expected, class Body, class First, class... P>
-auto define(const Definition& definition, const Body& body, void (Body::*)(First, P...) const) {
-  static_assert(std::is_same_v<First, Expected>, "for_each passes a Val<i64> first, and kernel a Group");
-  auto run = [&body] {
-    const std::tuple<std::remove_cvref_t<P>...> parameters{
-        declare_argument(std::type_identity<std::remove_cvref_t<P>>{})...};  // braces fix the order
+/// Declares the parameters, and calls the user's lambda with them.
+template <class Body, class First, class... P>
+struct Tracer {
+  void operator()() const {
+    const std::tuple<P...> parameters{declare_argument(std::type_identity<P>{})...};  // braces fix the order
     if constexpr (std::is_same_v<First, Group>) {
       std::apply([&](const auto&... each) { body(Group{}, each...); }, parameters);
     } else {
-      std::apply([&](const auto&... each) { body(Val<i64>(open_items()), each...); }, parameters);
+      const Val<i64> index(open_items());
+      std::apply([&](const auto&... each) { body(index, each...); }, parameters);
       close_region();
     }
-  };
-  return Kernel<std::remove_cvref_t<P>...>(trace(
-      definition, [](void* context) { (*static_cast<decltype(run)*>(context))(); }, &run));
+  }
+
+  Held<Body> body;
+};
+
+template <class Expected, class Body, class Result, class First, class... P>
+auto define(const Definition& definition, const Body& body, Result (Body::*)(First, P...) const) {
+  static_assert(std::is_same_v<First, Expected>, "for_each passes a Val<i64> first, and kernel a Group");
+  require_no_result<Result>();
+  return Kernel<std::remove_cvref_t<P>...>(
+      trace(definition, Tracer<Body, First, std::remove_cvref_t<P>...>{body}, std::is_empty_v<Body>));
 }
 
 }  // namespace detail

@@ -4,20 +4,30 @@
 
 // Functions of traced values, by component. They mean what their namesakes in <cmath> and <bit> mean.
 namespace sennit {
+namespace detail {
+
+template <class T, class... Rest>
+Val<T> real_function(Op op, Val<T> first, Rest... rest) {
+  static_assert(Algebra<T>::is_by_component,
+                "this function is not defined on complex numbers: apply it to real(), imag() or abs()");
+  return by_component(op, first, rest...);
+}
+
+}  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define SENNIT_UNARY(name, Kind)                                      \
   template <class T>                                                  \
   requires detail::Kind<detail::Component<T>> Val<T> name(Val<T> x) { \
-    return detail::by_component(detail::Op::name, x);                 \
+    return detail::real_function(detail::Op::name, x);                \
   }
-#define SENNIT_BINARY(name, Kind)                                        \
-  template <class A, class B>                                            \
-  requires detail::AnyTraced<A, B>                                       \
-  auto name(const A& a, const B& b) {                                    \
-    using T = detail::Common<A, B>;                                      \
-    static_assert(detail::Kind<detail::Component<T>>);                   \
-    return detail::by_component(detail::Op::name, Val<T>(a), Val<T>(b)); \
+#define SENNIT_BINARY(name, Kind)                                                                           \
+  template <class A, class B>                                                                               \
+  requires detail::AnyTraced<A, B>                                                                          \
+  auto name(const A& a, const B& b) {                                                                       \
+    using T = detail::Common<A, B>;                                                                         \
+    static_assert(detail::Kind<detail::Component<T>>, #name " is not defined on this type: use cast<T>()"); \
+    return detail::real_function(detail::Op::name, Val<T>(a), Val<T>(b));                                   \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 #define SENNIT_UNARY_FLOAT(name) SENNIT_UNARY(name, Float)
@@ -43,12 +53,34 @@ SENNIT_UNARY_FLOAT(rint)
 SENNIT_UNARY_FLOAT(round)
 SENNIT_BINARY_FLOAT(copysign)
 SENNIT_UNARY_LIBRARY_FUNCTIONS(SENNIT_UNARY_FLOAT)
-SENNIT_BINARY_LIBRARY_FUNCTIONS(SENNIT_BINARY_FLOAT)
+SENNIT_BINARY_FLOAT(atan2)
+SENNIT_BINARY_FLOAT(hypot)
+SENNIT_BINARY_FLOAT(fmod)
 
 #undef SENNIT_UNARY
 #undef SENNIT_BINARY
 #undef SENNIT_UNARY_FLOAT
 #undef SENNIT_BINARY_FLOAT
+
+template <class A, class B>
+requires detail::AnyTraced<A, B>
+auto pow(const A& base, const B& exponent) {
+  using T = detail::Common<A, B>;
+  static_assert(detail::Float<detail::Component<T>>, "pow takes floats: use cast<T>()");
+  return detail::Algebra<T>::pow(base, exponent);
+}
+
+/// The products of two vectors' components, summed from x on.
+template <detail::Traced A, detail::Traced B>
+auto dot(const A& a, const B& b) requires requires {
+  a[0] * b[0];
+}
+{
+  const auto products = a * b;
+  auto sum = products[0];
+  for (std::size_t i = 1; i < detail::Layout<detail::Common<A, B>>::fields.size(); ++i) sum += products[i];
+  return sum;
+}
 
 /// `a * b + c`, rounded once.
 template <class A, class B, class C>
@@ -56,7 +88,7 @@ requires detail::AnyTraced<A, B, C>
 auto fma(const A& a, const B& b, const C& c) {
   using T = detail::Common<A, B, C>;
   static_assert(detail::Float<detail::Component<T>>);
-  return detail::by_component(detail::Op::fma, Val<T>(a), Val<T>(b), Val<T>(c));
+  return detail::real_function(detail::Op::fma, Val<T>(a), Val<T>(b), Val<T>(c));
 }
 
 template <class T, class Low, class High>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <vector>
 
 #include "sennit/atomic.hpp"
@@ -25,33 +26,75 @@ class Slot {
 public:
   explicit Slot(const detail::Cell& cell) : cell_(cell) {}
   Slot(const Slot&) = delete;
-  void operator=(const Slot&) = delete;
   void operator=(Val<T> value) && { detail::store(cell_, value.parts()); }
+  template <class Value>
+  void operator=(const Value& value) && {
+    std::move(*this) = detail::assignable<T>(value);
+  }
+
+  // These exist to say what to write instead.
+  void operator=(const Slot&) && { refuse_reading(); }
+  operator Val<T>() const { return refuse_reading(); }
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
+#define SENNIT_REFUSED(plain, compound)                                \
+  template <class B>                                                   \
+  Val<T> operator plain(const B&) const requires(!detail::Traced<B>) { \
+    return refuse_reading();                                           \
+  }                                                                    \
+  template <class B>                                                   \
+  void operator compound(const B&) const {                             \
+    refuse_reading();                                                  \
+  }
+  // NOLINTEND(bugprone-macro-parentheses)
+  SENNIT_COMPOUND_OPERATORS(SENNIT_REFUSED)
+#undef SENNIT_REFUSED
 
 private:
+  static Val<T> refuse_reading() {
+    static_assert(detail::never<T>,
+                  "an Out is only assigned to. To read it or update it, declare it InOut; for sums from many "
+                  "items, Accum");
+    return {};
+  }
+
   detail::Cell cell_;
 };
 
-/// `array[i]`: the element's present value, and a place to assign to. As in C++, `auto v = array[i]` is a
-/// copy.
+/// What `array[i]` refers to: the element's value there and then, and a place to assign to. As in C++,
+/// `auto& e = array[i]` is the element, and `auto v = array[i]` a copy of its value.
 template <class T>
 class Ref : public Val<T> {
 public:
-  explicit Ref(const detail::Cell& cell) : cell_(cell) { detail::load(cell, this->parts()); }
+  /// It lasts as long as the trace. Were it a temporary, C++ would make a named copy the very same object.
+  static Ref& to(const detail::Cell& cell) { return *new (detail::trace_memory(sizeof(Ref))) Ref(cell); }
+
   Ref(const Ref&) = default;
-  void operator=(const Ref& value) && { Slot<T>{cell_} = value; }
+  void operator=(Val<T> value) & { detail::assign(this->parts(), value.parts()); }
+  /// A copy without a name, such as a function returns, still stands for the element.
+  void operator=(Val<T> value) && { detail::store(cell_, value.parts()); }
+  void operator=(const Ref& value) & { *this = Val<T>(value); }
+  void operator=(const Ref& value) && { std::move(*this) = Val<T>(value); }
+  template <class Value>
+  void operator=(const Value& value) & {
+    *this = detail::assignable<T>(value);
+  }
   template <class Value>
   void operator=(const Value& value) && {
-    Slot<T>{cell_} = value;
+    std::move(*this) = detail::assignable<T>(value);
   }
-  void operator=(Val<T> value) && { Slot<T>{cell_} = value; }
 
 private:
+  explicit Ref(const detail::Cell& cell) : cell_(cell) { detail::refer_to(cell, this->parts()); }
+
   detail::Cell cell_;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
 #define SENNIT_COMPOUND(plain, compound)                 \
+  template <class T, class B>                            \
+  void operator compound(Ref<T>& target, const B& by) {  \
+    target = detail::present(target) plain by;           \
+  }                                                      \
   template <class T, class B>                            \
   void operator compound(Ref<T>&& target, const B& by) { \
     static_cast<Ref<T>&&>(target) = target plain by;     \
@@ -66,19 +109,25 @@ namespace detail {
 template <class T>
 class Array {
 public:
-  explicit Array(ArrayId id) : id_(id) {}
+  explicit Array(const ArrayId& id) : id_(id) {}
 
   Val<i64> size() const { return Val<i64>(size_of(id_)); }
-  ArrayId id() const { return id_; }
+  const ArrayId& id() const { return id_; }
 
 protected:
   Cell cell(const At& at, int run = 1) const { return {id_, at.node, at.where, run}; }
 
+  Val<T> value_at(const At& at) const {
+    Val<T> value;
+    load(cell(at), value.parts());
+    return value;
+  }
+
   /// Element `at`, or `fallback` if that is outside the array.
   Val<T> load_or(At at, Val<T> fallback) const {
     Var<T> value = fallback;
-    const Val<i64> index(convert(Op::cast, Scalar::i64, at.node));
-    when((index >= 0) & (index < size()), [&] { value = Ref<T>(cell(at)); }, at.where);
+    when(
+        Val<bool>(is_inside(cell(at))), [&] { value = value_at(at); }, at.where);
     return value;
   }
 
@@ -116,7 +165,7 @@ template <class T>
 class Mutable : public Array<T> {
 public:
   using Array<T>::Array, Array<T>::load_or, Array<T>::load_chunk, Array<T>::store_chunk, Array<T>::atomic;
-  Ref<T> operator[](At at) const { return Ref<T>(this->cell(at)); }
+  Ref<T>& operator[](At at) const { return Ref<T>::to(this->cell(at)); }
 };
 
 }  // namespace detail
@@ -127,7 +176,7 @@ class In : public detail::Array<T> {
 public:
   using detail::Array<T>::Array, detail::Array<T>::load_or, detail::Array<T>::load_chunk,
       detail::Array<T>::prefetch;
-  Val<T> operator[](At at) const { return Ref<T>(this->cell(at)); }
+  Val<T> operator[](At at) const { return this->value_at(at); }
 };
 
 /// A buffer that the kernel only writes. Elements that it skips keep their values.
@@ -150,6 +199,10 @@ template <class T>
 class Accum : public detail::Array<T> {
 public:
   using detail::Array<T>::Array;
+  Slot<T> operator[](At at) const {
+    static_assert(detail::never<T>, "an Accum is not indexed: write x.add(i, value)");
+    return Slot<T>(this->cell(at));
+  }
   void add(At at, Val<T> value, Scope scope = Scope::device) const { this->atomic(at, scope).add(value); }
   void min(At at, Val<T> value, Scope scope = Scope::device) const { this->atomic(at, scope).min(value); }
   void max(At at, Val<T> value, Scope scope = Scope::device) const { this->atomic(at, scope).max(value); }
@@ -176,7 +229,7 @@ template <class T>
 class PerItem : public detail::Array<T> {
 public:
   using detail::Array<T>::Array;
-  Ref<T> operator[](At at) const { return Ref<T>(this->cell(at)); }
+  Ref<T>& operator[](At at) const { return Ref<T>::to(this->cell(at)); }
 };
 
 }  // namespace sennit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "sennit/val.hpp"
 
 // Arithmetic on traced values. Unlike C++, 8- and 16-bit integers are not promoted, and nothing is undefined:
@@ -41,9 +43,11 @@ Val<T> by_component(Op op, Val<T> first, Rest... rest) {
   return result;
 }
 
-/// Products and quotients, which complex.hpp specialises.
+/// What complex.hpp does otherwise.
 template <class T>
 struct Algebra {
+  static constexpr bool is_by_component = true;
+  static Val<T> pow(Val<T> a, Val<T> b) { return by_component(Op::pow, a, b); }
   static Val<T> mul(Val<T> a, Val<T> b) { return by_component(Op::mul, a, b); }
   static Val<T> div(Val<T> a, Val<T> b) { return by_component(Op::div, a, b); }
 };
@@ -64,14 +68,27 @@ Val<T> shift(Op op, Val<T> value, const Count& count) {
   }
 }
 
-/// A host number as a traced value of its own type; a traced value as itself.
-template <class X>
-auto lift(const X& x) {
+/// What is shifted by a `Count`. A host number takes the count's type if that is the wider.
+template <class Count, class X>
+auto shifted(const X& x) {
   if constexpr (Traced<X>) {
     return Val<typename X::Type>(x);
   } else {
-    return Val<X>(x);
+    using Beside = typename Count::Type;
+    return Val<std::conditional_t<Integer<Beside> && (sizeof(Beside) > sizeof(X)), Beside, X>>(x);
   }
+}
+
+/// The value that a variable or an element has now.
+template <class T>
+Val<T> present(Val<T>& target) {
+  Val<T> value;
+  read_again(target.parts(), value.parts());
+  return value;
+}
+template <class T>
+Val<T> present(const Val<T>& value) {
+  return value;
 }
 
 }  // namespace detail
@@ -105,24 +122,47 @@ SENNIT_BINARY(operator>=, detail::compare(detail::Op::le, b, a))
 template <class A, class B>
 requires detail::AnyTraced<A, B>
 auto operator<<(const A& value, const B& count) requires(detail::Traced<A> || detail::Integer<A>) {
-  return detail::shift(detail::Op::shl, detail::lift(value), count);
+  return detail::shift(detail::Op::shl, detail::shifted<B>(value), count);
 }
 
 template <class A, class B>
 requires detail::AnyTraced<A, B>
 auto operator>>(const A& value, const B& count) requires(detail::Traced<A> || detail::Integer<A>) {
-  return detail::shift(detail::Op::shr, detail::lift(value), count);
+  return detail::shift(detail::Op::shr, detail::shifted<B>(value), count);
 }
 
 #define SENNIT_COMPOUND_OPERATORS(X) \
   X(+, +=) X(-, -=) X(*, *=) X(/, /=) X(%, %=) X(&, &=) X(|, |=) X(^, ^=) X(<<, <<=) X(>>, >>=)
-#define SENNIT_COMPOUND(plain, compound)                   \
-  template <class T, class B>                              \
-  Val<T>& operator compound(Val<T>& target, const B& by) { \
-    return target = target plain by;                       \
+#define SENNIT_COMPOUND(plain, compound)                                                                \
+  template <class T, class B>                                                                           \
+  Val<T>& operator compound(Val<T>& target, const B& by) {                                              \
+    return target = detail::assignable<T>(detail::present(target) plain by);                            \
+  }                                                                                                     \
+  template <class T, class B>                                                                           \
+  void operator compound(const Val<T>&, const B&) {                                                     \
+    static_assert(detail::never<T>,                                                                     \
+                  "this cannot be updated. To update a buffer, declare it InOut; to change a Var in a " \
+                  "lambda, capture it by [&]");                                                         \
   }
 SENNIT_COMPOUND_OPERATORS(SENNIT_COMPOUND)
 #undef SENNIT_COMPOUND
+
+#define SENNIT_STEP(twice, compound)                                                \
+  template <class X>                                                                \
+  requires detail::Traced<std::remove_cvref_t<X>> X && operator twice(X&& target) { \
+    std::forward<X>(target) compound 1;                                             \
+    return std::forward<X>(target);                                                 \
+  }                                                                                 \
+  template <class X>                                                                \
+  requires detail::Traced<std::remove_cvref_t<X>>                                   \
+  auto operator twice(X&& target, int) {                                            \
+    const auto old = detail::present(target);                                       \
+    std::forward<X>(target) compound 1;                                             \
+    return old;                                                                     \
+  }
+SENNIT_STEP(++, +=)
+SENNIT_STEP(--, -=)
+#undef SENNIT_STEP
 // NOLINTEND(bugprone-macro-parentheses)
 
 template <class T>

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "sennit/detail/argument.hpp"
+#include "sennit/detail/fitting.hpp"
 
 namespace sennit {
 
@@ -50,6 +51,11 @@ public:
     const std::array<detail::Argument, sizeof...(P)> list{arguments.argument()...};
     launch_erased(kernel, count, list);
   }
+  template <class... P, class... Given>
+  requires(!detail::passes_as<Kernel<P...>, Given...>) void launch(const Kernel<P...>&, i64,
+                                                                   const Given&...) const {
+    detail::refuse_arguments<sizeof...(P), sizeof...(Given)>();
+  }
   /// Runs a `for_each_2d` or `for_each_3d` kernel over a grid.
   template <int Rank, class... P>
   void launch(const GridKernel<Rank, P...>& kernel,
@@ -76,10 +82,9 @@ public:
     copy_regions(from.region(), to.region(), sizeof(T));
   }
   template <class T>
-  void fill(const Buffer<T>& buffer, const std::type_identity_t<T>& value,
-            Where where = Where::here()) const {
+  void fill(const Buffer<T>& buffer, const detail::Fitting<T>& value, Where where = Where::here()) const {
     announce(where, sizeof(T));
-    fill_region(buffer.region(), std::as_bytes(std::span(&value, 1)));
+    fill_region(buffer.region(), std::as_bytes(std::span(&static_cast<const T&>(value), 1)));
   }
 
   /// A buffer for work on this stream alone. Once dropped, its memory serves later calls without a new

@@ -8,35 +8,27 @@
 /// members, as `Val`s. Write it outside any namespace, and name the members in order:
 /// `SENNIT_STRUCT(Particle, position, mass);`. They may be scalars, vectors, complex numbers, 16-bit floats
 /// and other such structs, up to 64 of them.
-#define SENNIT_STRUCT(Struct, ...)                                                                        \
-  template <>                                                                                             \
-  struct sennit::detail::Layout<Struct> {                                                                 \
-    using Host = Struct;                                                                                  \
-    static constexpr auto fields =                                                                        \
-        concatenate(std::array<Field, 0> {} SENNIT_EACH(SENNIT_FIELDS, __VA_ARGS__));                     \
-    struct Members {                                                                                      \
-      SENNIT_EACH(SENNIT_MEMBER, __VA_ARGS__)                                                             \
-    };                                                                                                    \
-  };                                                                                                      \
-  template <>                                                                                             \
-  class sennit::Val<Struct> : public sennit::detail::Layout<Struct>::Members {                            \
-  public:                                                                                                 \
-    using Type = Struct;                                                                                  \
-    Val() = default;                                                                                      \
-    template <class... Each>                                                                              \
-    requires(sizeof...(Each) > 1) Val(const Each&... each) : Members{each...} {}                          \
-    Val(const Type& host){SENNIT_EACH(SENNIT_FROM_HOST, __VA_ARGS__)} Val(const Val&) = default;          \
-    Val& operator=(const Val&) & = default;                                                               \
-    auto parts() {                                                                                        \
-      return detail::concatenate(std::array<detail::Node*, 0> {} SENNIT_EACH(SENNIT_PARTS, __VA_ARGS__)); \
-    }                                                                                                     \
+#define SENNIT_STRUCT(Struct, ...)                                                                     \
+  template <>                                                                                          \
+  struct sennit::detail::Layout<Struct> {                                                              \
+    using Host = SubjectOf<Layout>::type; /* in here, the struct's own name might find one of ours */  \
+    static constexpr auto fields =                                                                     \
+        concatenate(std::array<Field, 0> {} SENNIT_EACH(SENNIT_FIELDS, __VA_ARGS__));                  \
+    static_assert(is_ascending(fields), "SENNIT_STRUCT must name the members in their order");         \
+    struct Members {                                                                                   \
+      SENNIT_EACH(SENNIT_MEMBER, __VA_ARGS__)                                                          \
+    };                                                                                                 \
+    static void set(Members& members, const Host& host) { SENNIT_EACH(SENNIT_FROM_HOST, __VA_ARGS__) } \
+    static auto parts(Members& members) {                                                              \
+      return concatenate(std::array<Node*, 0> {} SENNIT_EACH(SENNIT_PARTS, __VA_ARGS__));              \
+    }                                                                                                  \
   }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define SENNIT_FIELDS(name) , fields_at<decltype(Host::name)>(offsetof(Host, name))
 #define SENNIT_MEMBER(name) Val<decltype(Host::name)> name;
-#define SENNIT_FROM_HOST(name) this->name = host.name;
-#define SENNIT_PARTS(name) , this->name.parts()
+#define SENNIT_FROM_HOST(name) members.name = host.name;
+#define SENNIT_PARTS(name) , members.name.parts()
 // NOLINTEND(bugprone-macro-parentheses)
 
 // Applies a macro to each argument. Every rescan takes one more.
@@ -70,4 +62,51 @@ constexpr auto fields_at(std::size_t offset) {
   return fields;
 }
 
+constexpr bool is_ascending(std::span<const Field> fields) {
+  for (std::size_t i = 1; i < fields.size(); ++i) {
+    if (fields[i].offset <= fields[i - 1].offset) return false;
+  }
+  return true;
+}
+
+template <class>
+struct SubjectOf;
+template <class T>
+struct SubjectOf<Layout<T>> : std::type_identity<T> {};
+
+template <class T>
+concept DeclaredStruct = requires {
+  typename Layout<T>::Members;
+};
+
+template <class T>
+struct NoArrayMember : UniformLayout<u8, 1> {
+  static_assert(
+      never<T>,
+      "a kernel's struct cannot have an array as a member: use a Vec, or one member for each element");
+};
+template <class T, std::size_t N>
+struct Layout<T[N]> : NoArrayMember<T> {};
+template <class T, std::size_t N>
+struct Layout<std::array<T, N>> : NoArrayMember<T> {};
+
 }  // namespace sennit::detail
+
+namespace sennit {
+
+template <detail::DeclaredStruct T>
+class Val<T> : public detail::Layout<T>::Members {
+public:
+  using Type = T;
+
+  Val() = default;
+  template <class... Each>
+  requires(sizeof...(Each) > 1) Val(const Each&... each) : detail::Layout<T>::Members{each...} {}
+  Val(const T& host) { detail::Layout<T>::set(*this, host); }
+  Val(const Val&) = default;
+  Val& operator=(const Val&) & = default;
+
+  auto parts() { return detail::Layout<T>::parts(*this); }
+};
+
+}  // namespace sennit

@@ -26,6 +26,9 @@ struct Traits {
   i64 memory_bytes = 0;
   bool has_double = true;
   bool has_64_bit_atomics = true;
+  /// Whether `float` has subnormals, and correctly rounded division and roots, so that it gives the same bits
+  /// as on other devices. OpenCL leaves both optional.
+  bool has_exact_floats = true;
 };
 
 }  // namespace sennit

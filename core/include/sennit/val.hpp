@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <type_traits>
 
 #include "sennit/detail/trace.hpp"
@@ -33,9 +34,20 @@ concept Literal = (Integer<From> && !std::is_same_v<To, bool>) ||
 template <class T, class From>
 Node constant(From value) {
   if constexpr (Float<T>) {
-    return float_constant(scalar_of<T>(), static_cast<T>(value));
+    return float_constant(scalar_of<T>(), static_cast<long double>(value));
   } else {
     return integer_constant(scalar_of<T>(), static_cast<u64>(value), std::is_signed_v<From>);
+  }
+}
+
+/// `value` as what a variable or an element of type T can be given.
+template <class T, class Value>
+Val<T> assignable(const Value& value) {
+  if constexpr (std::is_convertible_v<const Value&, Val<T>>) {
+    return value;
+  } else {
+    static_assert(never<T>, "the target's type does not hold every value of this one: use cast<T>()");
+    return {};
   }
 }
 
@@ -78,8 +90,25 @@ public:
   Val(const Val&) = default;
   Val& operator=(const Val&) & = default;
 
-  /// Write `when` for `if`, `select` for `?:`, and `&` and `|` for `&&` and `||`.
-  explicit operator bool() const = delete;
+  // These three exist to say what to write instead.
+  explicit operator bool() const {
+    static_assert(
+        detail::never<T>,
+        "C++ cannot branch on a Val. Write when() for if, loop() for for and while, select() for ?:, "
+        "& and | for && and ||, and min, max and clamp without std::");
+    return false;
+  }
+  template <std::same_as<long double> Host>  // no kernel has that type, and <cmath> has overloads for it
+  operator Host() const {
+    static_assert(detail::never<Host>, "a Val is no host number. Call sqrt, exp and the like without std::");
+    return 0;
+  }
+  template <class Any = void>
+  void operator=(const Val&) const& {
+    static_assert(detail::never<Any>,
+                  "this cannot be assigned. To write a buffer, declare it Out or InOut; to change a Var in a "
+                  "lambda, capture it by [&]");
+  }
 
   const detail::Node& node() const { return node_; }
   std::array<detail::Node*, 1> parts() { return {&node_}; }
@@ -123,7 +152,7 @@ public:
 };
 
 /// A variable inside a kernel: what is assigned to it in a loop or a branch is still there afterwards.
-/// It reads as a `Val`, and starts at zero unless given a value.
+/// It reads as a `Val`, and starts at zero unless given a value. As in C++, a copy is another variable.
 template <class T>
 class Var : public Val<T> {
 public:
@@ -134,18 +163,16 @@ public:
       : Val<T>(initial) {
     declare();
   }
-  /// Would the copy be the same variable, or another? Write `Var<T> b = Val<T>(a)` for another.
-  Var(const Var&) = delete;
-  Var(Var&& other) noexcept {
-    const auto from = other.parts();
-    const auto to = this->parts();
-    for (std::size_t i = 0; i < to.size(); ++i) to[i]->adopt(*from[i]);
-  }
+  Var(const Var& other) : Val<T>(other) { declare(); }
   Var& operator=(const Var&) & = default;
   template <class Value>
-  requires std::is_convertible_v<const Value&, Val<T>> Var& operator=(const Value& value) & {
-    Val<T>::operator=(Val<T>(value));
+  Var& operator=(const Value& value) & {
+    Val<T>::operator=(detail::assignable<T>(value));
     return *this;
+  }
+  template <class Value>
+  void operator=(const Value&) const& {
+    static_assert(detail::never<Value>, "this Var is const. To change one in a lambda, capture it by [&]");
   }
 
 private:

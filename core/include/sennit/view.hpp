@@ -80,18 +80,30 @@ class Viewed {
 public:
   Val<i64> extent(int dimension) const { return axes_.at(dimension); }
 
-  auto operator()(At i) const requires(Rank == 1) { return array_[at({i})]; }
-  auto operator()(At y, At x) const requires(Rank == 2) { return array_[at({y, x})]; }
-  auto operator()(At z, At y, At x) const requires(Rank == 3) { return array_[at({z, y, x})]; }
+  decltype(auto) operator()(At i) const requires(Rank == 1) { return array_[at({i})]; }
+  decltype(auto) operator()(At y, At x) const requires(Rank == 2) { return array_[at({y, x})]; }
+  decltype(auto) operator()(At z, At y, At x) const requires(Rank == 3) { return array_[at({z, y, x})]; }
+  decltype(auto) operator()(At w, At z, At y, At x) const requires(Rank == 4) {
+    return array_[at({w, z, y, x})];
+  }
+  template <class... Index>
+  requires(sizeof...(Index) != Rank || Rank > 4) decltype(auto) operator()(const Index&...) const {
+    static_assert(detail::never<Index...>,
+                  "a view takes one index for each dimension; above 4, write a.flat()[a.at({...})]");
+    return array_[0];
+  }
 
   /// The buffer and an element's place in it, for atomics: `a.flat().add(a.at({y, x}), 1)`.
   const Array& flat() const { return array_; }
   At at(const std::array<At, Rank>& indices) const {
+    std::array<Val<i64>, Rank> wide;
     Val<i64> place = 0;
     for (int d = 0; d < Rank; ++d) {
-      const Val<i64> index(detail::convert(detail::Op::cast, detail::Scalar::i64, indices[d].node));
-      place += d == unit_dimension ? index : index * axes_[Rank + d];
+      wide[d] = Val<i64>(detail::convert(detail::Op::cast, detail::Scalar::i64, indices[d].node));
+      place += d == unit_dimension ? wide[d] : wide[d] * axes_[Rank + d];
     }
+    for (int d = 0; d < Rank; ++d)
+      place = Val<i64>(detail::bounded(place.node(), d, wide[d].node(), axes_[d].node()));
     return {place, indices[0].where};
   }
 

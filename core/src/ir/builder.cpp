@@ -1,8 +1,18 @@
 #include "ir/builder.hpp"
 
 #include "ir/evaluate.hpp"
+#include "sennit/detail/float_mode.hpp"
 
 namespace sennit::ir {
+namespace {
+
+/// Tracing runs among the program's own code, and in its floating-point mode.
+Bits folded(Op op, Scalar from, Scalar to, const std::array<Bits, 3>& values) {
+  const detail::StandardFloatMode mode;
+  return evaluate(op, from, to, values[0], values[1], values[2]);
+}
+
+}  // namespace
 
 Builder::Builder(const Signature& signature) : kernel_{signature} {}
 
@@ -14,7 +24,7 @@ std::optional<Bits> Builder::constant_of(Id id) const {
 Id Builder::append(Instruction instruction) {
   const auto id = static_cast<Id>(kernel_.code.size());
   kernel_.code.push_back(std::move(instruction));
-  (open_.empty() ? kernel_.body : *open_.back().block).push_back(id);
+  block().push_back(id);
   return id;
 }
 
@@ -23,7 +33,7 @@ Id Builder::constant(Scalar type, Bits bits) {
 }
 
 Id Builder::number(Scalar type, i64 value) {
-  return constant(type, evaluate(Op::cast, Scalar::i64, type, static_cast<u64>(value)));
+  return constant(type, folded(Op::cast, Scalar::i64, type, {static_cast<u64>(value)}));
 }
 
 /// Identities that hold for every value, NaN and -0.0 included.
@@ -57,7 +67,7 @@ Id Builder::apply(Op op, std::vector<Id> operands) {
     known = known && constant_of(operands[i]);
     values.at(i) = kernel_[operands[i]].immediate;
   }
-  if (known) return constant(type, evaluate(op, from, type, values[0], values[1], values[2]));
+  if (known) return constant(type, folded(op, from, type, values));
   if (const auto simpler = simplify(op, operands)) return *simpler;
   return append({op, type, std::move(operands)});
 }
@@ -65,7 +75,7 @@ Id Builder::apply(Op op, std::vector<Id> operands) {
 Id Builder::cast(Scalar type, Id value) {
   const Scalar from = type_of(value);
   if (from == type) return value;
-  if (const auto known = constant_of(value)) return constant(type, evaluate(Op::cast, from, type, *known));
+  if (const auto known = constant_of(value)) return constant(type, folded(Op::cast, from, type, {*known}));
   if (kernel_[value].op == Op::cast && is_integer(from)) {
     // A conversion that loses nothing can be looked through.
     const Id source = kernel_[value].operands[0];

@@ -46,6 +46,8 @@ public:
   Id open(Instruction region);
   void open_otherwise();
   void close() { open_.pop_back(); }
+  /// The block that the next instruction will be added to.
+  Block& block() { return open_.empty() ? kernel_.body : *open_.back().block; }
   /// The regions that the next instruction will be inside, outermost first.
   std::vector<Id> regions() const;
 

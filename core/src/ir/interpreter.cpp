@@ -10,6 +10,7 @@
 #include "ir/evaluate.hpp"
 #include "ir/observer.hpp"
 #include "ir/registers.hpp"
+#include "sennit/detail/float_mode.hpp"
 
 namespace sennit::ir {
 namespace {
@@ -122,6 +123,7 @@ private:
         case Op::load:
         case Op::store:
         case Op::atomic: access(id, acting(active)); break;
+        case Op::bound: check_bound(id, acting(active)); break;
         case Op::report: report(id, acting(active)); break;
         case Op::phase: run_phase(id); break;
         case Op::loop: instruction.operands.empty() ? run_endless(id, active) : run_loop(id, active); break;
@@ -239,6 +241,18 @@ private:
     });
   }
 
+  void check_bound(Id id, Mask active) {
+    const Instruction& bound = kernel_[id];
+    const Bits* index = operand(bound, 1);
+    const Bits* extent = operand(bound, 2);
+    for_each_lane(active, [&](int lane) {
+      if (index[lane] < extent[lane]) return;
+      throw_out_of_bounds(kernel_, id, batch_.item(lane), index[lane], static_cast<i64>(extent[lane]),
+                          observer_.buffer_label(bound.access.array));
+    });
+    std::copy_n(operand(bound, 0), lanes_, lanes_of(id));
+  }
+
   /// Fills `offsets_`.
   void locate(Id id, Mask active) {
     const Instruction& instruction = kernel_[id];
@@ -324,6 +338,7 @@ private:
 
 void interpret(const Kernel& kernel, i64 extent, std::span<const HostArgument> arguments,
                const Schedule& schedule, Observer* observer) {
+  const detail::StandardFloatMode mode;
   Observer nobody;
   Interpreter(kernel, extent, arguments, schedule, observer != nullptr ? *observer : nobody).run_groups();
 }

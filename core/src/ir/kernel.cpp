@@ -23,7 +23,7 @@ std::string_view name_of(Op op) {
     NAME(fma) NAME(sqrt) NAME(rsqrt) NAME(floor) NAME(ceil) NAME(trunc) NAME(rint) NAME(round) NAME(copysign)
     SENNIT_UNARY_LIBRARY_FUNCTIONS(NAME) SENNIT_BINARY_LIBRARY_FUNCTIONS(NAME)
     NAME(variable) NAME(get) NAME(set) NAME(load) NAME(extract) NAME(store) NAME(atomic) NAME(prefetch)
-    NAME(report)
+    NAME(bound) NAME(report)
     NAME(phase) NAME(loop) NAME(branch) NAME(exit) NAME(barrier) NAME(collective)
 #undef NAME
   }

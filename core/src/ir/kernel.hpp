@@ -24,6 +24,8 @@
 //   atomic      index, operands...       the old value, if `access.width` is 1
 //   report      values...                prints or fails; `immediate` is its place in Kernel::messages
 //   prefetch    index                    a hint, and no access: the index may be anything
+//   bound       place, index, extent     `place`. Where bounds are checked, it fails unless the index of a view's
+//                                        dimension `immediate` is below the extent
 //   phase       count                    its value is the index in `body`
 //   loop        begin, end, step | none  its value is the index in `body`; the step is positive
 //   branch      condition                runs `body` or `otherwise`

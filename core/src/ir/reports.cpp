@@ -24,6 +24,7 @@ std::string_view action_of(const Instruction& instruction) {
     case Op::store: return "written";
     case Op::atomic: return instruction.atomic == Atomic::load ? "read atomically" : "updated atomically";
     case Op::collective: return "given to a collective";
+    case Op::bound: return "indexed";
     case Op::loop: return "entered";
     default: return "reached";
   }
@@ -94,17 +95,23 @@ void throw_out_of_bounds(const Kernel& kernel, Id access, Item item, Bits index,
                          std::string_view buffer) {
   const Instruction& instruction = kernel[access];
   const Array& array = kernel.array_of(instruction);
+  Finding finding{.kind = Finding::Kind::out_of_bounds,
+                  .array = array.label,
+                  .buffer = std::string(buffer),
+                  .index = static_cast<i64>(index),
+                  .use = use_of(kernel, access, item)};
+  constexpr std::string_view advice = "Guard the access with when() or load_or(), or correct its index.";
+  if (instruction.op == Op::bound) {
+    throw_finding(finding,
+                  fmt::format("out of bounds: {} in dimension {}, whose extent is {}", element_of(finding),
+                              instruction.immediate, size),
+                  advice);
+  }
   const Wide first = integer_value(kernel[instruction.operands[0]].type, index) *
                      (instruction.access.stride / array.element_bytes);
   const Wide outside = first < 0 ? first : std::max<Wide>(first, size);  // a chunk may start inside
-  const Finding finding{
-      .kind = Finding::Kind::out_of_bounds,
-      .array = array.label,
-      .buffer = std::string(buffer),
-      .index = static_cast<i64>(std::clamp(outside, lowest(Scalar::i64), highest(Scalar::i64))),
-      .use = use_of(kernel, access, item)};
-  throw_finding(finding, fmt::format("out of bounds: {}, which has {}", element_of(finding), size),
-                "Guard the access with when() or load_or(), or correct its index.");
+  finding.index = static_cast<i64>(std::clamp(outside, lowest(Scalar::i64), highest(Scalar::i64)));
+  throw_finding(finding, fmt::format("out of bounds: {}, which has {}", element_of(finding), size), advice);
 }
 
 }  // namespace sennit::ir

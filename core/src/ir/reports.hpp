@@ -26,7 +26,8 @@ Finding::Use use_of(const Kernel& kernel, Id id, Item item);
 std::string element_of(const Finding& finding);
 /// Throws a CheckError whose report is `headline`, a line for each use, and `advice`.
 [[noreturn]] void throw_finding(Finding finding, std::string_view headline, std::string_view advice);
-/// For an access whose index operand is `index`, into an array of `size` elements.
+/// For an access whose index operand is `index`, into an array of `size` elements; or for a `bound`, with its
+/// index and extent.
 [[noreturn]] void throw_out_of_bounds(const Kernel& kernel, Id access, Item item, Bits index, i64 size,
                                       std::string_view buffer);
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <string_view>
 
 #include "sennit/detail/layout.hpp"
@@ -61,6 +62,16 @@ constexpr Wide integer_value(Scalar type, Bits bits) {
 constexpr Wide lowest(Scalar type) { return is_signed(type) ? -(Wide{1} << (bits_of(type) - 1)) : 0; }
 constexpr Wide highest(Scalar type) {
   return type == Scalar::boolean ? 1 : (Wide{1} << (bits_of(type) - is_signed(type))) - 1;
+}
+
+/// Whether a host number keeps its meaning in `type`. A float may be rounded, but not to zero or infinity.
+inline bool holds(Scalar type, long double value) {
+  if (!is_float(type)) {
+    return value == std::trunc(value) && value >= static_cast<long double>(lowest(type)) &&
+           value <= static_cast<long double>(highest(type));
+  }
+  const double rounded = type == Scalar::f32 ? static_cast<float>(value) : static_cast<double>(value);
+  return std::isinf(rounded) == std::isinf(value) && (rounded == 0) == (value == 0);
 }
 
 }  // namespace sennit::ir

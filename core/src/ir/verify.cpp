@@ -109,6 +109,7 @@ private:
                 "the phase, keep one value an item with g.per_item, or combine values in shared memory");
         [[fallthrough]];
       case Op::variable:
+      case Op::bound:
       case Op::get: return require_types_from(instruction, 0, instruction.type);
       case Op::extract:
         return require(

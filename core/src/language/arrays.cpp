@@ -19,27 +19,39 @@ struct Run {
   ir::Access access;
 };
 
-std::vector<Run> runs_of(Trace& trace, const Cell& cell) {
-  trace.note(cell.where);
-  if (cell.run < 1 || cell.run > max_chunk) {
-    trace.fail(fmt::format("a chunk has {} elements, and must have 1 to {}", cell.run, max_chunk));
-  }
-  const int array = trace.array_of(cell.array);
-  const Shape& shape = trace.shape_of(array);
+/// Those of the `count` scalars from `first` on.
+std::vector<Run> runs_of(const Trace& trace, const Address& address, std::size_t first, std::size_t count) {
+  const Shape& shape = trace.shape_of(address.array);
   std::vector<Run> runs;
-  for (int element = 0; element < cell.run; ++element) {
-    for (const Field& field : shape.fields) {
-      const int offset = element * shape.bytes + field.offset;
-      Run* last = runs.empty() ? nullptr : &runs.back();
-      if (last != nullptr && last->type == field.type &&
-          last->access.offset + last->access.width * ir::bytes_of(field.type) == offset) {
-        ++last->access.width;
-      } else {
-        runs.push_back({field.type, {.array = array, .stride = cell.run * shape.bytes, .offset = offset}});
-      }
+  for (std::size_t i = first; i < first + count; ++i) {
+    const Field& field = shape.fields[i % shape.fields.size()];
+    const int offset = static_cast<int>(i / shape.fields.size()) * shape.bytes + field.offset;
+    Run* last = runs.empty() ? nullptr : &runs.back();
+    if (last != nullptr && last->type == field.type &&
+        last->access.offset + last->access.width * ir::bytes_of(field.type) == offset) {
+      ++last->access.width;
+    } else {
+      runs.push_back(
+          {field.type, {.array = address.array, .stride = address.run * shape.bytes, .offset = offset}});
     }
   }
   return runs;
+}
+
+/// The index for an access here. A view's bounds are tested where it is accessed, not where its place is
+/// found.
+ir::Id index_for(ir::Builder& builder, const Address& address, ir::Id index) {
+  if (builder[index].op != Op::bound) return index;
+  ir::Instruction bound = builder[index];
+  bound.operands[0] = index_for(builder, address, bound.operands[0]);
+  bound.access.array = address.array;
+  bound.where = address.where;
+  return builder.append(std::move(bound));
+}
+
+ir::Id without_bounds(const ir::Builder& builder, ir::Id index) {
+  while (builder[index].op == Op::bound) index = builder[index].operands[0];
+  return index;
 }
 
 }  // namespace
@@ -66,9 +78,9 @@ void declare_value(const Shape& shape, Parts parts) {
 ArrayId declare_buffer(Role role, const Shape& shape) {
   Trace& trace = Trace::current();
   ir::Parameter parameter = trace.next_parameter();
-  const ArrayId id = trace.add_array({parameter.label, role, stored_as(shape.fields[0].type), shape.bytes,
-                                      shape.alignment, ir::max_buffer_bytes / shape.bytes},
-                                     shape);
+  ArrayId id = trace.add_array({parameter.label, role, stored_as(shape.fields[0].type), shape.bytes,
+                                shape.alignment, ir::max_buffer_bytes / shape.bytes},
+                               shape);
   parameter.array = trace.array_of(id);
   trace.builder().kernel().parameters.push_back(parameter);
   return id;
@@ -85,7 +97,7 @@ ArrayId declare_array(Role role, const Shape& shape, std::string_view label, i64
                          shape);
 }
 
-Node size_of(ArrayId array) {
+Node size_of(const ArrayId& array) {
   Trace& trace = Trace::current();
   ir::Builder& builder = trace.builder();
   const int index = trace.array_of(array);
@@ -95,35 +107,76 @@ Node size_of(ArrayId array) {
                           : builder.number(Scalar::i64, declared.count));
 }
 
+Address Trace::address_of(const Cell& cell) {
+  note(cell.where);
+  if (cell.run < 1 || cell.run > max_chunk)
+    fail(fmt::format("a chunk has {} elements, and must have 1 to {}", cell.run, max_chunk));
+  return {array_of(cell.array), value_of(cell.index), cell.where, cell.run};
+}
+
+void Trace::load(const Address& address, int first, Parts parts) {
+  const ir::Id index = index_for(builder_, address, address.index);
+  auto part = parts.begin();
+  for (const Run& run : runs_of(*this, address, first, parts.size())) {
+    for (const ir::Id value : builder_.load(run.access, stored_as(run.type), index, address.where))
+      **part++ = handle(builder_.cast(run.type, value));
+  }
+}
+
+void Trace::store(const Address& address, int first, Parts parts) {
+  const ir::Id index = index_for(builder_, address, address.index);
+  auto part = parts.begin();
+  for (const Run& run : runs_of(*this, address, first, parts.size())) {
+    std::vector<ir::Id> values(run.access.width);
+    for (ir::Id& value : values) value = builder_.cast(stored_as(run.type), value_of(**part++));
+    builder_.store(run.access, index, values, address.where);
+  }
+  note_write(address);
+}
+
 void load(const Cell& cell, Parts parts) {
   Trace& trace = Trace::current();
-  ir::Builder& builder = trace.builder();
-  auto part = parts.begin();
-  for (const Run& run : runs_of(trace, cell)) {
-    for (const ir::Id value :
-         builder.load(run.access, stored_as(run.type), trace.value_of(cell.index), cell.where)) {
-      **part++ = trace.handle(builder.cast(run.type, value));
-    }
-  }
+  trace.load(trace.address_of(cell), 0, parts);
 }
 
 void store(const Cell& cell, Parts parts) {
   Trace& trace = Trace::current();
+  trace.store(trace.address_of(cell), 0, parts);
+}
+
+Node bounded(const Node& place, int dimension, const Node& index, const Node& extent) {
+  Trace& trace = Trace::current();
+  return trace.handle(trace.builder().append(
+      {.op = Op::bound,
+       .type = Scalar::i64,
+       .operands = {trace.value_of(place), trace.value_of(index), trace.value_of(extent)},
+       .immediate = static_cast<u64>(dimension)}));
+}
+
+Node is_inside(const Cell& cell) {
+  Trace& trace = Trace::current();
   ir::Builder& builder = trace.builder();
-  auto part = parts.begin();
-  for (const Run& run : runs_of(trace, cell)) {
-    std::vector<ir::Id> values(run.access.width);
-    for (ir::Id& value : values) value = builder.cast(stored_as(run.type), trace.value_of(**part++));
-    builder.store(run.access, trace.value_of(cell.index), values, cell.where);
-  }
+  ir::Id inside = builder.constant(Scalar::boolean, 1);
+  const auto require = [&](ir::Id index, ir::Id size) {
+    const ir::Id is_natural = builder.apply(Op::le, {builder.number(Scalar::i64, 0), index});
+    inside = builder.apply(
+        Op::bit_and,
+        {inside, builder.apply(Op::bit_and, {is_natural, builder.apply(Op::lt, {index, size})})});
+  };
+  ir::Id place = trace.address_of(cell).index;
+  for (; builder[place].op == Op::bound; place = builder[place].operands[0])
+    require(builder[place].operands[1], builder[place].operands[2]);
+  require(builder.cast(Scalar::i64, place), trace.value_of(size_of(cell.array)));
+  return trace.handle(inside);
 }
 
 void prefetch(const Cell& cell) {
   Trace& trace = Trace::current();
-  const Run first = runs_of(trace, cell).front();
+  const Address address = trace.address_of(cell);
+  const Run first = runs_of(trace, address, 0, 1).front();
   trace.builder().append({.op = Op::prefetch,
                           .type = stored_as(first.type),
-                          .operands = {trace.value_of(cell.index)},
+                          .operands = {without_bounds(trace.builder(), address.index)},
                           .access = {.array = first.access.array, .stride = first.access.stride},
                           .where = cell.where});
 }
@@ -131,10 +184,12 @@ void prefetch(const Cell& cell) {
 Node atomic(const Cell& cell, Atomic kind, Scope scope, Parts operands) {
   Trace& trace = Trace::current();
   ir::Builder& builder = trace.builder();
+  const Address address = trace.address_of(cell);
+  const ir::Id index = index_for(builder, address, address.index);
   auto operand = operands.begin();
   ir::Id old = 0;
-  for (const Run& run : runs_of(trace, cell)) {
-    std::vector ids{trace.value_of(cell.index)};
+  for (const Run& run : runs_of(trace, address, 0, cell.run * trace.shape_of(address.array).fields.size())) {
+    std::vector ids{index};
     const auto end = kind == Atomic::add ? operand + run.access.width : operands.end();
     while (operand != end) ids.push_back(trace.value_of(**operand++));
     const bool in_group = builder.kernel().arrays[run.access.array].role == Role::shared;
@@ -146,6 +201,7 @@ Node atomic(const Cell& cell, Atomic kind, Scope scope, Parts operands) {
                           .scope = in_group ? Scope::group : scope,
                           .where = cell.where});
   }
+  if (kind != Atomic::load) trace.note_write(address);
   return trace.handle(old);
 }
 

@@ -28,11 +28,11 @@ void open_collective(CollectiveKind kind, const ArrayId* values, const Shape& sh
   trace.open(std::move(instruction));
 }
 
-ArrayId exchange(ArrayId values, const ArrayId* lanes, int width, Where where) {
+ArrayId exchange(const ArrayId& values, const ArrayId* lanes, int width, Where where) {
   Trace& trace = Trace::current();
   const int from = trace.array_of(values);
   const Shape shape = trace.shape_of(from);
-  const ArrayId result =
+  ArrayId result =
       declare_array(Role::per_item, lanes != nullptr ? shape : shape_of<u64>, "own", count_of(values), where);
   trace.builder().append(
       instruction_for({.kind = lanes != nullptr ? CollectiveKind::shuffle : CollectiveKind::ballot,
@@ -44,12 +44,12 @@ ArrayId exchange(ArrayId values, const ArrayId* lanes, int width, Where where) {
   return result;
 }
 
-int count_of(ArrayId array) {
+int count_of(const ArrayId& array) {
   Trace& trace = Trace::current();
   return static_cast<int>(trace.builder().kernel().arrays[trace.array_of(array)].count);
 }
 
-void require_same_count(ArrayId values, ArrayId flags, Where where) {
+void require_same_count(const ArrayId& values, const ArrayId& flags, Where where) {
   if (count_of(values) == count_of(flags)) return;
   Trace& trace = Trace::current();
   trace.note(where);

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "ir/kernel.hpp"
+#include "language/trace.hpp"
 #include "sennit/error.hpp"
 
 namespace sennit::detail {
@@ -31,7 +31,8 @@ i64 grid_groups(const AnyKernel& kernel, const long3& extents) {
       kernel.name(), extents.z, extents.y, extents.x, ir::max_groups, tile_height, tile_width));
 }
 
-Val<long3> open_grid(const Val<long3>& extents, Where where) {
+Val<long3> open_grid(const Val<long3>& extents) {
+  const Where where = Trace::current().builder().kernel().where;
   // There are fewer than 2^31 tiles, and division in 32 bits is several times faster.
   const auto group = cast<u32>(Group{}.id());
   const auto columns = cast<u32>(tiles(extents.x, tile_width));

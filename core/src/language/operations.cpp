@@ -1,15 +1,23 @@
-// Records the language's arithmetic and control flow.
+// Records the language's arithmetic, phases and branches.
 
 #include <fmt/core.h>
 
 #include "ir/verify.hpp"
 #include "language/trace.hpp"
+#include "sennit/detail/float_mode.hpp"
 
 namespace sennit::detail {
 
-Node float_constant(Scalar type, double value) {
+Node float_constant(Scalar type, long double value) {
   Trace& trace = Trace::current();
-  return trace.handle(trace.builder().constant(type, ir::float_bits(type, value)));
+  const StandardFloatMode mode;
+  if (!ir::holds(type, value)) {
+    trace.fail(fmt::format("the constant {:g} does not fit {}; convert it, or cast the value beside it",
+                           value, ir::name_of(type)));
+  }
+  // Each conversion rounds once.
+  const double number = type == Scalar::f32 ? static_cast<float>(value) : static_cast<double>(value);
+  return trace.handle(trace.builder().constant(type, ir::float_bits(type, number)));
 }
 
 Node integer_constant(Scalar type, u64 bits, bool is_signed) {
@@ -72,23 +80,6 @@ Node open_phase(const Node& count, Where where) {
       {.op = Op::phase, .type = trace.builder().type_of(items), .operands = {items}, .where = where});
 }
 
-void check_step(i64 step, Where where) {
-  if (step >= 1) return;
-  Trace& trace = Trace::current();
-  trace.note(where);
-  trace.fail(fmt::format(
-      "a loop counts upwards, and this one's step is {}; to count down, use end - 1 - k in its body", step));
-}
-
-Node open_loop(const Node& begin, const Node& end, const Node& step, Where where) {
-  Trace& trace = Trace::current();
-  const std::vector bounds{trace.value_of(begin), trace.value_of(end), trace.value_of(step)};
-  return trace.open(
-      {.op = Op::loop, .type = trace.builder().type_of(bounds[0]), .operands = bounds, .where = where});
-}
-
-void open_endless_loop(Where where) { Trace::current().open({.op = Op::loop, .where = where}); }
-
 void open_branch(const Node& condition, Where where) {
   Trace& trace = Trace::current();
   trace.note(where);
@@ -98,7 +89,5 @@ void open_branch(const Node& condition, Where where) {
 void open_otherwise() { Trace::current().open_otherwise(); }
 
 void close_region() { Trace::current().close(); }
-
-void exit_loop(Where where) { Trace::current().builder().append({.op = Op::exit, .where = where}); }
 
 }  // namespace sennit::detail

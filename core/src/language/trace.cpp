@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
 #include "ir/verify.hpp"
+#include "language/host_state.hpp"
 #include "passes/passes.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/state.hpp"
@@ -18,7 +20,8 @@ thread_local Trace* current_trace = nullptr;
 std::atomic<u32> traces_begun = 0;
 
 constexpr std::size_t max_nesting = 100;
-constexpr std::size_t max_instructions = std::size_t{1} << 20;
+/// Compilers take minutes over more, or run out of stack.
+constexpr int max_operations = 1 << 16;
 
 ir::Signature signature_of(const Definition& definition) {
   const GroupSize size = definition.size != nullptr ? *definition.size : GroupSize{0};
@@ -34,14 +37,15 @@ ir::Signature signature_of(const Definition& definition) {
 
 }  // namespace
 
-Trace::Trace(const Definition& definition)
-    : builder_(signature_of(definition)),
-      options_(definition.options),
+Trace::Trace(const ir::Signature& signature, const KernelOptions& options, std::optional<Probe> probe)
+    : builder_(signature),
+      options_(options),
       serial_(++traces_begun),
       outer_(std::exchange(current_trace, this)),
-      where_(definition.where),
-      regions_{{"kernel", where_}},
-      open_{0} {}
+      where_(signature.where),
+      regions_{{Op::phase, where_}},
+      open_{0},
+      probe_(probe) {}
 
 Trace::~Trace() { current_trace = outer_; }
 
@@ -56,53 +60,25 @@ Trace& Trace::current() {
   return *current_trace;
 }
 
+Trace* Trace::current_if_any() { return current_trace; }
+
 void Trace::fail(std::string_view problem) const {
   throw TraceError(
       fmt::format("kernel '{}', at or after {}: {}", builder_.kernel().name, ir::to_string(where_), problem));
 }
 
-ir::Id Trace::id_of(const Node& node) {
-  if (node.trace_ == 0) fail("a Val is used before it was given a value");
-  if (node.trace_ != serial_)
-    fail("a value from another kernel is used; pass data between kernels in a Buffer");
-  catch_up();
-  const Region& region = regions_[region_of_[node.id_]];
-  if (!region.open) {
-    fail(
-        fmt::format("a value made inside the {} at {} is used after it. That code may run many times or "
-                    "never, so its values end "
-                    "with it. To carry one out of a loop or a branch, assign it to a Var declared before; "
-                    "out of a phase, store it "
-                    "in g.per_item or g.shared",
-                    region.kind, ir::to_string(region.where)));
-  }
-  return node.id_;
-}
-
-ir::Id Trace::value_of(const Node& node) { return node.variable_ ? builder_.get(id_of(node)) : id_of(node); }
-
-Node Trace::handle(ir::Id id) {
-  if (id >= max_instructions) {
-    fail(fmt::format("the kernel has more than {} operations; a C++ `for` unrolls, where loop() does not",
-                     max_instructions));
-  }
-  Node node;
-  node.id_ = id;
-  node.trace_ = serial_;
-  node.home_ = open_.back();
-  return node;
-}
-
-int Trace::array_of(ArrayId array) const {
-  if (array.trace != serial_) fail("an array of another kernel is used; make it a parameter of this one");
-  return static_cast<int>(array.index);
+std::string Trace::describe(u32 region) const {
+  return fmt::format("the {} at {}", ir::name_of(regions_[region].op), ir::to_string(regions_[region].where));
 }
 
 ArrayId Trace::add_array(ir::Array array, const Shape& shape) {
   auto& arrays = builder_.kernel().arrays;
   arrays.push_back(std::move(array));
   shapes_.resize(arrays.size(), shape);
-  return {static_cast<u32>(arrays.size() - 1), serial_};
+  if (probe_) declarations_.push_back(builder_.constant(Scalar::boolean, 0));
+  ArrayId id{handle(arrays.size() - 1)};
+  id.node.kind_ = Node::Kind::array;
+  return id;
 }
 
 int Trace::begin_argument(bool is_list) {
@@ -124,11 +100,11 @@ ir::Parameter Trace::next_parameter() {
   return parameter;
 }
 
-void Trace::enter(std::string_view kind, Where where) {
+void Trace::enter(ir::Op op, Where where) {
   if (open_.size() > max_nesting) fail(fmt::format("regions are nested more than {} deep", max_nesting));
   catch_up();
   open_.push_back(regions_.size());
-  regions_.push_back({kind, where});
+  regions_.push_back({op, where});
 }
 
 void Trace::leave() {
@@ -139,15 +115,39 @@ void Trace::leave() {
 
 Node Trace::open(ir::Instruction region) {
   note(region.where);
-  enter(ir::name_of(region.op), region.where);  // first, so that the region's index belongs to its inside
+  enter(region.op, region.where);  // first, so that the region's index belongs to its inside
   return handle(builder_.open(std::move(region)));
 }
 
 void Trace::open_otherwise() {
-  const Region branch = regions_[open_.back()];
+  const Where where = regions_[open_.back()].where;
   leave();
   builder_.open_otherwise();
-  enter(branch.kind, branch.where);
+  enter(Op::branch, where);
+}
+
+void Trace::run_body(void (*body)(void*), void* context) {
+  const u32 region = open_.back();
+  int times = 1;
+  if (probe_) {
+    const int depth = static_cast<int>(open_.size()) - 2;
+    const bool repeats = regions_[region].op != Op::branch;
+    for (const Probe possible : {Probe{depth, 0}, Probe{depth, repeats ? 2 : 0}}) {
+      if (std::ranges::find(possible_probes_, possible) == possible_probes_.end())
+        possible_probes_.push_back(possible);
+      if (possible == probe_) times = possible.times;
+    }
+  }
+  const std::size_t start = builder_.block().size();
+  try {
+    for (int time = 0; time < times; ++time) {
+      builder_.block().resize(start);  // only the last run is kept
+      body(context);
+    }
+  } catch (...) {
+    if (interrupted_ == 0) interrupted_ = region;
+    throw;
+  }
 }
 
 void Trace::close() {
@@ -156,6 +156,12 @@ void Trace::close() {
 }
 
 ir::Kernel Trace::finish() {
+  if (interrupted_ != 0 || open_.size() > 1) {
+    fail(
+        fmt::format("an exception left {} and was caught. It is thrown once, while tracing, and for all "
+                    "items; catch it inside that body, or let it end the kernel",
+                    describe(interrupted_ != 0 ? interrupted_ : open_.back())));
+  }
   if (std::ssize(options_.labels) > next_.argument + 1) {
     fail(fmt::format("{} labels are given for {} parameters; the index or group takes none",
                      options_.labels.size(), next_.argument + 1));
@@ -167,64 +173,43 @@ ir::Kernel Trace::finish() {
   }
   ir::Kernel kernel = builder_.finish();
   ir::verify(kernel);
-  return passes::remove_dead_code(std::move(kernel));
-}
-
-Node::Node(const Node& other) : id_(other.id_), trace_(other.trace_) {
-  if (other.variable_) id_ = Trace::current().value_of(other);
-  if (current_trace != nullptr) home_ = current_trace->open_.back();
-}
-
-Node& Node::operator=(const Node& other) & {
-  if (this == &other) return *this;
-  if (variable_) {
-    Trace& trace = Trace::current();
-    const ir::Id value = trace.value_of(other);
-    trace.builder_.set(trace.id_of(*this), value);
-    return *this;
+  kernel = passes::remove_dead_code(std::move(kernel));
+  int operations = 0;
+  walk(kernel, kernel.body, [&](ir::Id id) { operations += ir::is_leaf(kernel[id].op) ? 0 : 1; });
+  if (operations > max_operations) {
+    throw TraceError(
+        fmt::format("kernel '{}', at {}: it has {} operations, and the limit is {}; a C++ `for` unrolls, "
+                    "where loop() does not",
+                    kernel.name, ir::to_string(kernel.where), operations, max_operations));
   }
-  const Node value(other);
-  Trace* trace = current_trace;
-  if (trace != nullptr && trace_ == trace->serial_ && home_ != value.home_ && trace->regions_[home_].open) {
-    const Trace::Region& region = trace->regions_[value.home_];
-    trace->fail(
-        fmt::format("a Val from outside the {} at {} is assigned inside it. A Val is only a name for one "
-                    "value, so the device "
-                    "would never see this assignment. Declare it as a Var, or across phases use g.per_item",
-                    region.kind, ir::to_string(region.where)));
+  return kernel;
+}
+
+void run_body(void (*body)(void*), void* context) { Trace::current().run_body(body, context); }
+
+std::shared_ptr<KernelState> trace(const Definition& definition, const std::function<void()>& body,
+                                   bool is_stateless) {
+  const ir::Signature signature = signature_of(definition);
+  auto state = std::make_shared<KernelState>();
+  if (is_stateless) {
+    state->find_host_state = [=, options = definition.options] {
+      return find_host_state(signature, options, body);
+    };
+  } else if (is_check_in_use()) {  // what the lambda refers to may be gone by the time of a launch
+    state->find_host_state = [found = find_host_state(signature, definition.options, body)] { return found; };
   }
-  id_ = value.id_;
-  trace_ = value.trace_;
-  home_ = value.home_;
-  return *this;
-}
 
-void Node::make_variable(Scalar type) {
-  Trace& trace = Trace::current();
-  id_ = trace.builder_.variable(trace_ == 0 ? trace.builder_.constant(type, 0) : trace.value_of(*this));
-  trace_ = trace.serial_;
-  variable_ = true;
-}
-
-void Node::adopt(Node& other) noexcept {
-  id_ = other.id_;
-  trace_ = std::exchange(other.trace_, 0);
-  variable_ = std::exchange(other.variable_, false);
-}
-
-std::shared_ptr<KernelState> trace(const Definition& definition, void (*body)(void*), void* context) {
-  Trace recording(definition);
+  Trace recording(signature, definition.options);
   if (definition.size != nullptr && definition.size->items < 1) {
     recording.fail(fmt::format("the group size is {}, and must be at least 1", definition.size->items));
   }
   try {
-    body(context);
+    body();
   } catch (const TraceError&) {
     throw;
   } catch (const std::exception& error) {
     recording.fail(fmt::format("the lambda threw while it was traced: {}", error.what()));
   }
-  auto state = std::make_shared<KernelState>();
   state->code = recording.finish();
   return state;
 }

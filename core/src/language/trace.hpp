@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <memory_resource>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,54 +11,123 @@
 
 namespace sennit::detail {
 
+/// A `Cell` whose handles have been checked and read.
+struct Address {
+  int array;
+  ir::Id index;
+  Where where;
+  int run = 1;
+};
+
+/// An experiment of `find_host_state`: the bodies inside `depth` regions are run `times` times.
+struct Probe {
+  int depth = -1;
+  int times = 1;
+
+  friend bool operator==(const Probe&, const Probe&) = default;
+};
+
 /// A kernel being recorded. It is its thread's current trace from construction to destruction, and checks
 /// that each handle is used where it is valid.
 class Trace {
 public:
-  explicit Trace(const Definition& definition);
+  Trace(const ir::Signature& signature, const KernelOptions& options, std::optional<Probe> probe = {});
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
   ~Trace();
 
+  // trace.cpp: the kernel, its parameters and its regions
+
   /// Throws if no kernel is being traced.
   static Trace& current();
+  static Trace* current_if_any();
   /// Throws a TraceError that names the kernel and the last line seen.
   [[noreturn]] void fail(std::string_view problem) const;
   void note(Where where) { where_ = where; }
-
   ir::Builder& builder() { return builder_; }
-  /// The value behind a handle, read now if it is a variable.
-  ir::Id value_of(const Node& node);
-  /// What a handle names: for a variable, the variable itself.
-  ir::Id id_of(const Node& node);
-  Node handle(ir::Id id);
-  int array_of(ArrayId array) const;
-  const Shape& shape_of(int array) const { return shapes_.at(array); }
+  void* allocate(std::size_t bytes) { return memory_.allocate(bytes); }
 
   ArrayId add_array(ir::Array array, const Shape& shape);
+  const Shape& shape_of(int array) const { return shapes_.at(array); }
   int begin_argument(bool is_list);
   /// The next value or buffer of the current argument, with its place in the list as `offset`.
   ir::Parameter next_parameter();
 
   Node open(ir::Instruction region);
   void open_otherwise();
+  void run_body(void (*body)(void*), void* context);
   void close();
 
   ir::Kernel finish();
+
+  /// In a probe: the experiments that this kernel's bodies allow, and for each array an instruction that
+  /// marks where it was declared.
+  const std::vector<Probe>& possible_probes() const { return possible_probes_; }
+  const std::vector<ir::Id>& declarations() const { return declarations_; }
+
+  // handles.cpp: what a Node stands for, and where it may be used
+
+  Node handle(ir::Id id);
+  /// The value behind a handle, read now if it is a variable.
+  ir::Id value_of(const Node& node);
+  /// What a handle names: for a variable, the variable itself.
+  ir::Id id_of(const Node& node);
+  int array_of(const ArrayId& array) const;
+  void hold_steady(const Node& bound);
+
+  // arrays.cpp: accesses. `first` counts the scalars that come before `parts`.
+
+  Address address_of(const Cell& cell);
+  void load(const Address& address, int first, Parts parts);
+  void store(const Address& address, int first, Parts parts);
+
+  // elements.cpp: handles that stand for an element of an array
+
+  void refer_to(const Address& address, Parts parts);
+  void assign(Parts target, Parts values);
+  void read_again(Parts from, Parts to);
+  void note_write(const Address& address);
 
 private:
   friend class Node;
 
   struct Region {
-    std::string_view kind;
+    ir::Op op;
     Where where;
     bool open = true;
+    /// The variables that a loop's bounds were read from.
+    std::vector<ir::Id> bounds;
   };
 
+  /// One scalar of an element that a handle stands for.
+  struct Element {
+    Address address;
+    int field;
+    /// Then the handle's own value is out of date, and each use loads.
+    bool is_written = false;
+  };
+
+  /// An array, whether an index is constant, and that constant or else the index's instruction.
+  using Place = std::tuple<int, bool, u64>;
+  struct History {
+    ir::Id last_write = 0;
+    /// A loop that uses a value which was read from the place before it; or 0.
+    u32 reading_loop = 0;
+  };
+
+  /// "the loop at file:line".
+  std::string describe(u32 region) const;
   /// Assigns the instructions added since the last call to the current region.
   void catch_up() { region_of_.resize(builder_.kernel().code.size(), open_.back()); }
-  void enter(std::string_view kind, Where where);
+  void enter(ir::Op op, Where where);
   void leave();
+
+  /// Whether a handle is of this trace, and its region has not ended.
+  bool is_alive(const Node& node) const { return node.trace_ == serial_ && regions_[node.home_].open; }
+  void write_variable(const Node& variable, const Node& value);
+  void check_renaming(const Node& node) const;
+  ir::Id read_element(const Node& node);
+  History& history_of(const Address& address);
 
   ir::Builder builder_;
   const KernelOptions& options_;
@@ -65,9 +137,20 @@ private:
   ir::Parameter next_{.argument = -1};
   std::size_t lists_ = 0;
   std::vector<Shape> shapes_;
+
   std::vector<Region> regions_;
   std::vector<u32> open_;
   std::vector<u32> region_of_;
+  /// The first region whose body threw; or 0.
+  u32 interrupted_ = 0;
+
+  std::pmr::monotonic_buffer_resource memory_;
+  std::vector<Element> elements_;
+  std::map<Place, History> histories_;
+
+  std::optional<Probe> probe_;
+  std::vector<Probe> possible_probes_;
+  std::vector<ir::Id> declarations_;
 };
 
 }  // namespace sennit::detail

@@ -38,6 +38,7 @@ private:
     if (source.op == Op::report) return log_report(old);
     if (!can_fail_) return std::nullopt;
     if (source.op == Op::loop && source.operands.empty()) return copy_until_failure(old);
+    if (source.op == Op::bound) return check_bound(old);
     if (is_access(source.op) && !is_surely_inside(source)) return guard(old);
     if (source.op == Op::extract && !guarded_[source.operands[0]].empty())
       return out_.get(guarded_[source.operands[0]][source.immediate]);
@@ -104,6 +105,15 @@ private:
     out_.copy(source_[old].body);
     out_.close();
     return loop;
+  }
+
+  /// Outside its extent, a place becomes one that the access's own guard turns away.
+  Id check_bound(Id old) {
+    const std::vector<Id> operands = out_.translated(old).operands;
+    const Id is_outside =
+        out_.apply(Op::le, {out_.cast(Scalar::u64, operands[2]), out_.cast(Scalar::u64, operands[1])});
+    out_.branch(is_outside, [&] { log_failure(old, {operands[1], operands[2]}); });
+    return out_.apply(Op::select, {is_outside, out_.number(Scalar::i64, -1), operands[0]});
   }
 
   /// How many elements one step of the index covers, and which of those the access ends in.

@@ -32,6 +32,7 @@ Kernel tile_for(const Kernel& kernel, const Target& target) {
 
 Kernel lower(Kernel kernel, const Target& target) {
   if (kernel.check_bounds || !kernel.messages.empty()) kernel = log_reports(kernel);
+  kernel = drop_bounds(kernel);
   if (kernel.is_for_each()) kernel = tile_for(kernel, target);
   kernel = lower_collectives(kernel, target);
   if (target.items_are_threads) kernel = elect_one_item(kernel);

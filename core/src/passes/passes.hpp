@@ -42,6 +42,9 @@ Kernel remove_dead_code(Kernel kernel);
 /// out of bounds, which are skipped: the device must survive for the log to be read.
 Kernel log_reports(const Kernel& kernel);
 
+/// Drops the bounds of views that `log_reports` has not turned into tests.
+Kernel drop_bounds(const Kernel& kernel);
+
 /// Turns a `for_each` kernel into a group kernel in which each group covers `tile` indices.
 Kernel tile_items(const Kernel& kernel, int group_size, int tile);
 

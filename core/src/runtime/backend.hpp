@@ -140,8 +140,14 @@ public:
   virtual std::shared_ptr<Allocation> allocate(i64 bytes) = 0;
   /// The host's memory from `start` on, without owning it. Null if kernels cannot reach it.
   virtual std::shared_ptr<Allocation> wrap_host(std::byte* /*start*/) { return nullptr; }
-  /// The largest allocation that can be expected to succeed now.
+  /// How much more can be expected to be allocated now.
   virtual i64 available_bytes() = 0;
+  /// The most that one allocation may have, however much is free.
+  virtual i64 largest_allocation() const { return ir::max_buffer_bytes; }
+  /// Whether a child of the process can go on using the device.
+  virtual bool survives_fork() const { return false; }
+  /// For a device that checks programs: throws if a kernel's host code is at fault.
+  virtual void inspect(const detail::KernelState& /*kernel*/) {}
   virtual std::unique_ptr<Queue> make_queue(bool is_default) = 0;
   virtual std::shared_ptr<const Program> compile(const ir::Kernel& kernel) = 0;
   /// Compiles the kernel specialised for `variant` or, if a bundle lacks that, for any launch.

@@ -8,6 +8,8 @@
 namespace sennit::detail {
 namespace {
 
+constexpr double mebibyte = 1 << 20;
+
 std::string describe(std::string_view label) {
   return label.empty() ? "the buffer" : fmt::format("buffer '{}'", label);
 }
@@ -27,19 +29,25 @@ void require_on(const DeviceState& device, const Region& region, std::string_vie
 
 Region allocate(const Device& device, i64 count, i64 element_bytes, std::string_view label) {
   if (count < 0) throw Error(fmt::format("{} cannot have {} elements", describe(label), count));
-  backend::Driver& driver = *device.state().driver;
+  backend::Driver& driver = device.state().driver();
+  const auto refuse = [&](std::string_view cause) {
+    throw OutOfMemory(fmt::format("{}: {} needs {:.0f} MiB ({} elements of {} bytes), and {}", device.name(),
+                                  describe(label), static_cast<double>(count) * element_bytes / mebibyte,
+                                  count, element_bytes, cause));
+  };
+  const bool could_fit = count <= device.traits().memory_bytes / element_bytes;
   // Even an empty buffer gets memory, and with it a device.
-  auto allocation = count <= device.traits().memory_bytes / element_bytes
-                        ? driver.allocate(count * element_bytes / 16 * 16 + 16)
-                        : nullptr;
+  const i64 padded = could_fit ? std::max<i64>((count * element_bytes + 15) / 16 * 16, 16) : 0;
+  if (padded > driver.largest_allocation()) {
+    refuse(fmt::format("the driver allows {:.0f} MiB in one buffer; split it into several",
+                       driver.largest_allocation() / mebibyte));
+  }
+  auto allocation = could_fit ? driver.allocate(padded) : nullptr;
   if (!allocation) {
-    constexpr double mebibyte = 1 << 20;
-    throw OutOfMemory(fmt::format(
-        "{} is out of memory: {} needs {:.0f} MiB ({} elements of {} bytes), and {:.0f} of {:.0f} MiB are "
-        "available; "
-        "drop other buffers, or work in batches",
-        device.name(), describe(label), static_cast<double>(count) * element_bytes / mebibyte, count,
-        element_bytes, driver.available_bytes() / mebibyte, device.traits().memory_bytes / mebibyte));
+    refuse(
+        fmt::format("the device is out of memory, with {:.0f} of {:.0f} MiB available; drop other buffers, "
+                    "or work in batches",
+                    driver.available_bytes() / mebibyte, device.traits().memory_bytes / mebibyte));
   }
   allocation->device = &device.state();
   allocation->label = label;
@@ -49,7 +57,7 @@ Region allocate(const Device& device, i64 count, i64 element_bytes, std::string_
 Region view(const Device& device, std::span<const std::byte> host) {
   // An allocation starts on a 64-byte boundary, so that a region's offset tells its alignment.
   const auto offset = static_cast<i64>(reinterpret_cast<std::uintptr_t>(host.data()) % 64);
-  auto allocation = device.state().driver->wrap_host(const_cast<std::byte*>(host.data()) - offset);
+  auto allocation = device.state().driver().wrap_host(const_cast<std::byte*>(host.data()) - offset);
   if (allocation) allocation->device = &device.state();
   return {std::move(allocation), offset, std::ssize(host)};
 }

@@ -60,8 +60,10 @@ fs::path cache_folder() {
   if ((mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) || stat(folder.c_str(), &status) != 0) {
     unusable(folder, std::strerror(errno));
   }
-  if (status.st_uid != geteuid() || (status.st_mode & S_IWOTH) != 0)
-    unusable(folder, "other users can write to it");
+  if (status.st_uid != geteuid())
+    unusable(folder, fmt::format("it belongs to another user, number {}", status.st_uid));
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    unusable(folder, "other users can write to it, and its files are run as code (`chmod go-w` mends that)");
   return folder;
 }
 
@@ -96,22 +98,41 @@ CacheEntry cached_binary(std::initializer_list<std::string_view> key,
   entry.binary = stored.substr(0, stored.size() - std::min(stored.size(), digest_size));
   if (stored.ends_with(checksum(name, entry.binary))) return entry;
 
-  entry.binary = build();
-  const ScratchFile file;
-  file.write(entry.binary + checksum(name, entry.binary));
-  if (std::rename(file.path().c_str(), entry.path.c_str()) != 0)
-    unusable(entry.path.parent_path(), std::strerror(errno));
-  return entry;
+  // The folder may be deleted at any time, and the files of a compiler at work with it.
+  for (int attempts_left = 3;; --attempts_left) {
+    const ScratchFile file;
+    try {
+      entry.binary = build();
+      if (!exists(file.path())) unusable(entry.path.parent_path(), "it is deleted again and again");
+      file.write(entry.binary + checksum(name, entry.binary));
+      if (std::rename(file.path().c_str(), entry.path.c_str()) != 0)
+        unusable(entry.path.parent_path(), std::strerror(errno));
+      return entry;
+    } catch (const Error&) {
+      if (exists(file.path()) || attempts_left == 0) throw;
+    }
+  }
 }
 
 std::shared_ptr<const Program> ProgramTable::find_or_load(const std::string& source, const Load& load) {
   const std::string key = digest(source);
+  std::shared_ptr<const Program> dropped;  // unloading may wait for the device, so it comes after the lock
   std::unique_lock lock(mutex_);
-  if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
-  lock.unlock();  // other kernels can compile meanwhile
-  auto program = load();
-  lock.lock();
-  return programs_.emplace(key, std::move(program)).first->second;
+  std::shared_ptr<const Program> program = programs_[key].lock();
+  if (!program) {
+    lock.unlock();  // other kernels can compile meanwhile
+    program = load();
+    lock.lock();
+    std::erase_if(programs_, [](const auto& entry) { return entry.second.expired(); });
+    programs_[key] = program;
+  }
+  std::erase(recent_, program);
+  recent_.push_back(program);
+  if (recent_.size() > kept_) {
+    dropped = std::move(recent_.front());
+    recent_.pop_front();
+  }
+  return program;
 }
 
 }  // namespace sennit::backend

@@ -53,16 +53,20 @@ struct CacheEntry {
 CacheEntry cached_binary(std::initializer_list<std::string_view> key,
                          const std::function<std::string()>& build);
 
-/// A device's programs by source text, so that a kernel traced again is not loaded again. They are never
-/// unloaded, which also keeps them alive under queued launches.
+/// A device's programs by source and flags, so that a kernel traced again is not loaded again. A program is
+/// unloaded when nothing refers to it, and it is not among the `kept` that were last asked for.
 class ProgramTable {
 public:
+  explicit ProgramTable(std::size_t kept) : kept_(kept) {}
+
   using Load = std::function<std::shared_ptr<const Program>()>;
   std::shared_ptr<const Program> find_or_load(const std::string& source, const Load& load);
 
 private:
+  std::size_t kept_;
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<const Program>> programs_;
+  std::map<std::string, std::weak_ptr<const Program>> programs_;
+  std::deque<std::shared_ptr<const Program>> recent_;
 };
 
 }  // namespace sennit::backend

@@ -32,10 +32,20 @@ std::shared_ptr<std::byte> backend::Driver::allocate_pinned(i64 bytes) {
   return {memory, memory ? memory->start : nullptr};
 }
 
+backend::Driver& detail::DeviceState::driver() const {
+  if (!origin.is_this_process() && !own_driver->survives_fork()) origin.require(info.name);
+  return *own_driver;
+}
+
+backend::Queue& detail::StreamState::queue() const {
+  device->driver();
+  return *queue_;
+}
+
 Device backend::adopt(const Candidate& candidate) {
   auto state = std::make_unique<detail::DeviceState>();
   state->info = candidate.info;
-  state->driver = candidate.open();
+  state->own_driver = candidate.open();
   state->stream = Device(*state).new_stream();
   const std::lock_guard lock(adopted_mutex);
   return adopted().emplace_back(*state.release());
@@ -57,26 +67,23 @@ bool Device::is_simulated() const { return state_->info.is_simulated; }
 const Stream& Device::stream() const { return *state_->stream; }
 
 Stream detail::make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue) {
-  auto stream = std::make_shared<StreamState>();
-  stream->device = &device;
-  stream->queue = std::move(queue);
-  return Stream(std::move(stream));
+  return Stream(std::make_shared<StreamState>(device, std::move(queue)));
 }
 
 Stream Device::new_stream() const {
-  return detail::make_stream(*state_, state_->driver->make_queue(/*is_default=*/!state_->stream));
+  return detail::make_stream(*state_, state_->driver().make_queue(/*is_default=*/!state_->stream));
 }
 
 void Device::prepare(const AnyKernel& kernel) const { detail::program_for(kernel.state(), *state_, {}); }
 
-std::shared_ptr<const void> Device::find_cached(const std::type_info& maker, std::string_view key) const {
+std::shared_ptr<const void> Device::find_cached(const detail::Maker& maker, std::string_view key) const {
   const std::lock_guard lock(state_->mutex);
   const auto& made = state_->cached[maker];
   const auto found = made.find(key);
   return found != made.end() ? found->second : nullptr;
 }
 
-std::shared_ptr<const void> Device::keep_cached(const std::type_info& maker, std::string_view key,
+std::shared_ptr<const void> Device::keep_cached(const detail::Maker& maker, std::string_view key,
                                                 std::shared_ptr<const void> made) const {
   const std::lock_guard lock(state_->mutex);
   return state_->cached[maker].emplace(key, std::move(made)).first->second;

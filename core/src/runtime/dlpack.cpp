@@ -86,7 +86,7 @@ Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensor* managed, co
     throw Error(
         fmt::format("from_dlpack: the tensor holds {}, and {} was asked for", name_of(given.dtype), wanted));
   }
-  if (!can_reach(device.state().driver->native().api, given.device.device_type)) {
+  if (!can_reach(device.state().driver().native().api, given.device.device_type)) {
     throw Error(
         fmt::format("from_dlpack: {} cannot reach memory of DLDeviceType {}; open the tensor's own device",
                     device.name(), static_cast<int>(given.device.device_type)));
@@ -107,7 +107,7 @@ DLManagedTensor* to_dlpack(Tensor<std::byte> tensor, const ElementType& type) {
     throw Error(fmt::format("to_dlpack: the shape and strides reach over {} elements, and {} has {}",
                             bytes / type.bytes, describe(region), region.bytes / type.bytes));
   }
-  const backend::NativeDevice native = device_of(region).state().driver->native();
+  const backend::NativeDevice native = device_of(region).state().driver().native();
   auto exported = std::make_unique<Exported>(Exported{std::move(tensor)});
   DLTensor& described = exported->managed.dl_tensor;
   if (native.api == Api::opencl) {

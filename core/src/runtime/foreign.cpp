@@ -58,7 +58,7 @@ detail::ForeignHandle detail::load_foreign(const Device& device, const ForeignCo
                                            std::string_view name, std::vector<ForeignParameter> parameters) {
   require_api(device, code.language == Language::opencl ? backend::Api::opencl : backend::Api::cuda,
               fmt::format("foreign kernel '{}'", name));
-  auto program = device.state().driver->load_foreign({code, std::string(name), std::move(parameters)});
+  auto program = device.state().driver().load_foreign({code, std::string(name), std::move(parameters)});
   program->device = &device.state();
   check_signature(*program);
   return program;
@@ -89,7 +89,7 @@ void detail::launch_foreign(const Stream& stream, const ForeignHandle& program, 
     std::memcpy(place, &address, sizeof address);
   }
   if (!check_grid(*program, grid, shared_bytes)) return;
-  stream.state().queue->enqueue_native(
+  stream.state().queue().enqueue_native(
       [program, grid, held = std::move(held)](void* queue) { program->launch(queue, grid, held); });
 }
 

@@ -4,7 +4,9 @@
 #include <forward_list>
 
 #include "runtime/log.hpp"
+#include "runtime/recompilations.hpp"
 #include "runtime/state.hpp"
+#include "sennit/detail/float_mode.hpp"
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
 
@@ -63,7 +65,7 @@ void enqueue(const Stream& stream, const std::shared_ptr<const backend::Program>
              std::span<const Binding> bindings) {
   if (program->signature.prefix.record_words > 0)
     return detail::launch_with_prefix(stream, program, count, bindings);
-  stream.state().queue->launch(program, count, bindings);
+  stream.state().queue().launch(program, count, bindings);
 }
 
 }  // namespace
@@ -100,9 +102,12 @@ const std::shared_ptr<const backend::Program>& detail::program_for(KernelState& 
   for (const auto& entry : kernel.compiled) {
     if (entry.device == &device && entry.variant == variant) return entry.program;
   }
+  const StandardFloatMode mode;
+  device.driver().inspect(kernel);
   backend::check_limits(kernel.code, device.info);
   check_types(kernel.code, device.info);
-  kernel.compiled.push_back({&device, variant, device.driver->compile_variant(kernel.code, variant)});
+  kernel.compiled.push_back({&device, variant, device.driver().compile_variant(kernel.code, variant)});
+  if (kernel.compiled.size() == 1) note_compilation(kernel);
   return kernel.compiled.back().program;
 }
 
@@ -157,7 +162,7 @@ void Stream::launch_erased(const AnyKernel& kernel, i64 count,
   if (!program->signature.has_log) return enqueue(*this, program, count, bindings);
   const detail::LaunchLog log(*this, kernel, bindings);
   enqueue(*this, program, count, log.bindings(bindings));
-  state_->queue->consult_host([log](backend::Queue& queue) { log.deliver(queue); });
+  state_->queue().consult_host([log](backend::Queue& queue) { log.deliver(queue); });
 }
 
 }  // namespace sennit

@@ -11,14 +11,14 @@ namespace {
 using backend::Api;
 
 void require_addresses(const Device& device, std::string_view operation, std::string_view way_out) {
-  if (device.state().driver->native().api != Api::opencl) return;
+  if (device.state().driver().native().api != Api::opencl) return;
   throw Error(fmt::format("{}: memory on {} has no address; {}", operation, device.name(), way_out));
 }
 
 }  // namespace
 
 backend::NativeDevice detail::require_api(const Device& device, Api api, std::string_view operation) {
-  const backend::NativeDevice native = device.state().driver->native();
+  const backend::NativeDevice native = device.state().driver().native();
   if (native.api == api) return native;
   throw Error(fmt::format("{} needs {} device, and was given {}", operation,
                           api == Api::cuda ? "a CUDA" : "an OpenCL", device.name()));
@@ -32,7 +32,7 @@ detail::Region detail::wrap_memory(const Device& device, void* start, i64 bytes,
     throw Error(
         fmt::format("wrap_memory: {} is not the address of elements aligned to {} bytes", start, alignment));
   }
-  Region region = device.state().driver->wrap(start, bytes);
+  Region region = device.state().driver().wrap(start, bytes);
   if (!region.allocation)
     throw Error(fmt::format("wrap_memory: {} cannot reach the memory at {}; copy it into a Buffer",
                             device.name(), start));
@@ -43,7 +43,7 @@ detail::Region detail::wrap_memory(const Device& device, void* start, i64 bytes,
 
 detail::Region detail::wrap_opencl_memory(const Device& device, _cl_mem* memory) {
   require_api(device, Api::opencl, "wrap_memory of a cl_mem");
-  Region region = device.state().driver->wrap(memory, 0);
+  Region region = device.state().driver().wrap(memory, 0);
   region.allocation->device = &device.state();
   return region;
 }
@@ -51,7 +51,7 @@ detail::Region detail::wrap_opencl_memory(const Device& device, _cl_mem* memory)
 void* detail::native_pointer(const Region& region) {
   if (!region.allocation) return nullptr;
   require_addresses(device_of(region), "native_pointer", "use opencl_memory");
-  region.allocation->device->driver->expose(region);
+  region.allocation->device->driver().expose(region);
   return region.allocation->start + region.offset;
 }
 
@@ -64,7 +64,7 @@ OpenClMemory detail::opencl_memory(const Region& region) {
 std::shared_ptr<void> detail::allocate_pinned(const Device& device, i64 count, i64 element_bytes) {
   if (count < 0) throw Error(fmt::format("a PinnedBuffer cannot have {} elements", count));
   if (count <= ir::max_buffer_bytes / element_bytes) {
-    if (auto memory = device.state().driver->allocate_pinned(std::max<i64>(count * element_bytes, 1)))
+    if (auto memory = device.state().driver().allocate_pinned(std::max<i64>(count * element_bytes, 1)))
       return memory;
   }
   throw OutOfMemory(
@@ -74,12 +74,12 @@ std::shared_ptr<void> detail::allocate_pinned(const Device& device, i64 count, i
 
 Stream wrap_stream(const Device& device, CUstream_st* stream) {
   detail::require_api(device, Api::cuda, "wrap_stream of a CUDA stream");
-  return detail::make_stream(device.state(), device.state().driver->wrap_queue(stream));
+  return detail::make_stream(device.state(), device.state().driver().wrap_queue(stream));
 }
 
 CUstream_st* cuda_stream(const Stream& stream) {
   detail::require_api(stream.device(), Api::cuda, "cuda_stream");
-  return static_cast<CUstream_st*>(stream.state().queue->native());
+  return static_cast<CUstream_st*>(stream.state().queue().native());
 }
 
 CUctx_st* cuda_context(const Device& device) {
@@ -88,7 +88,7 @@ CUctx_st* cuda_context(const Device& device) {
 
 _cl_command_queue* opencl_queue(const Stream& stream) {
   detail::require_api(stream.device(), Api::opencl, "opencl_queue");
-  return static_cast<_cl_command_queue*>(stream.state().queue->native());
+  return static_cast<_cl_command_queue*>(stream.state().queue().native());
 }
 
 _cl_context* opencl_context(const Device& device) {

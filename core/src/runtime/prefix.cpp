@@ -8,7 +8,7 @@ void launch_with_prefix(const Stream& stream, const std::shared_ptr<const backen
                         i64 groups, std::span<const backend::Binding> given) {
   using Stage = ir::PrefixPlan::Stage;
   const ir::PrefixPlan& plan = program->signature.prefix;
-  backend::Queue& queue = *stream.state().queue;
+  backend::Queue& queue = stream.state().queue();
   const Buffer<u64> records = stream.temporary<u64>(plan.scratch_words(groups));
   std::vector<backend::Binding> bindings(given.begin(), given.end());
   bindings.push_back({&records.region(), static_cast<u64>(records.size())});

@@ -116,10 +116,10 @@ Stream Recording::begin(const Device& device) {
 void Recording::finish(const Stream& stream) {
   auto state = std::make_shared<detail::RecordingState>();
   state->device = stream.state().device;
-  auto& recorder = static_cast<RecordingQueue&>(*stream.state().queue);
+  auto& recorder = static_cast<RecordingQueue&>(stream.state().queue());
   state->commands = recorder.finish();
   if (!state->commands.empty() && !recorder.needs_host())
-    state->graph = state->device->driver->capture([&](Queue& queue) { state->play(queue); });
+    state->graph = state->device->driver().capture([&](Queue& queue) { state->play(queue); });
   state_ = std::move(state);
 }
 
@@ -129,7 +129,7 @@ void Stream::replay(const Recording& recording) const {
     throw Error(fmt::format("replay: the recording was made for {}, not for {}; record it again there",
                             recorded.device->info.name, state_->device->info.name));
   }
-  if (!recorded.graph || !state_->queue->launch_graph(*recorded.graph)) recorded.play(*state_->queue);
+  if (!recorded.graph || !state_->queue().launch_graph(*recorded.graph)) recorded.play(state_->queue());
 }
 
 }  // namespace sennit

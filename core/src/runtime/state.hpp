@@ -3,9 +3,9 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <typeindex>
 
 #include "runtime/backend.hpp"
+#include "runtime/process.hpp"
 
 // What the public handles point to.
 namespace sennit::detail {
@@ -15,7 +15,7 @@ inline constexpr std::size_t max_parameters = 128;
 /// Lowering may add this many.
 inline constexpr std::size_t max_hidden_parameters = 3;
 
-struct KernelState {
+struct KernelState : std::enable_shared_from_this<KernelState> {
   struct Compiled {
     const DeviceState* device;
     backend::Variant variant;
@@ -23,25 +23,39 @@ struct KernelState {
   };
 
   ir::Kernel code;
+  /// For `check`: a body whose host code has a lasting effect. Empty if that cannot be found out.
+  std::function<std::optional<Where>()> find_host_state;
   std::mutex mutex;
   /// A deque, so that references stay good without the lock.
   std::deque<Compiled> compiled;
 };
 
 struct StreamState {
+  StreamState(DeviceState& owner, std::unique_ptr<backend::Queue> queue)
+      : device(&owner), queue_(std::move(queue)) {}
+
+  /// Throws in a child that cannot use the device.
+  backend::Queue& queue() const;
+
   DeviceState* device;
-  std::unique_ptr<backend::Queue> queue;
   std::mutex mutex;
   /// Memory for temporaries. A block is free when nothing else holds it.
   std::vector<Region> pool;
+
+private:
+  std::unique_ptr<backend::Queue> queue_;
 };
 
 struct DeviceState {
+  /// Throws in a child that cannot use the device.
+  backend::Driver& driver() const;
+
   DeviceInfo info;
-  std::unique_ptr<backend::Driver> driver;
+  std::unique_ptr<backend::Driver> own_driver;
+  backend::Origin origin;
   std::optional<Stream> stream;
   std::mutex mutex;
-  std::map<std::type_index, std::map<std::string, std::shared_ptr<const void>, std::less<>>> cached;
+  std::map<Maker, std::map<std::string, std::shared_ptr<const void>, std::less<>>> cached;
 };
 
 /// "buffer 'label'", or "the buffer" if it has none.

@@ -4,6 +4,7 @@
 
 #include "runtime/state.hpp"
 #include "sennit/buffer.hpp"
+#include "sennit/detail/float_mode.hpp"
 #include "sennit/error.hpp"
 
 namespace sennit {
@@ -27,11 +28,25 @@ void require_same_device(const detail::DeviceState* a, const detail::DeviceState
         fmt::format("an event of {} is used on {}; call its wait() instead", a->info.name, b->info.name));
 }
 
+/// Throws in a child that cannot use the marker's device.
+const backend::Marker& usable(const backend::Marker& marker) {
+  marker.device->driver();
+  return marker;
+}
+
 }  // namespace
 
-bool Event::done() const { return marker_->done(); }
+void detail::require_fit(Scalar type, long double value) {
+  const StandardFloatMode mode;
+  if (ir::holds(type, value)) return;
+  throw Error(fmt::format(
+      "the number {:.20g} does not fit the elements' type, {}; use a wider type, or convert it first", value,
+      ir::name_of(type)));
+}
 
-void Event::wait() const { marker_->wait(); }
+bool Event::done() const { return usable(*marker_).done(); }
+
+void Event::wait() const { usable(*marker_).wait(); }
 
 double Event::seconds_since(const Event& start) const {
   require_same_device(start.marker_->device, marker_->device);
@@ -43,16 +58,16 @@ double Event::seconds_since(const Event& start) const {
 Device Stream::device() const { return Device(*state_->device); }
 
 void Stream::announce(Where where, i64 element_bytes) const {
-  state_->queue->announce({where, element_bytes});
+  state_->queue().announce({where, element_bytes});
 }
 
 void Stream::upload(std::span<const std::byte> from, const Region& to, i64 element_bytes) const {
   detail::require_writable(to, "copy");
-  if (check_copy(*state_, to, std::ssize(from), element_bytes)) state_->queue->upload(from.data(), to);
+  if (check_copy(*state_, to, std::ssize(from), element_bytes)) state_->queue().upload(from.data(), to);
 }
 
 void Stream::download(const Region& from, std::span<std::byte> to, i64 element_bytes) const {
-  if (check_copy(*state_, from, std::ssize(to), element_bytes)) state_->queue->download(from, to.data());
+  if (check_copy(*state_, from, std::ssize(to), element_bytes)) state_->queue().download(from, to.data());
 }
 
 void Stream::copy_regions(const Region& from, const Region& to, i64 element_bytes) const {
@@ -61,14 +76,14 @@ void Stream::copy_regions(const Region& from, const Region& to, i64 element_byte
   if (!check_copy(*state_, to, from.bytes, element_bytes)) return;
   if (overlap(from, to))
     throw Error(fmt::format("copy: both sides are in {} and overlap; copy through another", describe(to)));
-  state_->queue->copy(from, to);
+  state_->queue().copy(from, to);
 }
 
 void Stream::fill_region(const Region& region, std::span<const std::byte> value) const {
   detail::require_on(*state_->device, region, "fill");
   detail::require_writable(region, "fill");
   if (region.bytes == 0) return;
-  backend::Queue& queue = *state_->queue;
+  backend::Queue& queue = state_->queue();
   if (std::equal(value.begin() + 1, value.end(), value.begin())) return queue.set_bytes(region, value[0]);
   // Write one element and keep doubling it: any size of element, and nothing to compile.
   const auto part = [&](i64 first, i64 bytes) {
@@ -95,21 +110,21 @@ Region Stream::borrow(i64 count, i64 element_bytes) const {
     best = &pool.emplace_back(detail::allocate(device(), count, element_bytes, "temporary"));
   }
   Region region{best->allocation, 0, count * element_bytes};
-  state_->queue->discard(region);
+  state_->queue().discard(region);
   return region;
 }
 
 Event Stream::record() const {
-  auto marker = state_->queue->record();
+  auto marker = state_->queue().record();
   marker->device = state_->device;
   return Event(std::move(marker));
 }
 
 void Stream::wait(const Event& event) const {
   require_same_device(event.marker_->device, state_->device);
-  state_->queue->wait(event.marker_);
+  state_->queue().wait(event.marker_);
 }
 
-void Stream::synchronize() const { state_->queue->synchronize(); }
+void Stream::synchronize() const { state_->queue().synchronize(); }
 
 }  // namespace sennit

@@ -100,5 +100,22 @@ private:
   const std::vector<T>* values_;
 };
 
+template <class Launched, class... Given>
+inline constexpr bool passes_as = false;
+template <class... P, class... Given>
+requires(sizeof...(P) == sizeof...(Given)) inline constexpr bool passes_as<Kernel<P...>, Given...> =
+    (std::is_convertible_v<const Given&, Passed<P>> && ...);
+
+/// Says what is wrong with a launch whose arguments do not pass.
+template <std::size_t Parameters, std::size_t Arguments>
+void refuse_arguments() {
+  static_assert(Parameters == Arguments,
+                "a launch takes the count, then one argument for each parameter after the index or group");
+  static_assert(
+      Parameters != Arguments,
+      "an argument does not suit its parameter. In<T>, Out<T>, InOut<T> and Accum<T> take a Buffer<T>; a "
+      "Val<float> takes 0.5f but not 0.5, and a Val<i32> no float");
+}
+
 }  // namespace detail
 }  // namespace sennit

@@ -52,6 +52,10 @@ struct Layout<T> : UniformLayout<T, 1> {};
 template <class T, int N>
 struct Layout<Vec<T, N>> : UniformLayout<T, N> {};
 
+/// For a static_assert that fires only if its template is used.
+template <class...>
+inline constexpr bool never = false;
+
 template <class T>
 using Component = typename Layout<T>::Component;
 

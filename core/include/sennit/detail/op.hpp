@@ -28,7 +28,7 @@ enum class Op : u8 {
   SENNIT_BINARY_LIBRARY_FUNCTIONS(SENNIT_ENUMERATOR)
 #undef SENNIT_ENUMERATOR
   // Variables and memory
-  variable, get, set, load, extract, store, atomic, prefetch, report,
+  variable, get, set, load, extract, store, atomic, prefetch, bound, report,
   // Control
   phase, loop, branch, exit, barrier, collective,
 };

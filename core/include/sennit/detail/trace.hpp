@@ -10,25 +10,29 @@
 // What the language's templates call to record a kernel. Each function adds to this thread's current trace.
 namespace sennit::detail {
 
-/// A handle to one traced scalar. If it names a variable, copying it reads and assigning to it writes.
+/// A handle to one traced scalar or array. It lasts as long as the region in which it was last copied or
+/// assigned.
 class Node {
 public:
   Node() = default;
+  /// A copy of a variable or an element is its present value.
   Node(const Node& other);
+  /// Writes a variable or an element. Any other handle becomes a name for `other`.
   Node& operator=(const Node& other) &;
   ~Node() = default;
 
   /// Turns this into a new variable that starts at the present value, or at zero if there is none.
   void make_variable(Scalar type);
-  /// Takes over the variable that `other` names.
-  void adopt(Node& other) noexcept;
 
 private:
   friend class Trace;
+  enum class Kind : u8 { value, variable, element, array };
+
   u32 id_ = 0;
-  u32 trace_ = 0;  // zero while the handle is empty
-  u32 home_ = 0;   // the region whose code set the handle
-  bool variable_ = false;
+  u32 trace_ = 0;    // zero while the handle is empty
+  u32 home_ = 0;     // the region whose code set the handle
+  u32 element_ = 0;  // for an element: which of the trace's
+  Kind kind_ = Kind::value;
 };
 
 /// The scalars of one value, in the order of its `Layout`.
@@ -36,8 +40,7 @@ using Parts = std::span<Node* const>;
 
 /// A handle to a buffer parameter, a shared array or a per-item array.
 struct ArrayId {
-  u32 index;
-  u32 trace;
+  Node node;
 };
 
 /// Where an access goes: the `index`th run of `run` elements.
@@ -48,8 +51,8 @@ struct Cell {
   int run = 1;
 };
 
-Node float_constant(Scalar type, double value);
-/// Throws if `type` cannot hold the value, which is `bits` read as signed or as unsigned.
+/// These throw if `type` cannot hold the value. An integer is `bits` read as signed or as unsigned.
+Node float_constant(Scalar type, long double value);
 Node integer_constant(Scalar type, u64 bits, bool is_signed);
 Node apply(Op op, std::initializer_list<Node> operands);
 Node convert(Op op, Scalar type, const Node& operand);
@@ -61,9 +64,21 @@ int begin_argument(bool is_list);
 void declare_value(const Shape& shape, Parts parts);
 ArrayId declare_buffer(Role role, const Shape& shape);
 ArrayId declare_array(Role role, const Shape& shape, std::string_view label, i64 count, Where where);
-Node size_of(ArrayId array);
+Node size_of(const ArrayId& array);
 void load(const Cell& cell, Parts parts);
 void store(const Cell& cell, Parts parts);
+/// Loads, and makes `parts` stand for the element, so that assigning to them stores.
+void refer_to(const Cell& cell, Parts parts);
+/// Assigns all of a value at once, which for an element is one store.
+void assign(Parts target, Parts values);
+/// Gives `to` the value that `from` has now, which for an element is a new load.
+void read_again(Parts from, Parts to);
+/// Memory that lasts as long as the trace.
+void* trace_memory(std::size_t bytes);
+/// `place`, noting that an access there needs `index` to lie below `extent`.
+Node bounded(const Node& place, int dimension, const Node& index, const Node& extent);
+/// Whether an access to the cell would be within all its bounds.
+Node is_inside(const Cell& cell);
 void prefetch(const Cell& cell);
 /// Returns the old value, unless `operands` is a vector or `kind` is a store.
 Node atomic(const Cell& cell, Atomic kind, Scope scope, Parts operands);
@@ -73,12 +88,18 @@ Node extent();
 int group_size();
 /// These return the region's index. Every region ends with `close_region`.
 Node open_phase(const Node& count, Where where);
-void check_step(i64 step, Where where);
-Node open_loop(const Node& begin, const Node& end, const Node& step, Where where);
+/// With `subtracts`, the index goes down by `step`.
+Node open_loop(const Node& begin, const Node& end, const Node& step, bool subtracts, Where where);
 void open_endless_loop(Where where);
 void open_branch(const Node& condition, Where where);
 void open_otherwise();
+/// Records the user's code for the region that was just opened.
+void run_body(void (*body)(void*), void* context);
 void close_region();
+/// Refuses the constant step 0.
+[[noreturn]] void refuse_zero_step(Where where);
+/// If `bound` is a variable, the loop that was just opened may not assign to it.
+void hold_steady(const Node& bound);
 void exit_loop(Where where);
 
 /// Opens the region of a collective's operator, which assigns to the variables `left`. A prefix has no
@@ -86,8 +107,8 @@ void exit_loop(Where where);
 void open_collective(CollectiveKind kind, const ArrayId* values, const Shape& shape, Parts left, Parts right,
                      Where where);
 /// Returns the new array of a shuffle or, without `lanes`, of a ballot.
-ArrayId exchange(ArrayId values, const ArrayId* lanes, int width, Where where);
-int count_of(ArrayId array);
-void require_same_count(ArrayId values, ArrayId flags, Where where);
+ArrayId exchange(const ArrayId& values, const ArrayId* lanes, int width, Where where);
+int count_of(const ArrayId& array);
+void require_same_count(const ArrayId& values, const ArrayId& flags, Where where);
 
 }  // namespace sennit::detail

@@ -25,7 +25,8 @@ public:
 
   /// `transform` takes one `Val` from each input and, if it likes, their index as a last `Val<i64>`.
   template <class Transform>
-  Reduction(const Tiling& tiling, const Result& identity, const Operator& op, const Transform& transform)
+  Reduction(const Tiling& tiling, const detail::Fitting<Result>& identity, const Operator& op,
+            const Transform& transform)
       : tiling_(tiling),
         first_(make<Inputs...>("reduce", tiling, identity, op,
                                [&](Val<Inputs>... values, [[maybe_unused]] Val<i64> index) -> Val<Result> {
@@ -39,11 +40,12 @@ public:
                              [](Val<Result> partial, Val<i64>) { return partial; })) {}
 
   template <class Transform>
-  Reduction(const Traits& traits, const Result& identity, const Operator& op, const Transform& transform)
+  Reduction(const Traits& traits, const detail::Fitting<Result>& identity, const Operator& op,
+            const Transform& transform)
       : Reduction(Tiling::for_reduce(traits, std::max({sizeof(Inputs)...})), identity, op, transform) {}
 
   /// For one input, which is only converted to `Result`.
-  Reduction(const Traits& traits, const Result& identity, const Operator& op)
+  Reduction(const Traits& traits, const detail::Fitting<Result>& identity, const Operator& op)
       : Reduction(traits, identity, op,
                   [](Val<Inputs>... value) { return detail::tiles::converted<Result>(value...); }) {}
 
@@ -101,7 +103,7 @@ private:
 
 /// These two trace their kernels on every call; a `Reduction` keeps them.
 template <class T, class Operator>
-T reduce(const Stream& stream, const Buffer<T>& values, const std::type_identity_t<T>& identity,
+T reduce(const Stream& stream, const Buffer<T>& values, const detail::Fitting<T>& identity,
          const Operator& op) {
   return Reduction<T, T>(stream.device().traits(), identity, op)(stream, values);
 }

@@ -25,7 +25,7 @@ public:
   using Overflows = std::function<Val<bool>(Val<T> before, Val<T> value, Val<T> after)>;
 
   /// With `overflows`, each call waits for the stream, and throws if a result is wrong for that reason.
-  Scan(const Tiling& tiling, ScanKind kind, const T& identity, const Operator& op,
+  Scan(const Tiling& tiling, ScanKind kind, const detail::Fitting<T>& identity, const Operator& op,
        const Overflows& overflows = {})
       : tiling_(tiling),
         is_checked_(overflows != nullptr),
@@ -40,7 +40,7 @@ public:
                                  },
                                  {.labels = {"values", "overflowed"}})) {}
 
-  Scan(const Traits& traits, ScanKind kind, const T& identity, const Operator& op,
+  Scan(const Traits& traits, ScanKind kind, const detail::Fitting<T>& identity, const Operator& op,
        const Overflows& overflows = {})
       : Scan(Tiling::for_scan(traits, sizeof(T)), kind, identity, op, overflows) {}
 
@@ -149,13 +149,13 @@ void exclusive_scan(const Stream& stream, const Buffer<Input>& from, const Buffe
 /// These two trace their kernels on every call; a `Scan` keeps them.
 template <class Input, class T, class Operator>
 void inclusive_scan(const Stream& stream, const Buffer<Input>& from, const Buffer<T>& to,
-                    const std::type_identity_t<T>& identity, const Operator& op) {
+                    const detail::Fitting<T>& identity, const Operator& op) {
   Scan<T, Input>(stream.device().traits(), ScanKind::inclusive, identity, op)(stream, from, to);
 }
 
 template <class Input, class T, class Operator>
 void exclusive_scan(const Stream& stream, const Buffer<Input>& from, const Buffer<T>& to,
-                    const std::type_identity_t<T>& identity, const Operator& op) {
+                    const detail::Fitting<T>& identity, const Operator& op) {
   Scan<T, Input>(stream.device().traits(), ScanKind::exclusive, identity, op)(stream, from, to);
 }
 
