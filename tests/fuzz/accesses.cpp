@@ -9,7 +9,7 @@ using detail::Cell;
 using detail::Node;
 using detail::Op;
 
-constexpr int shared_size = 300;
+constexpr int least_shared_size = 300;
 
 std::vector<Node*> pointers_to(std::vector<Node>& nodes) {
   std::vector<Node*> pointers;
@@ -30,7 +30,7 @@ void Generator::declare_locals() {
   const auto declare = [&](detail::Role role, int count) {
     const Scalar type = some_type();
     const auto& shape = shape_among<i8, u8, i16, u16, i32, u32, i64, u64, float, double>(type);
-    const Local local{type, detail::declare_array(role, shape, "local", count, Where::here()), count};
+    Local local{type, detail::declare_array(role, shape, "local", count, Where::here()), count};
     const auto fill = [&](Val<i32> index, Val<i32> t) {
       store({local.array, index.node()}, type, {detail::convert(Op::cast, type, (t % 11).node())});
     };
@@ -42,7 +42,7 @@ void Generator::declare_locals() {
     return local;
   };
   for (int i = 0; i < 2; ++i) {
-    shared_.push_back(declare(detail::Role::shared, shared_size));
+    shared_.push_back(declare(detail::Role::shared, std::max(least_shared_size, group_size_)));
     per_item_.push_back(declare(detail::Role::per_item, 1 + below(3)));
   }
 }

@@ -1,4 +1,5 @@
 // Random kernels on every device, against the interpreter. SENNIT_FUZZ_SEEDS=FIRST-LAST chooses the seeds.
+// Beside `serial`, the first hundred and then every eleventh also run on the compiler targets, in turn.
 
 #include <fmt/core.h>
 
@@ -7,6 +8,7 @@
 #include <cstring>
 
 #include "fuzz/generator.hpp"
+#include "fuzz/targets.hpp"
 #include "ir/interpreter.hpp"
 #include "runtime/state.hpp"
 #include "sennit/sennit.hpp"
@@ -17,10 +19,9 @@ namespace {
 
 using Bytes = std::vector<u8>;
 
-/// The inputs of each type, then the outputs.
 std::vector<Bytes> initial_memory(const Generator& generator, u64 seed) {
   std::mt19937_64 random(seed);
-  std::vector<Bytes> memory(2 * type_count);
+  std::vector<Bytes> memory(records_buffer + 1);
   for (int i = 0; i < type_count; ++i) {
     const Scalar type = type_at(i);
     const int size = ir::bytes_of(type);
@@ -30,6 +31,14 @@ std::vector<Bytes> initial_memory(const Generator& generator, u64 seed) {
       std::memcpy(&memory[i][k * size], &bits, size);
     }
     memory[type_count + i].resize(generator.output_size(type) * size);
+  }
+  const detail::Shape& record = generator.record();
+  memory[records_buffer].resize(generator.record_count() * record.bytes);
+  for (i64 k = 0; k < generator.record_count(); ++k) {
+    for (const detail::Field& field : record.fields) {
+      const ir::Bits bits = Generator::interesting(random, field.type);
+      std::memcpy(&memory[records_buffer][k * record.bytes + field.offset], &bits, ir::bytes_of(field.type));
+    }
   }
   return memory;
 }
@@ -49,13 +58,16 @@ std::string first_difference(const Generator& generator, const std::vector<Bytes
     for (i64 i = site.first; i < site.first + site.count; ++i) {
       const auto read = [&](const std::vector<Bytes>& memory) {
         ir::Bits bits = 0;
-        std::memcpy(&bits, &memory[type_count + place_of(site.type)][i * ir::bytes_of(site.type)],
-                    ir::bytes_of(site.type));
+        const u8* cell = site.field_offset >= 0
+                             ? &memory[records_buffer][i * generator.record().bytes + site.field_offset]
+                             : &memory[type_count + place_of(site.type)][i * ir::bytes_of(site.type)];
+        std::memcpy(&bits, cell, ir::bytes_of(site.type));
         return bits;
       };
       if (agree(site, read(found), read(expected))) continue;
-      return fmt::format("{} output {} (site from {}) is {:#x}, not {:#x}", ir::name_of(site.type), i,
-                         site.first, read(found), read(expected));
+      return fmt::format("{} output {} (site from {}, field at {}) is {:#x}, not {:#x}",
+                         ir::name_of(site.type), i, site.first, site.field_offset, read(found),
+                         read(expected));
     }
   }
   return {};
@@ -77,28 +89,33 @@ struct Fuzzer {
         options);
   }
 
-  static std::vector<Bytes> run(const Device& device, const Kernel<In<T>..., InOut<T>...>& kernel, i64 count,
+  static std::vector<Bytes> run(const Device& device, const AnyKernel& kernel, i64 count,
                                 std::vector<Bytes> memory, int offset) {
     std::vector<Buffer<u8>> buffers;
     for (const Bytes& bytes : memory) {
       buffers.push_back(Buffer<u8>(device, std::ssize(bytes) + offset).slice(offset, std::ssize(bytes)));
       buffers.back().write(bytes);
     }
-    device.launch(kernel, count, buffers[place_of(detail::scalar_of<T>())].template as<T>()...,
-                  buffers[type_count + place_of(detail::scalar_of<T>())].template as<T>()...);
+    const Kernel<In<T>..., InOut<T>..., InOut<u8>> typed(kernel.state().shared_from_this());
+    device.launch(typed, count, buffers[place_of(detail::scalar_of<T>())].template as<T>()...,
+                  buffers[type_count + place_of(detail::scalar_of<T>())].template as<T>()...,
+                  buffers[records_buffer]);
     for (std::size_t i = type_count; i < memory.size(); ++i) buffers[i].read(memory[i]);
     return memory;
   }
 };
 
-std::vector<Bytes> interpreted(const AnyKernel& kernel, i64 count, std::vector<Bytes> memory) {
+std::vector<Bytes> interpreted(const AnyKernel& kernel, const Generator& generator,
+                               std::vector<Bytes> memory) {
   std::vector<ir::HostArgument> arguments;
   arguments.reserve(memory.size());
   for (int i = 0; i < 2 * type_count; ++i) {
     arguments.push_back({reinterpret_cast<std::byte*>(memory[i].data()),
                          memory[i].size() / ir::bytes_of(type_at(i % type_count))});
   }
-  ir::interpret(kernel.state().code, count, arguments);
+  arguments.push_back({reinterpret_cast<std::byte*>(memory[records_buffer].data()),
+                       static_cast<u64>(generator.record_count())});
+  ir::interpret(kernel.state().code, generator.launch_count(), arguments);
   return memory;
 }
 
@@ -106,12 +123,14 @@ TEST_CASE("random kernels give the interpreter's results") {
   using Each = Fuzzer<i8, u8, i16, u16, i32, u32, i64, u64, float, double>;
   unsigned first = 1;
   unsigned last = 10;
-  std::vector<unsigned> seeds{7034, 10988};  // these have found faults
+  std::vector<unsigned> seeds{38};  // these have found faults
   if (const char* chosen = std::getenv("SENNIT_FUZZ_SEEDS")) {
     REQUIRE(std::sscanf(chosen, "%u-%u", &first, &last) == 2);
     seeds.clear();
   }
   while (first <= last) seeds.push_back(first++);
+  const bool has_own_cpu =
+      std::ranges::any_of(devices(), [](const Device& device) { return device.name() == "serial"; });
 
   for (const unsigned seed : seeds) {
     CAPTURE(seed);
@@ -119,15 +138,20 @@ TEST_CASE("random kernels give the interpreter's results") {
     const auto kernel = Each::make_kernel(generator);
     if (const char* target = std::getenv("SENNIT_FUZZ_EMIT")) std::puts(emit(kernel, target).c_str());
     const std::vector<Bytes> before = initial_memory(generator, seed);
-    const std::vector<Bytes> expected = interpreted(kernel, generator.launch_count(), before);
-    on_each_device([&](const Device& device) {
+    const std::vector<Bytes> expected = interpreted(kernel, generator, before);
+    const auto compare = [&](const Device& device) {
+      INFO("on ", device.name());
       std::string difference;
       CHECK_NOTHROW(difference = first_difference(
                         generator,
                         Each::run(device, kernel, generator.launch_count(), before, seed % 4 == 0 ? 8 : 0),
                         expected));
       CHECK_MESSAGE(difference.empty(), difference);
-    });
+    };
+    kernel.state().find_host_state = nullptr;  // the generator is host state, on purpose
+    for (const Device& device : devices()) compare(device);
+    const std::vector<Device>& targets = has_own_cpu ? compiler_targets() : std::vector<Device>();
+    if (!targets.empty() && (seed < 100 || seed % 11 == 0)) compare(targets[seed % targets.size()]);
   }
 }
 

@@ -5,11 +5,13 @@
 namespace sennit::test {
 
 Generator::Generator(u64 seed) : random_(seed) {
-  group_size_ = one_of({0, 1, 5, 8, 16, 32, 48, 64, 125, 256});
+  group_size_ = one_in(4) ? 1 + below(300) : one_of({0, 0, 0, 1, 5, 8, 16, 32, 48, 64, 125, 256, 512, 1024});
+  bulk_ = one_of({0, 0, 0, 1, 1, 1, 2, 3});
   calls_ = group_size_ > 0 ? 1 : one_of({3, 64, 1100, 2500});
   portable_ = one_in(4);
   // A few types to a kernel, so that values meet, and so that vectors come in every width.
   for (int count = one_of({1, 2, 3, 6}); count > 0; --count) palette_.push_back(type_at(below(type_count)));
+  invent_record();
 }
 
 void Generator::trace(Val<i64> index, const Arrays& inputs, const Arrays& outputs) {
@@ -17,17 +19,21 @@ void Generator::trace(Val<i64> index, const Arrays& inputs, const Arrays& output
   outputs_ = outputs;
   item_ = {cast<i32>(index)};
   values_.push_back({Scalar::i64, index.node()});
-  block(30);
+  declare_records();
+  if (bulk_ == 0 || one_in(3)) add_record_update(index);
+  if (bulk_ > 0) block(10 * bulk_);
 }
 
 void Generator::trace(Group group, const Arrays& inputs, const Arrays& outputs) {
   inputs_ = inputs;
   outputs_ = outputs;
   values_.push_back({Scalar::i64, group.id().node()});
-  declare_locals();
-  if (one_in(3)) add_prefix();
-  for (int i = 0; i < 3; ++i) {
-    block(4);
+  declare_records();
+  if (bulk_ > 0) declare_locals();
+  if (bulk_ > 0 && one_in(3)) add_prefix();
+  if (bulk_ == 0 || one_in(3)) add_record_journey();
+  for (int i = 0; i < bulk_; ++i) {
+    block(1 + bulk_);
     add_phase();
   }
 }
@@ -111,7 +117,12 @@ void Generator::add_loop() {
     });
   } else {
     const Val<i64> begin = one_of({0, -2, INT32_MAX - 2});
-    loop(begin, begin + rounds, 1 + below(2), [&](Val<i64> k) { body(cast<i32>(k)); });
+    const Val<i64> stride = 1 + below(2);
+    // Upwards, downwards, or as only the device knows.
+    const Val<i64> sign = one_in(2)   ? Val<i64>(1)
+                          : one_in(2) ? Val<i64>(-1)
+                                      : select(Val<bool>(condition()), i64{1}, i64{-1});
+    loop(begin, begin + sign * rounds, sign * stride, [&](Val<i64> k) { body(cast<i32>(k)); });
   }
 }
 

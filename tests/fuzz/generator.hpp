@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <random>
@@ -21,13 +23,18 @@ constexpr int place_of(Scalar type) { return static_cast<int>(type) - 1; }
 inline constexpr int input_size = 4096;
 inline constexpr int group_count = 3;
 
-/// Cells of an output buffer that one store or atomic has to itself.
+/// The buffers are the inputs of each type, the outputs of each type, and then one of records.
+inline constexpr int records_buffer = 2 * type_count;
+
+/// Cells of an output buffer that one store or atomic has to itself, or one field of all records.
 struct Site {
   Scalar type;
   i64 first;
   i64 count;
   /// They hold a library function's results, which may differ in the last bits.
   bool approximate = false;
+  /// For a field, its offset in the record; else -1.
+  int field_offset = -1;
 };
 
 /// Traces a random kernel without races, whose results therefore do not depend on the device.
@@ -44,6 +51,11 @@ public:
   const std::vector<Site>& sites() const { return sites_; }
   i64 output_size(Scalar type) const { return output_sizes_[place_of(type)]; }
 
+  /// A struct that is made up for this kernel.
+  const detail::Shape& record() const { return record_; }
+  i64 record_count() const { return launch_count() * std::max(group_size_, 1); }
+
+  /// These declare the buffer of records as one more parameter.
   void trace(Val<i64> index, const Arrays& inputs, const Arrays& outputs);
   void trace(Group group, const Arrays& inputs, const Arrays& outputs);
 
@@ -105,6 +117,13 @@ private:
   template <class T>
   void add_collective_on(Local& local);
 
+  // records.cpp
+  void invent_record();
+  void declare_records();
+  void move_record(const detail::Cell& from, const detail::Cell& to);
+  void add_record_update(Val<i64> index);
+  void add_record_journey();
+
   // accesses.cpp
   void declare_locals();
   detail::Cell own_cell(Scalar type, int width, bool approximate = false);
@@ -121,13 +140,19 @@ private:
   std::mt19937_64 random_;
   int group_size_;
   bool portable_;
+  /// How much code there is, from 0 to 3. Some faults show only where a kernel does little else.
+  int bulk_;
+  std::vector<detail::Field> fields_;
+  detail::Shape record_{};
+  detail::ArrayId records_;
   std::vector<Scalar> palette_;
   Arrays inputs_{};
   Arrays outputs_{};
   std::array<i64, type_count> output_sizes_{};
   std::vector<Site> sites_;
 
-  std::vector<Value> values_;
+  /// A vector that grew inside a region would copy the outer handles there, and they would end with it.
+  std::deque<Value> values_;
   std::vector<Variable> variables_;
   std::vector<Local> shared_;
   std::vector<Local> per_item_;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "sennit/device.hpp"
+
+namespace sennit::test {
+
+/// A CPU device for each of g++ and clang++ with each of x86-64-v2, x86-64-v3 and native, as far as this
+/// machine has them. Those that it lacks are reported as skipped.
+const std::vector<Device>& compiler_targets();
+
+}  // namespace sennit::test
