@@ -11,7 +11,7 @@ install(TARGETS sennit sennit_core sennit_backends sennit_kernels EXPORT SennitT
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY core/include/ kernels/include/ TYPE INCLUDE)
 install(DIRECTORY docs examples TYPE DOC OPTIONAL)
-install(FILES LICENSE README.md TYPE DOC OPTIONAL)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC OPTIONAL)
 
 if(SENNIT_APPS)
   # Arrow is not a Debian package, so its libraries travel with the command, in a folder of their own.
