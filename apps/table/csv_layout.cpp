@@ -136,6 +136,12 @@ bool check_header(const Sample& sample, std::size_t row) {
     refuse_header(row, "holds values, such as " + first(is_data));
   if (count(is_repeated) > 0 && names_over_values == 0)
     refuse_header(row, "holds " + first(is_repeated) + " as a later row does");
+  // Data frames leave their index, the first column, unnamed.
+  const auto is_gap = [&](const Contrast& c) {
+    return c.look == Look::missing && 2 * c.values > c.filled && (&c != columns.data() || !names[0].empty());
+  };
+  if (count(is_gap) > 0 && names_over_values == 0)
+    refuse_header(row, "holds " + first(is_gap) + " above a column of values");
   return names_over_values > 0 || row == sample.records.size();
 }
 

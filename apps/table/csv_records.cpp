@@ -199,6 +199,15 @@ std::size_t CsvRows::record_of_parsed(std::size_t parsed) const {
   return parsed + (std::upper_bound(unparsed_.begin(), unparsed_.end(), parsed) - unparsed_.begin());
 }
 
+bool CsvRows::column_holds(std::size_t index, std::string_view part) const {
+  bool found = false;
+  check(parser_->VisitColumn(int(index), [&](const std::uint8_t* data, std::uint32_t size, bool) {
+    if (std::string_view(reinterpret_cast<const char*>(data), size).find(part) != part.npos) found = true;
+    return arrow::Status::OK();
+  }));
+  return found;
+}
+
 std::vector<Cell> CsvRows::column(std::size_t index) const {
   std::vector<Cell> cells(parser_->num_rows());
   Cell* cell = cells.data();

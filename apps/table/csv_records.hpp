@@ -67,6 +67,8 @@ public:
   /// The record that a row came from.
   std::size_t record_of(std::size_t row) const { return record_of_parsed(kept_[row]); }
   std::vector<Cell> column(std::size_t index) const;
+  /// Whether `part` occurs in a cell of a column. This is much quicker than `column`.
+  bool column_holds(std::size_t index, std::string_view part) const;
 
 private:
   std::size_t record_of_parsed(std::size_t parsed) const;

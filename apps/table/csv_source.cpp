@@ -1,12 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <stdexcept>
 
 #include "table/csv_layout.hpp"
 #include "table/csv_records.hpp"
 #include "table/csv_types.hpp"
+#include "table/formulas.hpp"
 #include "table/parallel.hpp"
 #include "table/source.hpp"
 #include "table/table.hpp"
@@ -39,6 +41,29 @@ bool ends_with_totals(const CsvRows& rows, std::size_t width) {
     if (!last->text.empty()) return std::find_if(cells.begin(), cells.end(), is_total_label) == last;
   }
   return false;
+}
+
+/// The first row that has the header's `names`, as files that were joined have.
+std::optional<std::size_t> repeated_header(const CsvRows& rows, std::span<const std::string> names) {
+  const auto longest = std::ranges::max_element(names, {}, &std::string::size);
+  if (longest->empty() || !rows.column_holds(longest - names.begin(), *longest)) return std::nullopt;
+  std::vector<std::size_t> suspects;
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    const std::vector<Cell> cells = rows.column(column);
+    const auto is_name = [&](std::size_t row) {
+      // A byte-order mark starts a file, and keeps the quotes after it from being taken off.
+      return without_added_apostrophe(cells[row].text) == names[column] ||
+             (column == 0 && cells[row].text.starts_with("\xef\xbb\xbf"));
+    };
+    if (column == 0) {
+      for (std::size_t row = 0; row < cells.size(); ++row)
+        if (is_name(row)) suspects.push_back(row);
+    } else {
+      std::erase_if(suspects, std::not_fn(is_name));
+    }
+    if (suspects.empty()) return std::nullopt;
+  }
+  return suspects.front();
 }
 
 class CsvSource final : public Source {
@@ -86,9 +111,21 @@ private:
     return {chunks_[chunk].value(), names_.size(), options_.empty_rows == EmptyRows::keep};
   }
 
+  /// In a single column, the name may well be one of the values too.
+  void check_header_is_not_repeated(const CsvRows& rows) const {
+    const bool is_single = names_.size() == 1;
+    if (is_single && options_.header_row) return;
+    if (const auto row = repeated_header(rows, layout_.names)) {
+      throw BadRecord{rows.record_of(*row), fmt::format("repeats the header, as where files were joined; "
+                                                        "remove it or, if it is data, pass --header-row {}",
+                                                        is_single ? layout_.first_row - 1 : 0)};
+    }
+  }
+
   ChunkSurvey survey_chunk(std::size_t chunk, std::span<const std::size_t> columns) {
     if (!chunks_[chunk]) chunks_[chunk].emplace(texts_[chunk], layout_.separator);
     const CsvRows rows = parse(chunk);
+    if (chunk_rows_.empty()) check_header_is_not_repeated(rows);
     ChunkSurvey result{rows.records(), rows.size(), rows.empty_rows()};
     if (chunk + 1 == chunks_.size() && options_.totals != Totals::keep &&
         ends_with_totals(rows, names_.size())) {

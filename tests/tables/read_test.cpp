@@ -148,7 +148,8 @@ TEST_CASE("quotes inside a cell are kept") {
 TEST_CASE("no row is lost") {
   for (const std::string_view csv :
        {"red,1,2.5\nblue,2,3.5\n", "red,1\n", "?,5\n7,6\n", "ann,2000\nbob,35\n", "ann,true\nbob,false\n",
-        "x,2024-01-31\ny,2024-02-01\n", "fr,2019,2020\nde,2018,2021\n", "red,a\nred,b\n"})
+        "x,2024-01-31\ny,2024-02-01\n", "fr,2019,2020\nde,2018,2021\n", "red,a\nred,b\n", "bob,NA\nal,3\n",
+        "bob,,x\nal,3,y\n"})
     check_error([&] { cleaned(csv); }, {"row 1", "--header-row 0"});
   CHECK(cleaned("red,1\nblue,2\n", {.header_row = 0}) == "column1,column2\nred,1\nblue,2\n");
   CHECK(cleaned("id,n,2\n7,3,4\n") == "id,n,2\n7,3,4\n");
@@ -159,6 +160,16 @@ TEST_CASE("no row is lost") {
   CHECK(cleaned("x\n1\n\n3\n\n", keep) == "x\n1\n\"\"\n3\n\"\"\n");
   CHECK(cleaned("x,y\r\n \r\n1,\"\n\n\"\r\n\r\n,\r\n3,c\r\n", keep) == "x,y\n1,\"\n\n\"\n\"\",\n3,c\n");
   CHECK(cleaned("k,v\na,1\nTotal,1\n,\n", keep) == "k,v\na,1\n");
+}
+
+TEST_CASE("the header of a second file is no row") {
+  for (const std::string_view csv :
+       {"k,n\na,1\nk,n\nb,2\n", "k,n\r\na,1\r\n\xef\xbb\xbf\"k\",\"n\"\r\nb,2\r\n", ",n\n0,1\n,n\n0,2\n",
+        "n\n1\nn\n2\n3\n"})
+    check_error([&] { cleaned(csv); }, {"row 3 repeats the header"});
+  check_error([] { cleaned("k,v\na,b\nk,v\n", {.header_row = 1}); }, {"row 3 repeats the header"});
+  CHECK(cleaned("k,v\nk,b\na,v\n", {.header_row = 1}) == "k,v\nk,b\na,v\n");
+  CHECK(cleaned("word\na\nword\n", {.header_row = 1}) == "word\na\nword\n");
 }
 
 TEST_CASE("other encodings and formats are refused by name") {
