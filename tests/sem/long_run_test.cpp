@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "command.hpp"
+#include "sem/commands/stop_signal.hpp"
 
 using namespace sennit::test;
 
@@ -48,7 +49,7 @@ TEST_CASE_FIXTURE(QuickRun, "a write that fails after some steps leaves a checkp
   SUBCASE("of a frame") {
     write("late/surface_000100.vtu/mine", "");
     check_failure(quick("late", {"--set", "MOVIE_SURFACE=T"}),
-                  {"surface_000100.vtu", "saved after step 100 of 300"});
+                  {"surface_000100.vtu", "saved, without this frame, after step 100 of 300"});
     succeed(quick("late", {"--set", "MOVIE_SURFACE=T", "--resume"}));
     const std::string list = read_file(out("late/surface.pvd"));
     CHECK((holds(list, "000075") && !holds(list, "000100") && holds(list, "000125")));
@@ -94,4 +95,18 @@ TEST_CASE_FIXTURE(QuickRun,
   check_failure(with_frames("later", "T", {"--resume"}), {"did not keep the displacement"});
   succeed(with_frames("later", "F", {"--resume"}));
   for (const char* name : {"whole", "parts", "later"}) succeed(compare(name, "plain", "0"));
+}
+
+TEST_CASE("a second Ctrl-C reaches the handler that was there before the run") {
+  static volatile std::sig_atomic_t was_reached = 0;
+  const auto earlier = std::signal(SIGINT, [](int) { was_reached = 1; });
+  {
+    const sennit::sem::StopSignal stop;
+    std::raise(SIGINT);
+    CHECK(stop.received() != nullptr);
+    CHECK(int{was_reached} == 0);
+    std::raise(SIGINT);
+    CHECK(int{was_reached} == 1);
+  }
+  std::signal(SIGINT, earlier);
 }

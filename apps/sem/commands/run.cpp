@@ -105,7 +105,7 @@ private:
       const std::int64_t frame = next_multiple(done, case_.snapshots.stride);
       if (frame == done + 1) {
         const std::vector<std::vector<float>> values = movies_.step_with_frame(solver_);
-        return write_or_save([&] { movies_.write_frames(values, frame); });
+        return write_or_save([&] { movies_.write_frames(values, frame); }, ", without this frame,");
       }
       end = std::min(end, frame - 1);
     }
@@ -122,8 +122,8 @@ private:
     team_.meet();
   }
 
-  /// Rank 0 calls `write`. If that fails, the run ends with a checkpoint.
-  void write_or_save(const std::function<void()>& write) {
+  /// Rank 0 calls `write`. If that fails, the run ends with a checkpoint, and the message adds `loss`.
+  void write_or_save(const std::function<void()>& write, std::string_view loss = {}) {
     std::optional<std::string> failure;
     try {
       if (team_.is_root()) write();
@@ -138,7 +138,8 @@ private:
       throw std::runtime_error(
           fmt::format("{}; nor could the run be saved: {}", *failure, describe_failure(error)));
     }
-    if (failure) throw std::runtime_error(fmt::format("{}; the run is saved {}", *failure, how_to_resume()));
+    if (failure)
+      throw std::runtime_error(fmt::format("{}; the run is saved{} {}", *failure, loss, how_to_resume()));
   }
 
   void finish() {
