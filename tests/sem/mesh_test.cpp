@@ -280,7 +280,8 @@ TEST_CASE("tomography reproduces a linear model, and is constant beyond its grid
   const Scratch folder;
   std::string warnings;
   auto read = [&](const std::string& text, Medium medium = Medium::solid) {
-    return read_tomography(folder.write("model.xyz", text), medium, [&](const std::string& line) { warnings += line; });
+    return read_tomography(folder.write("model.xyz", text), medium,
+                           [&](const std::string& line) { warnings += line; });
   };
   const Material material = read(tomography_text("150 100"));
   std::mt19937 random(1);
@@ -338,10 +339,14 @@ TEST_CASE("a tomography file that contradicts itself is refused") {
 
 TEST_CASE("a tomography grid may miss a little of its material, but not much") {
   const Scratch folder;
-  const Material material = read_tomography(folder.write("model.xyz", tomography_text("")), Medium::solid, {});
+  const Material material =
+      read_tomography(folder.write("model.xyz", tomography_text("")), Medium::solid, {});
   CHECK_NOTHROW(check_coverage(box_mesh({3, 3, 3}, {{-300, -300, -6000}, {12300, 8300, 500}}, material)));
-  check_error([&] { check_coverage(box_mesh({3, 3, 3}, {{0, 0, -10000}, {12000, 8000, 0}}, material)); },
-              {"model.xyz", "misses 40%", "z = -6000 to 0", "z = -10000 to 0"});
+  check_error(
+      [&] {
+        check_coverage(box_mesh({3, 3, 3}, {{0, 0, -10000}, {12000, 8000, 0}}, material));
+      },
+      {"model.xyz", "misses 40%", "z = -6000 to 0", "z = -10000 to 0"});
 }
 
 TEST_CASE_FIXTURE(Example, "an interface whose grid does not fit is refused") {
@@ -360,10 +365,12 @@ TEST_CASE_FIXTURE(Example, "an interface whose grid does not fit is refused") {
 }
 
 TEST_CASE("the top of an external mesh is found under its older names") {
-  for (const char* name : {"free_surface_file", "absorbing_surface_file_zmax", "absorbing_surface_file_top"}) {
+  for (const char* name :
+       {"free_surface_file", "absorbing_surface_file_zmax", "absorbing_surface_file_top"}) {
     const Scratch folder;
     write_external(folder, 8);
-    std::filesystem::rename(folder.path() / "MESH/free_or_absorbing_surface_file_zmax", folder.path() / "MESH" / name);
+    std::filesystem::rename(folder.path() / "MESH/free_or_absorbing_surface_file_zmax",
+                            folder.path() / "MESH" / name);
     CHECK(read_mesh(folder.path() / "MESH", {}).top_faces == std::vector<Face>{{0, 5}});
   }
 }
@@ -375,6 +382,43 @@ TEST_CASE_FIXTURE(Example, "Stacey's condition needs faces") {
   write_external(*this, 8);
   write("MESH/free_or_absorbing_surface_file_zmax", "0\n");
   check_refused({"has no top faces"}, {"STACEY_INSTEAD_OF_FREE_SURFACE=T", "USE_SOURCES_RECEIVERS_Z=T"});
+}
+
+TEST_CASE("a boundary whose file is missing is in doubt, and one whose file has no faces reflects") {
+  const Scratch folder;
+  write_external(folder, 8);
+  const auto read = [&] { return read_mesh(folder.path() / "MESH", {}); };
+  CHECK(read().doubtful_boundary == Point{1, 0, 1});
+  for (const std::string side : {"xmax", "ymin", "ymax", "bottom"})
+    folder.write("MESH/absorbing_surface_file_" + side, "0\n");
+  CHECK_FALSE(read().doubtful_boundary);
+
+  std::filesystem::remove(folder.path() / "MESH/free_or_absorbing_surface_file_zmax");
+  check_error(read, {"zmax' is missing", "no free surface"});
+  folder.write("MESH/materials_file", "1 1\n2 1\n");
+  CHECK(read().top_faces.empty());
+}
+
+TEST_CASE("a Gmsh mesh that names some of its boundaries must name the others") {
+  const Scratch folder;
+  folder.write("nummaterial_velocity_file", two_materials);
+  // A cube of water, whose last three sides have a name of their own.
+  const auto read = [&](std::string_view top, std::string_view others) {
+    const std::string text = fmt::format(
+        "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$PhysicalNames\n3\n2 1 \"{}\"\n2 2 \"sides\"\n2 3 \"{}\"\n"
+        "$EndPhysicalNames\n$Nodes\n16\n{}$EndNodes\n$Elements\n7\n1 3 2 1 1 5 6 7 8\n2 3 2 2 2 1 2 3 4\n"
+        "3 3 2 2 2 1 2 6 5\n4 3 2 3 3 2 3 7 6\n5 3 2 3 3 3 4 8 7\n6 3 2 3 3 4 1 5 8\n7 5 2 2 "
+        "1{}$EndElements\n",
+        top, others, node_rows(gmsh_nodes, 8), node_numbers(0, 8));
+    return read_mesh(folder.write("a.msh", text), {});
+  };
+  CHECK(read("top", "coast").doubtful_boundary == Point{0, 1, 1});
+  CHECK_FALSE(read("top", "xmin").doubtful_boundary);
+  const Mesh tank = read("Reflecting", "reflecting");
+  CHECK_FALSE(tank.doubtful_boundary);
+  CHECK(tank.side_faces.size() == 2);
+  CHECK(tank.top_faces.empty());
+  check_error([&] { read("sea", "xmin"); }, {"a.msh", "no free surface"});
 }
 
 TEST_CASE("by direction, the walls of cavities, pits and cliffs are no sides") {

@@ -5,6 +5,7 @@
 #include "sem/mesh/import.hpp"
 #include "sem/mesh/material_table.hpp"
 #include "sem/mesh/mesh_files.hpp"
+#include "sem/mesh/outer_faces.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -94,16 +95,18 @@ Face read_face(Line row, const Mesh& mesh) {
   row.fail(fmt::format("these nodes are not the corners of a face of element {}", element + 1));
 }
 
-void read_faces(const fs::path& path, const Mesh& mesh, std::vector<Face>& faces, const Warn& warn) {
+/// Returns whether the file is there.
+bool read_faces(const fs::path& path, const Mesh& mesh, std::vector<Face>& faces, const Warn& warn) {
   if (!TextFile::exists(path)) {
     warn(fmt::format("'{}' is missing, so that boundary has no faces", path.string()));
-    return;
+    return false;
   }
   TextFile file(path);
   const std::size_t count = read_count(file, "the number of faces");
   const std::string last_row = fmt::format("the last of {} faces", count);
   for (std::size_t i = 0; i < count; ++i) faces.push_back(read_face(file.expect(last_row), mesh));
   file.finish(last_row);
+  return true;
 }
 
 /// The file has had several names.
@@ -115,12 +118,33 @@ fs::path top_file(const fs::path& folder) {
   return folder / names.front();
 }
 
-void read_boundaries(const fs::path& folder, Mesh& mesh, const Warn& warn) {
-  for (const std::string side : {"xmin", "xmax", "ymin", "ymax"})
-    read_faces(folder / ("absorbing_surface_file_" + side), mesh, mesh.side_faces, warn);
-  read_faces(folder / "absorbing_surface_file_bottom", mesh, mesh.bottom_faces, warn);
-  read_faces(top_file(folder), mesh, mesh.top_faces, warn);
+struct BoundaryFiles {
+  bool has_sides_and_bottom = true;
+  bool has_top = true;
+};
+
+BoundaryFiles read_boundaries(const fs::path& folder, Mesh& mesh, const Warn& warn) {
+  BoundaryFiles files;
+  for (const std::string side : {"xmin", "xmax", "ymin", "ymax", "bottom"}) {
+    std::vector<Face>& faces = side == "bottom" ? mesh.bottom_faces : mesh.side_faces;
+    if (!read_faces(folder / ("absorbing_surface_file_" + side), mesh, faces, warn))
+      files.has_sides_and_bottom = false;
+  }
+  files.has_top = read_faces(top_file(folder), mesh, mesh.top_faces, warn);
   drop_repeated_faces(mesh);
+  return files;
+}
+
+/// A file of no faces says that its boundary reflects. A missing one says nothing.
+void check_missing_files(const fs::path& folder, BoundaryFiles files, Mesh& mesh) {
+  if (files.has_sides_and_bottom && files.has_top) return;
+  const UnlistedFaces unlisted = find_unlisted_faces(mesh);
+  if (!files.has_sides_and_bottom) mesh.doubtful_boundary = unlisted.side_or_bottom;
+  if (files.has_top || !unlisted.fluid_top) return;
+  throw std::runtime_error(
+      fmt::format("'{}' is missing, so the fluid would have no free surface; list the faces of the top "
+                  "there, or write 0 in it for a rigid lid",
+                  top_file(folder).string()));
 }
 
 }  // namespace
@@ -132,8 +156,9 @@ Mesh read_external_mesh(const fs::path& folder, const MeshContext& context) {
   read_nodes(folder / "nodes_coords_file", mesh);
   read_elements(folder / "mesh_file", mesh);
   read_materials(folder, mesh, context);
-  read_boundaries(folder, mesh, context.warn);
+  const BoundaryFiles files = read_boundaries(folder, mesh, context.warn);
   weld_nodes(mesh);
+  check_missing_files(folder, files, mesh);
   return mesh;
 }
 

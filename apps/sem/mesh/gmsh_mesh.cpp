@@ -161,9 +161,11 @@ private:
       add_hexahedron(gmsh_node_order, groups, row);
     } else if (type == quadrangle_4 || type == quadrangle_9) {
       const FaceKey corners{read_node(row), read_node(row), read_node(row), read_node(row)};
-      for (const std::int64_t group : groups)
-        if (const Boundary boundary = boundary_named(names_[{2, group}]))
+      for (const std::int64_t group : groups) {
+        const std::string& name = names_[{2, group}];
+        if (const Boundary boundary = boundary_named(name); boundary || name == "REFLECTING")
           named_faces_.emplace_back(corners, boundary);
+      }
     } else if (type != point_1 && type != line_2 && type != line_3) {
       row.fail(fmt::format(
           "Gmsh element type {} is not supported; the mesh must be all hexahedra of 8 or 27 nodes", type));
@@ -204,9 +206,18 @@ private:
       for (std::int32_t& node : corners) node = renumbered[node];
       named[face_key(corners)] = boundary;
     }
+    std::vector<Face> reflecting;
     for (const Face face : outer_faces(mesh_)) {
-      if (const Boundary boundary = named[face_key(mesh_.corners_of(face))])
-        (mesh_.*boundary).push_back(face);
+      if (const auto found = named.find(face_key(mesh_.corners_of(face))); found != named.end())
+        (found->second ? mesh_.*found->second : reflecting).push_back(face);
+    }
+    const UnlistedFaces unlisted = find_unlisted_faces(mesh_, reflecting);
+    mesh_.doubtful_boundary = unlisted.side_or_bottom;
+    if (mesh_.top_faces.empty() && unlisted.fluid_top) {
+      throw std::runtime_error(
+          fmt::format("{}: no physical surface is named top, so the fluid would have no free surface; name "
+                      "its top so, or name it reflecting for a rigid lid",
+                      file_.name()));
     }
   }
 
@@ -217,7 +228,7 @@ private:
   std::map<Tagged, std::string> names_;
   std::map<Tagged, std::vector<std::int64_t>> groups_;
   std::unordered_map<std::int64_t, std::int32_t> node_of_tag_;
-  std::vector<std::pair<FaceKey, Boundary>> named_faces_;
+  std::vector<std::pair<FaceKey, Boundary>> named_faces_;  ///< One that reflects has no boundary.
 };
 
 }  // namespace

@@ -120,4 +120,25 @@ std::optional<Point> find_boundaries_by_direction(Mesh& mesh) {
   return doubt;
 }
 
+UnlistedFaces find_unlisted_faces(const Mesh& mesh, std::span<const Face> reflecting) {
+  std::vector<bool> is_listed(6 * mesh.element_count());
+  for (const std::span<const Face> faces :
+       {reflecting, {mesh.side_faces}, {mesh.bottom_faces}, {mesh.top_faces}})
+    for (const Face face : faces) is_listed[6 * face.element + face.side] = true;
+  Mesh shape{.nodes_per_edge = mesh.nodes_per_edge,
+             .nodes = mesh.nodes,
+             .connectivity = mesh.connectivity,
+             .element_material = mesh.element_material};
+  find_boundaries_by_direction(shape);
+  std::erase_if(shape.top_faces,
+                [&](Face face) { return mesh.material_of(face.element).medium != Medium::fluid; });
+  shape.side_faces.insert(shape.side_faces.end(), shape.bottom_faces.begin(), shape.bottom_faces.end());
+  const auto first_unlisted = [&](const std::vector<Face>& faces) -> std::optional<Point> {
+    for (const Face face : faces)
+      if (!is_listed[6 * face.element + face.side]) return describe_face(mesh, face).centre;
+    return std::nullopt;
+  };
+  return {first_unlisted(shape.side_faces), first_unlisted(shape.top_faces)};
+}
+
 }  // namespace sennit::sem

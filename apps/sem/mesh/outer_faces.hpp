@@ -14,4 +14,13 @@ std::vector<Face> outer_faces(const Mesh& mesh);
 /// this returns a place where it does.
 std::optional<Point> find_boundaries_by_direction(Mesh& mesh);
 
+/// The centres of faces that bound the model by their direction, but are in none of the mesh's lists.
+struct UnlistedFaces {
+  std::optional<Point> side_or_bottom;
+  std::optional<Point> fluid_top;
+};
+
+/// Passes over the faces in `reflecting`, which are left out on purpose.
+UnlistedFaces find_unlisted_faces(const Mesh& mesh, std::span<const Face> reflecting = {});
+
 }  // namespace sennit::sem

@@ -86,9 +86,9 @@ void check_boundaries_are_known(const Case& simulation) {
   const std::optional<Point>& doubt = simulation.mesh.doubtful_boundary;
   if (!doubt || !simulation.settings.stacey) return;
   throw std::runtime_error(
-      fmt::format("the shape of the mesh does not tell whether its face at {} absorbs or is free; name the "
-                  "physical surfaces "
-                  "xmin, xmax, ymin, ymax (or sides), bottom and top",
+      fmt::format("the mesh does not tell whether its face at {} absorbs or reflects; in a Gmsh mesh, name "
+                  "each side xmin, xmax, ymin, ymax, sides, bottom, top or reflecting; give an external mesh "
+                  "all five absorbing_surface_file_*, with 0 in that of a side that reflects",
                   to_text(*doubt)));
 }
 
