@@ -127,3 +127,9 @@ TEST_CASE("the start of each reference case matches SPECFEM3D at its nearest sta
     CHECK(largest < 2e-3);
   }
 }
+
+TEST_CASE("a reproducible run is refused on a device whose floats are not exact") {
+  const ExampleRun example;
+  check_failure(example.run("inexact", {"--reproducible"}, "check:minimal"),
+                {"--reproducible", "check:minimal"});
+}
