@@ -141,7 +141,8 @@ std::vector<Tunable> tunables() {
 
 void tune_library(const TuneOptions& options) {
   const std::vector<Tunable> wanted = only_those(tunables(), options.only);
-  const Sample sample(Device::open(options.device), options.size);
+  const Sample sample(Device::open(options.device, {.doubles = true, .atomics_of_64_bits = true}),
+                      options.size);
   for (const Tunable& tunable : wanted) tunable.tune(sample);
 }
 

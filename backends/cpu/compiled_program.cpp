@@ -8,6 +8,10 @@
 #include <chrono>
 #include <cstring>
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 #include "cpu/stack.hpp"
 #include "cpu/threads.hpp"
 #include "sennit/detail/float_mode.hpp"
@@ -15,6 +19,26 @@
 
 namespace sennit::backend {
 namespace {
+
+#ifdef __x86_64__
+/// Kernels use only the vector unit, whose one register is read far sooner than the whole environment.
+class KernelFloatMode {
+public:
+  KernelFloatMode() {
+    if ((callers_ & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK) _mm_setcsr(_MM_MASK_MASK);
+  }
+  KernelFloatMode(const KernelFloatMode&) = delete;
+  KernelFloatMode& operator=(const KernelFloatMode&) = delete;
+  ~KernelFloatMode() {
+    if (_mm_getcsr() != callers_) _mm_setcsr(callers_);
+  }
+
+private:
+  unsigned callers_ = _mm_getcsr();
+};
+#else
+using KernelFloatMode = detail::StandardFloatMode;
+#endif
 
 /// Arrays are on the stack, and so are spilled values: each has a line of source, of at least half a vector's
 /// size.
@@ -63,7 +87,7 @@ CompiledProgram::CompiledProgram(const ir::Kernel& kernel, const Source& source,
 void CompiledProgram::run(i64 extent, std::span<const ir::HostArgument> arguments) const {
   constexpr i64 small_extent = 1 << 17;
   constexpr float worth_sharing = 6e-6f;  // seconds
-  const int threads = signature.groups(extent) == 1 ? 1 : crew_.size;
+  const int threads = extent <= signature.tile ? 1 : crew_.size;
   if (threads == 1 || !is_steady_ || extent > small_extent) return run_on(threads, extent, arguments.data());
 
   // Of two launches, one is usually free of page faults and interrupts.
@@ -81,7 +105,7 @@ void CompiledProgram::run_on(int threads, i64 extent, const ir::HostArgument* ar
   const i64 groups = signature.groups(extent);
   std::atomic<i64> next = 0;
   const auto take_groups = [&] {
-    const detail::StandardFloatMode mode;
+    const KernelFloatMode mode;
     if (threads == 1 && crew_.borrowed == nullptr) {
       next.store(groups, std::memory_order_relaxed);
       return library_.entry()(arguments, extent, 0, groups);

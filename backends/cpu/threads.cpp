@@ -28,7 +28,15 @@ class Crowding {
 public:
   bool holds_at(Time time) const { return time < until_.load(); }
 
-  /// A thread that had gone to sleep is late once. Twice in a row, it has no core to itself.
+  /// Notes a launch on OpenMP's threads. After a gap they may have been asleep, and waking is slow on some
+  /// systems.
+  void note_launch(Time start, bool one_was_late) {
+    const Time previous_end = last_end_.exchange(now(), std::memory_order_relaxed);
+    if (one_was_late && start - previous_end < 3ms) note_late_thread();
+  }
+
+private:
+  /// Any thread is interrupted now and then. Late twice in a row, it has no core to itself.
   void note_late_thread() {
     const std::lock_guard lock(mutex_);
     const Time time = now();
@@ -40,8 +48,8 @@ public:
     last_late_ = time;
   }
 
-private:
   std::mutex mutex_;
+  std::atomic<Time> last_end_{};
   std::atomic<Time> until_{};
   Time last_late_;
   Duration pause_{};
@@ -135,7 +143,7 @@ void run_on_threads(int count, const std::function<void()>& work) {
     if (now() - start > 1ms) one_was_late = true;
     work();
   }
-  if (one_was_late) crowding.note_late_thread();
+  crowding.note_launch(start, one_was_late);
 }
 
 }  // namespace sennit::backend

@@ -1,6 +1,6 @@
 // What `check` finds in the host code of a kernel's bodies, and in the indices of views.
 
-#include <optional>
+#include <fstream>
 
 #include "sennit/sennit.hpp"
 #include "support/devices.hpp"
@@ -68,6 +68,21 @@ TEST_CASE("the program sees its lambda run once, and can let host state pass") {
   set_check_options(device, {.ignored = {Finding::Kind::host_state}});
   CHECK(line_of_host_state(numbered) == 0);
   set_check_options(device, before);
+}
+
+TEST_CASE("the program's open files are read and written once") {
+  const Device device = Device::open("check");
+  const test::Scratch folder;
+  std::ifstream terms(folder.write("terms", "1 2 3"));
+  std::ofstream log(folder.path() / "log");
+  const auto total = for_each("total", [&](Val<i64>, InOut<i32> y) {
+    for (int term = 0; terms >> term;) when(y[1] > 0, [&] { y[0] += term; });
+    log << "traced" << std::flush;
+  });
+  const Buffer y(device, std::vector{0, 1});
+  device.launch(total, 1, y);
+  CHECK(y.read()[0] == 6);
+  CHECK(test::read_file(folder.path() / "log") == "traced");
 }
 
 TEST_CASE("a return that ends a body is found, and an empty body is not") {

@@ -95,3 +95,18 @@ TEST_CASE("complex powers, roots and logarithms at zero and at the ends of the r
                     "result ", i);
   });
 }
+
+TEST_CASE("a real operand has no imaginary part") {
+  using Complex = std::complex<float>;
+  const auto mix = for_each("mix", [](Val<i64>, InOut<Complex> z) {
+    z[0] = sqrt(1 - z[0]);
+    z[1] = sqrt(z[1] + 0.0f);
+    z[2] *= z[3].real();
+    z[3] = 4 / z[3] / 2;
+  });
+  test::on_each_device([&](const Device& device) {
+    const Buffer z(device, std::vector<Complex>{5, {-4, -0.0f}, {INFINITY, 1}, 2});
+    device.launch(mix, 1, z);
+    CHECK(z.read() == std::vector<Complex>{{0, -2}, {0, -2}, {INFINITY, 2}, 1});
+  });
+}

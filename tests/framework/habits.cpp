@@ -94,7 +94,9 @@ TEST_CASE("a reference to an element is the element, and a copy is not") {
                     });
   check_result<int4>({{1, 2, 3, 4}}, {{1, 7, 4, 30}}, [](Val<i64> i, InOut<int4> v) {
     v[i].w = dot(v[i], v[i]);
-    v[i].y = 7;
+    auto& element = v[i];
+    element.x = element.x + 0;
+    element.y = element.y + 5;
     [](Val<i32>& member) { member += 1; }(v[i].z);
   });
 }

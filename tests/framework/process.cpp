@@ -90,6 +90,7 @@ TEST_CASE("kernels ignore the caller's floating-point mode, and leave it alone")
       device.launch(compute, count, x);
       total = exact_sum(device.stream(), Buffer(device, subnormals));
       CHECK(fegetround() == FE_UPWARD);
+      CHECK(fetestexcept(FE_DIVBYZERO) == 0);
     }
     CHECK(x.read() == std::vector<float4>(count, {0x1p-127f, 1, INFINITY, 0x1p-141f}));
     CHECK(total == 1000 * 0x1p-1070);

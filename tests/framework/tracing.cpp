@@ -73,15 +73,15 @@ TEST_CASE("no handle carries a change out of a region") {
   });
 }
 
-TEST_CASE("a reference to an element never gives a value that is surely stale") {
-  check_mistake(__LINE__ + 1, "is read after that element was written", [](Group, InOut<i32> x) {
-    const auto& first = x[0];
-    x[0] = 5;
+TEST_CASE("a reference to an element never gives a value that may be stale") {
+  check_mistake(__LINE__ + 1, "is read after a write that may have changed it", [](Group g, InOut<i32> x) {
+    const auto& first = x[g.id() + 1];
+    x[g.id() + 1] = 5;
     x[1] = first;
   });
   check_mistake(__LINE__ + 2, "reads through a reference", [](Group, InOut<i32> x) {
-    auto& total = x[0];
-    loop(0, 4, [&](Val<i32> k) { total = total + k; });
+    const auto& pivot = x[0];
+    loop(0, 4, [&](Val<i32> k) { x[k] /= pivot; });
   });
 }
 
@@ -93,6 +93,9 @@ TEST_CASE("a loop's end and step stay as they are") {
   check_mistake(__LINE__ + 2, "the end or the step", [](Group, InOut<i32>) {
     Var<i32> step = 1;
     loop(0, 64, step, [&](Val<i32>) { step *= 2; });
+  });
+  check_mistake(__LINE__ + 1, "the end or the step", [](Group, InOut<i32> x) {
+    loop(0, x[0], [&](Val<i32>) { ++x[0]; });  //
   });
   check_mistake(__LINE__ + 1, "step is 0", [](Group, InOut<i32>) {
     loop(0, 4, 0, [](Val<i32>) {});  //

@@ -69,6 +69,35 @@ struct detail::Algebra<std::complex<T>> {
   }
 };
 
+namespace detail {
+
+template <class Z, class Real>
+concept ComplexAndReal = Traced<Z> && !Algebra<typename Z::Type>::is_by_component &&
+                         std::is_convertible_v<const Real&, Val<Component<typename Z::Type>>>;
+
+}  // namespace detail
+
+// A real operand has no imaginary part, rather than +0: that would cross a branch cut, or make a NaN of an
+// infinity. NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator
+#define SENNIT_WITH_REAL(op, imaginary)                            \
+  template <class A, class B>                                      \
+  requires detail::AnyTraced<A, B> && detail::ComplexAndReal<A, B> \
+  auto operator op(const A& z, const B& r) { return Val<typename A::Type>(z.real() op r, imaginary); }
+#define SENNIT_REAL_WITH(op, imaginary)                            \
+  template <class A, class B>                                      \
+  requires detail::AnyTraced<A, B> && detail::ComplexAndReal<B, A> \
+  auto operator op(const A& r, const B& z) { return Val<typename B::Type>(r op z.real(), imaginary); }
+// NOLINTEND(bugprone-macro-parentheses)
+SENNIT_WITH_REAL(+, z.imag())
+SENNIT_WITH_REAL(-, z.imag())
+SENNIT_WITH_REAL(*, z.imag() * r)
+SENNIT_WITH_REAL(/, z.imag() / r)
+SENNIT_REAL_WITH(+, z.imag())
+SENNIT_REAL_WITH(-, -z.imag())
+SENNIT_REAL_WITH(*, z.imag() * r)
+#undef SENNIT_WITH_REAL
+#undef SENNIT_REAL_WITH
+
 template <class T>
 Val<std::complex<T>> conj(const Val<std::complex<T>>& z) {
   return {z.real(), -z.imag()};

@@ -29,8 +29,10 @@ Maker maker_of(const Make& make) {
     const Plain function = make;
     return {typeid(Plain), reinterpret_cast<std::uintptr_t>(function)};
   } else if constexpr (requires { make.target_type(); }) {  // a std::function
-    const Plain* function = make.template target<Plain>();
-    return function != nullptr ? maker_of(*function) : Maker{make.target_type()};
+    if (const auto* function = make.template target<Plain>()) return maker_of(*function);
+    if (const auto* function = make.template target<decltype(make()) (*)() noexcept>())
+      return maker_of(*function);
+    return {make.target_type()};
   } else {
     return {typeid(Make)};
   }

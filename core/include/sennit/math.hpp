@@ -71,14 +71,10 @@ auto pow(const A& base, const B& exponent) {
 }
 
 /// The products of two vectors' components, summed from x on.
-template <detail::Traced A, detail::Traced B>
-auto dot(const A& a, const B& b) requires requires {
-  a[0] * b[0];
-}
-{
-  const auto products = a * b;
-  auto sum = products[0];
-  for (std::size_t i = 1; i < detail::Layout<detail::Common<A, B>>::fields.size(); ++i) sum += products[i];
+template <class T, int N>
+Val<T> dot(Val<Vec<T, N>> a, Val<Vec<T, N>> b) {
+  Val<T> sum = a[0] * b[0];
+  for (int i = 1; i < N; ++i) sum += a[i] * b[i];
   return sum;
 }
 

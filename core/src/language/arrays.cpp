@@ -131,7 +131,7 @@ void Trace::store(const Address& address, int first, Parts parts) {
     for (ir::Id& value : values) value = builder_.cast(stored_as(run.type), value_of(**part++));
     builder_.store(run.access, index, values, address.where);
   }
-  note_write(address);
+  note_write(address, first, static_cast<int>(parts.size()));
 }
 
 void load(const Cell& cell, Parts parts) {
@@ -201,7 +201,8 @@ Node atomic(const Cell& cell, Atomic kind, Scope scope, Parts operands) {
                           .scope = in_group ? Scope::group : scope,
                           .where = cell.where});
   }
-  if (kind != Atomic::load) trace.note_write(address);
+  if (kind != Atomic::load)
+    trace.note_write(address, 0, static_cast<int>(trace.shape_of(address.array).fields.size()));
   return trace.handle(old);
 }
 

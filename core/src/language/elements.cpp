@@ -1,6 +1,6 @@
 // Handles that stand for an element, as `array[i]` gives them. The element is read where it is indexed, and
-// again after a write through the handle. Where a C++ reference would surely see another value, that is
-// refused.
+// again after a write through the handle. After any other write that may have hit it, a C++ reference would
+// see the new value and a `const Val&` is taken to hold the old one, so that read is refused.
 
 #include <fmt/core.h>
 
@@ -12,13 +12,23 @@ namespace sennit::detail {
 namespace {
 
 constexpr std::string_view instead_of_references =
-    "Index the array again for its new value, or copy the element to a Val for its old one";
+    "Index the array again for the new value. For the old one, copy the element to a Val, or take it by "
+    "value";
 
 }  // namespace
 
-Trace::History& Trace::history_of(const Address& address) {
-  const auto known = builder_.constant_of(address.index);
-  return histories_[{address.array, known.has_value(), known.value_or(address.index)}];
+Trace::Span Trace::span_of(const Node& element) const {
+  const Element& found = elements_[element.element_];
+  return {found.address, found.field, found.field + 1};
+}
+
+bool Trace::overlap(const Span& a, const Span& b, bool surely) const {
+  if (a.address.array != b.address.array) return false;
+  if (a.address.run != b.address.run) return !surely;
+  if (a.last <= b.first || b.last <= a.first) return false;
+  const auto first = builder_.constant_of(a.address.index);
+  const auto second = builder_.constant_of(b.address.index);
+  return first && second ? first == second : a.address.index == b.address.index || !surely;
 }
 
 void Trace::refer_to(const Address& address, Parts parts) {
@@ -39,24 +49,30 @@ ir::Id Trace::read_element(const Node& node) {
     load(element.address, element.field, std::array{&value});
     return value.id_;
   }
-  History& history = history_of(element.address);
-  if (history.last_write > first_value) {
-    fail(fmt::format("a reference to the element at {} is read after that element was written. {}",
-                     ir::to_string(element.address.where), instead_of_references));
+  const Span span = span_of(node);
+  for (auto write = writes_.rbegin(); write != writes_.rend() && write->time > first_value; ++write) {
+    if (!overlap(span, write->span, /*surely=*/false)) continue;
+    fail(fmt::format(
+        "a reference to the element at {} is read after a write that may have changed it, at {}. {}",
+        ir::to_string(span.address.where), ir::to_string(write->span.address.where), instead_of_references));
   }
   const auto loop = std::ranges::find_if(
       open_, [&](u32 region) { return region > node.home_ && regions_[region].op == Op::loop; });
-  if (loop != open_.end()) history.reading_loop = *loop;
+  if (loop != open_.end()) regions_[*loop].held.push_back({span, false});
   return first_value;
 }
 
-void Trace::note_write(const Address& address) {
-  History& history = history_of(address);
-  if (history.reading_loop != 0 && regions_[history.reading_loop].open) {
-    fail(fmt::format("{} writes an element that it reads through a reference from outside. {}",
-                     describe(history.reading_loop), instead_of_references));
+void Trace::note_write(const Address& address, int first, int count) {
+  const Span span{address, first, first + count};
+  for (const u32 region : open_) {
+    for (const Held& held : regions_[region].held) {
+      if (!overlap(span, held.span, /*surely=*/held.is_bound)) continue;
+      if (held.is_bound) refuse_changed_bound(region);
+      fail(fmt::format("{} may write an element that it reads through a reference from outside. {}",
+                       describe(region), instead_of_references));
+    }
   }
-  history.last_write = builder_.kernel().code.size();
+  writes_.push_back({span, static_cast<ir::Id>(builder_.kernel().code.size())});
 }
 
 void Trace::assign(Parts target, Parts values) {

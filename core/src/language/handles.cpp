@@ -63,16 +63,20 @@ int Trace::array_of(const ArrayId& array) const {
 
 void Trace::hold_steady(const Node& bound) {
   if (bound.kind_ == Node::Kind::variable) regions_[open_.back()].bounds.push_back(bound.id_);
+  if (bound.kind_ == Node::Kind::element) regions_[open_.back()].held.push_back({span_of(bound), true});
+}
+
+void Trace::refuse_changed_bound(u32 loop) const {
+  fail(fmt::format(
+      "the end or the step of {} is changed inside it. They are read once. To test one in each round, "
+      "use loop(body) with break_if; to keep its first value, pass a Val copy",
+      describe(loop)));
 }
 
 void Trace::write_variable(const Node& variable, const Node& value) {
   const ir::Id id = id_of(variable);
   for (const u32 region : open_) {
-    if (std::ranges::count(regions_[region].bounds, id) == 0) continue;
-    fail(fmt::format(
-        "a Var is the end or the step of {}, and is changed inside it. They are read once. To test it "
-        "in each round, use loop(body) with break_if; to keep its first value, pass a Val copy",
-        describe(region)));
+    if (std::ranges::count(regions_[region].bounds, id) > 0) refuse_changed_bound(region);
   }
   builder_.set(id, value_of(value));
 }

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 
 #include "language/trace.hpp"
 #include "runtime/environment.hpp"
@@ -80,13 +81,25 @@ private:
   std::vector<u64> places_;
 };
 
-/// Keeps a child from being heard, from leaving a core file, and from waiting for ever for a lock that
-/// another thread held at the fork.
+/// Keeps a child from being heard, from touching its parent's open files, from leaving a core file, and from
+/// waiting for ever for a lock that another thread held at the fork.
 void isolate() {
   constexpr unsigned patience = 20;
   is_in_probe = true;
   const int nowhere = open("/dev/null", O_RDWR);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
+  std::error_code unlisted;
+  const std::vector<std::filesystem::path> files(
+      std::filesystem::directory_iterator("/proc/self/fd", unlisted), {});
+  if (unlisted) _exit(0);
+  for (const std::filesystem::path& file : files) {
+    const int number = std::stoi(file.filename());
+    // A file that is opened anew has an offset of its own.
+    const int copy = is_regular_file(file, unlisted) && (fcntl(number, F_GETFL) & O_ACCMODE) != O_WRONLY
+                         ? open(file.c_str(), O_RDONLY)
+                         : -1;
+    if (copy >= 0) lseek(copy, lseek(number, 0, SEEK_CUR), SEEK_SET);
+    dup2(copy >= 0 ? copy : nowhere, number);
+  }
   for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGALRM}) std::signal(number, SIG_DFL);
   prctl(PR_SET_DUMPABLE, 0);
   alarm(patience);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory_resource>
 #include <optional>
 #include <string>
@@ -86,18 +85,10 @@ public:
   void refer_to(const Address& address, Parts parts);
   void assign(Parts target, Parts values);
   void read_again(Parts from, Parts to);
-  void note_write(const Address& address);
+  void note_write(const Address& address, int first, int count);
 
 private:
   friend class Node;
-
-  struct Region {
-    ir::Op op;
-    Where where;
-    bool open = true;
-    /// The variables that a loop's bounds were read from.
-    std::vector<ir::Id> bounds;
-  };
 
   /// One scalar of an element that a handle stands for.
   struct Element {
@@ -107,12 +98,30 @@ private:
     bool is_written = false;
   };
 
-  /// An array, whether an index is constant, and that constant or else the index's instruction.
-  using Place = std::tuple<int, bool, u64>;
-  struct History {
-    ir::Id last_write = 0;
-    /// A loop that uses a value which was read from the place before it; or 0.
-    u32 reading_loop = 0;
+  /// The scalars from `first` up to `last` of an access.
+  struct Span {
+    Address address;
+    int first;
+    int last;
+  };
+  struct Write {
+    Span span;
+    /// The length of the code then.
+    ir::Id time;
+  };
+  /// A value from before a loop, which that loop uses through a reference or as a bound.
+  struct Held {
+    Span span;
+    bool is_bound;
+  };
+
+  struct Region {
+    ir::Op op;
+    Where where;
+    bool open = true;
+    /// The variables that a loop's bounds were read from.
+    std::vector<ir::Id> bounds;
+    std::vector<Held> held;
   };
 
   /// "the loop at file:line".
@@ -124,10 +133,13 @@ private:
 
   /// Whether a handle is of this trace, and its region has not ended.
   bool is_alive(const Node& node) const { return node.trace_ == serial_ && regions_[node.home_].open; }
+  [[noreturn]] void refuse_changed_bound(u32 loop) const;
   void write_variable(const Node& variable, const Node& value);
   void check_renaming(const Node& node) const;
   ir::Id read_element(const Node& node);
-  History& history_of(const Address& address);
+  Span span_of(const Node& element) const;
+  /// With `surely`, whether the two are the same scalar for certain; else whether they can be.
+  bool overlap(const Span& a, const Span& b, bool surely) const;
 
   ir::Builder builder_;
   const KernelOptions& options_;
@@ -146,7 +158,7 @@ private:
 
   std::pmr::monotonic_buffer_resource memory_;
   std::vector<Element> elements_;
-  std::map<Place, History> histories_;
+  std::vector<Write> writes_;
 
   std::optional<Probe> probe_;
   std::vector<Probe> possible_probes_;

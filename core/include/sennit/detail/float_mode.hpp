@@ -9,15 +9,15 @@ namespace sennit::detail {
 class StandardFloatMode {
 public:
   StandardFloatMode() {
-    fegetmode(&callers_);
-    fesetmode(FE_DFL_MODE);
+    fegetenv(&callers_);
+    fesetenv(FE_DFL_ENV);
   }
   StandardFloatMode(const StandardFloatMode&) = delete;
   StandardFloatMode& operator=(const StandardFloatMode&) = delete;
-  ~StandardFloatMode() { fesetmode(&callers_); }
+  ~StandardFloatMode() { fesetenv(&callers_); }
 
 private:
-  femode_t callers_{};
+  fenv_t callers_{};
 };
 
 }  // namespace sennit::detail

@@ -98,7 +98,7 @@ void run_body(void (*body)(void*), void* context);
 void close_region();
 /// Refuses the constant step 0.
 [[noreturn]] void refuse_zero_step(Where where);
-/// If `bound` is a variable, the loop that was just opened may not assign to it.
+/// If `bound` is a variable or an element, the loop that was just opened may not assign to it.
 void hold_steady(const Node& bound);
 void exit_loop(Where where);
 
