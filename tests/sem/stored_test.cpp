@@ -3,7 +3,6 @@
 #include <doctest/doctest.h>
 
 #include "command.hpp"
-#include "sem/commands/checkpoint_file.hpp"
 #include "sem/imaging/noise.hpp"
 #include "sem/output/checkpoint.hpp"
 #include "sem/solver/solver.hpp"
@@ -54,28 +53,24 @@ TEST_CASE("a checkpoint of version 1 resumes") {
     CHECK(pressure[step] / whole.seismograms().back().samples[step] == doctest::Approx(1).epsilon(1e-4));
 }
 
-TEST_CASE("an implosion in a fluid is the opposite of an explosion, which version 1 did not know") {
+TEST_CASE(
+    "an implosion in a fluid is the opposite of an explosion, except by the rules that version 1 resumes "
+    "with") {
   Case simulation = stored_case(true);
   const sennit::Device device = sennit::Device::open("serial");
-  const auto pressure_from = [&](double moment) {
+  const auto pressure_from = [&](double moment, Locate locate) {
     Source& source = simulation.sources[0];
     source.position.vertical = 1400;
     source.kind = SourceKind::moment;
     source.moment = {{{moment, 0, 0}, {0, moment, 0}, {0, 0, moment}}};
-    Solver solver(device, simulation, {.order = 2});
+    Solver solver(device, simulation, {.order = 2, .locate = locate});
     solver.advance(9);
     return solver.seismograms().back().samples.back();
   };
-  const double explosion = pressure_from(1e12);
+  const double explosion = pressure_from(1e12, Locate::exact);
   REQUIRE(explosion != 0);
-  CHECK(pressure_from(-1e12) == -explosion);
-
-  Solver solver(device, simulation, {.order = 2});
-  work_as_team([&](Team& team) {
-    const CaseOptions options;
-    const CheckpointFile checkpoint(simulation, options, team, version_1);
-    sennit::test::check_error([&] { checkpoint.restore(solver); }, {"an implosion in a fluid"});
-  });
+  CHECK(pressure_from(-1e12, Locate::exact) == -explosion);
+  CHECK(pressure_from(-1e12, Locate::specfem) == pressure_from(1e12, Locate::specfem));
 }
 
 TEST_CASE("a run on a slope resumes from each version with the positions that it was made with") {

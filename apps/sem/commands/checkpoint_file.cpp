@@ -26,17 +26,6 @@ StoredMethod stored_method(const StateHeader& header, std::uint64_t fingerprint)
   return {.locates_as_specfem = 1, .differenced = header.fingerprint == fingerprint + 1};
 }
 
-/// The runs of version 1 dropped the sign of a moment in a fluid, and so cannot be continued with it.
-void check_no_implosion(const Case& simulation, const Survey& survey, const std::filesystem::path& path) {
-  for (std::size_t i = 0; i < simulation.sources.size(); ++i) {
-    const Source& source = simulation.sources[i];
-    if (source.kind == SourceKind::moment && survey.sources[i].medium == Medium::fluid &&
-        source.moment[0][0] < 0)
-      refuse_state(checkpoint_state, path,
-                   fmt::format("its run took {}, an implosion in a fluid, for an explosion", source.label));
-  }
-}
-
 }  // namespace
 
 CheckpointFile::CheckpointFile(const Case& simulation, const CaseOptions& options, Team& team,
@@ -65,7 +54,6 @@ Method CheckpointFile::method() const {
 
 void CheckpointFile::restore(Solver& solver) const {
   const StateHeader header = read_state_header(checkpoint_state, path_);
-  if (header.version == 1) check_no_implosion(case_, solver.survey(), path_);
   const StoredMethod stored = stored_method(header, fingerprint_);
   const std::vector<std::byte> state =
       read_state(checkpoint_state, path_, fingerprint_ + (header.version == 1 ? stored.differenced : 0));

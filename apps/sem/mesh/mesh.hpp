@@ -33,7 +33,8 @@ struct Mesh {
   std::vector<Face> side_faces;  ///< The four sides of the model together.
   std::vector<Face> bottom_faces;
   std::vector<Face> top_faces;
-  /// If those lists were found by direction, a place where that could not tell a side from the ground.
+  /// If those lists were found by direction, a place where that could not tell a side from the ground;
+  /// else one on a side that no list names.
   std::optional<Point> doubtful_boundary;
   std::string origin;        ///< Where the mesh came from, in words for the user.
   bool is_imported = false;  ///< Another program made it, so it has yet to be checked for cracks.

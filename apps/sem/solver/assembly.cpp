@@ -83,8 +83,8 @@ std::vector<Point> source_forces(const Grid& grid, const Source& source, const P
   std::vector<Point> forces(grid.numbering.per_element);
   if (placement.medium == Medium::fluid) {
     const double squares = dot(moment[0], moment[0]) + dot(moment[1], moment[1]) + dot(moment[2], moment[2]);
-    const double strength =
-        source.kind == SourceKind::force ? source.force : std::copysign(std::sqrt(squares / 3), moment[0][0]);
+    const double sign = moment[0][0] < 0 && !placement.loses_sign ? -1 : 1;
+    const double strength = source.kind == SourceKind::force ? source.force : sign * std::sqrt(squares / 3);
     shape.for_each_point(grid.basis, [&](int point, const Frame& frame, double) {
       const Properties properties = mesh.material_of(placement.element).at(frame.position);
       forces[point][0] = -strength * basis.value(point) * grid.constitution.inertia(properties);

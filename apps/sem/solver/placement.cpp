@@ -104,6 +104,15 @@ void place_sources_and_stations(const Case& simulation, Locate rules, const Warn
   parallel_for(survey.sources.size(), [&](std::size_t i) {
     survey.sources[i] = place_source(simulation, locator, rules, simulation.sources[i]);
   });
+  for (std::size_t i = 0; i < survey.sources.size() && rules == Locate::specfem; ++i) {
+    const Source& source = simulation.sources[i];
+    Placement& placed = survey.sources[i];
+    placed.loses_sign =
+        placed.medium == Medium::fluid && source.kind == SourceKind::moment && source.moment[0][0] < 0;
+    if (placed.loses_sign)
+      warn(fmt::format("{} is an implosion in a fluid, which SPECFEM3D's rules take for an explosion",
+                       source.label));
+  }
 
   std::vector<Point> targets(simulation.stations.size());
   survey.stations.resize(targets.size());

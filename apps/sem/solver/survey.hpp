@@ -22,6 +22,9 @@ struct Placement {
   Point reference{};         ///< Coordinates inside the element, each within 1.01 of zero.
   Medium medium = Medium::solid;
   double distance_moved = 0;  ///< From the place asked for; not zero only if that is outside the mesh.
+  /// SPECFEM3D takes an implosion in a fluid for an explosion, and so did the runs in checkpoints of
+  /// version 1.
+  bool loses_sign = false;
 };
 
 /// A range of periods, in seconds.
