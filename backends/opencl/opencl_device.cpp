@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/host.hpp"
 #include "opencl/opencl.hpp"
 #include "opencl/opencl_foreign.hpp"
 #include "opencl/opencl_queue.hpp"
@@ -48,7 +49,7 @@ public:
 
   std::shared_ptr<Allocation> allocate(i64 bytes) override {
     // Drivers allocate on first use, too late to say which buffer did not fit, so keep count here.
-    if (bytes > available_bytes()) return nullptr;
+    if (bytes > unused_bytes()) return nullptr;
     cl_int status = CL_SUCCESS;
     // Host memory is taken at once, where a failure can be reported. Later, PoCL would end the process.
     const cl_mem_flags flags = CL_MEM_READ_WRITE | (features_.is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
@@ -58,7 +59,9 @@ public:
     return std::make_shared<OpenClAllocation>(std::move(memory), bytes, bytes_in_use_);
   }
 
-  i64 available_bytes() override { return info_.traits.memory_bytes - bytes_in_use_; }
+  i64 available_bytes() override {
+    return features_.is_cpu ? std::min(unused_bytes(), available_host_bytes()) : unused_bytes();
+  }
 
   i64 largest_allocation() const override { return property<i64>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE); }
 
@@ -125,6 +128,8 @@ public:
   }
 
 private:
+  i64 unused_bytes() const { return info_.traits.memory_bytes - bytes_in_use_; }
+
   Owned<cl_command_queue> new_queue() const {
     cl_int status = CL_SUCCESS;
     Owned<cl_command_queue> queue(
