@@ -157,7 +157,8 @@ TEST_CASE_FIXTURE(Example, "physics that is not supported is refused by name") {
 TEST_CASE_FIXTURE(Example, "the advice for a case with PML keeps its faces absorbing") {
   edit("Par_file", "STACEY_ABSORBING_CONDITIONS", "PML_CONDITIONS");
   check_refused({"--set PML_CONDITIONS=.false. --set STACEY_ABSORBING_CONDITIONS=.true."});
-  CHECK_FALSE(load({"PML_CONDITIONS=.false.", "STACEY_ABSORBING_CONDITIONS=.true."}).absorbing_faces().empty());
+  CHECK_FALSE(
+      load({"PML_CONDITIONS=.false.", "STACEY_ABSORBING_CONDITIONS=.true."}).absorbing_faces().empty());
 }
 
 TEST_CASE("a misspelt key does not leave the right one to its default") {

@@ -73,7 +73,8 @@ TEST_CASE_FIXTURE(ExampleRun, "a model by point is read from one place, whatever
   succeed(command);
   succeed(run("fresh", {"--set", "MODEL=gll"}));
   succeed(compare("event", "fresh", "0"));
-  const std::string info = succeed(sem_command({"info", path(), "--device", "serial", "--set", "MODEL=gll"})).output;
+  const std::string info =
+      succeed(sem_command({"info", path(), "--device", "serial", "--set", "MODEL=gll"})).output;
   CHECK(holds(info, " 3000 to 5500 m/s\n"));
   CHECK(holds(info, " 1500 m/s\n"));
 }
@@ -106,7 +107,8 @@ TEST_CASE("a noise distribution weighs and turns the forces of step 2") {
   const NoiseStep step(first, 2, folder.path(), folder.path());
   std::vector<Seismogram> motion;
   for (std::size_t station = 1; station < first.stations.size(); ++station) {
-    for (int c = 0; c < 3; ++c) motion.push_back({.station = station, .component = c, .samples = std::vector(3, c + 1.0)});
+    for (int c = 0; c < 3; ++c)
+      motion.push_back({.station = station, .component = c, .samples = std::vector(3, c + 1.0)});
   }
   step.take_surface(motion, {});
 
@@ -114,7 +116,8 @@ TEST_CASE("a noise distribution weighs and turns the forces of step 2") {
   Case second = case_of_step(2);
   const NoiseStep correlation(second, 2, folder.path(), folder.path());
   Point total{};
-  for (const Source& source : second.sources) total = total + source.force * source.samples[0] * source.direction;
+  for (const Source& source : second.sources)
+    total = total + source.force * source.samples[0] * source.direction;
   CHECK(total[0] == Approx(1e6 * 0.25 * 2 * 2));
   CHECK(total[1] == 0);
   CHECK(total[2] == Approx(1e6 * 0.5 * 3));

@@ -161,6 +161,6 @@ TEST_CASE_FIXTURE(ExampleRun,
 
   write("late/surface_000100.vtu/mine", "");
   const Words command = on_ranks(2, run("late", {"--order", "2", "--set", "MOVIE_SURFACE=T", "--resume"}));
-  check_failure(command, {"surface_000100.vtu", "saved after step 100 of 300"});
+  check_failure(command, {"surface_000100.vtu", "without this frame, after step 100 of 300"});
   CHECK(holds(succeed(command).output, "after step 100"));
 }

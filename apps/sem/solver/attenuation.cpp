@@ -106,7 +106,8 @@ Relaxation Attenuation::relaxation(double q) const {
     instant += strength[k];
     at_centre += strength[k] / (1 + ratio * ratio);
   }
-  Relaxation result{.unrelaxed = dispersion(q, 1 / (two_pi * centre_time)) * instant / at_centre, .shed = 1 - mechanisms / instant};
+  Relaxation result{.unrelaxed = dispersion(q, 1 / (two_pi * centre_time)) * instant / at_centre,
+                    .shed = 1 - mechanisms / instant};
   for (int k = 0; k < mechanisms; ++k) result.rates[k] = strength[k] / (stress_times_[k] * instant);
   return result;
 }

@@ -16,7 +16,7 @@ constexpr double highest_q = 9000;
 /// How one modulus relaxes.
 struct Relaxation {
   double unrelaxed = 1;  ///< The instantaneous modulus, over the one at the reference frequency.
-  double shed = 0;  ///< The share of it that is gone after a long time.
+  double shed = 0;       ///< The share of it that is gone after a long time.
   std::array<double, mechanisms>
       rates{};  ///< The share of it that each mechanism starts to shed in a second.
 };

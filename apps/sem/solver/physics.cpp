@@ -47,7 +47,8 @@ std::array<double, coefficient::most> Constitution::coefficients(const Propertie
     if (unrelaxed * relaxation.shed < modulus) return;
     throw std::runtime_error(fmt::format(
         "with ANISOTROPY on, the given speeds hold at infinite frequency, and a Q of {:.3g} then leaves no "
-        "stiffness at long periods; turn ANISOTROPY off", q));
+        "stiffness at long periods; turn ANISOTROPY off",
+        q));
   };
   relax(shear, properties.q_mu, coefficient::shear_rates);
   if (physics_.bulk_memory) {

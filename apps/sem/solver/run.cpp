@@ -250,9 +250,8 @@ void Run::watch() {
   std::array drive{watch_.take_drive()};
   setup_.maximum_over_ranks(drive);
   if (!watch_.sees_blow_up(all, drive[0])) return;
-  throw std::runtime_error(fmt::format(
-      "the wavefield blew up by step {}, with a DT of {} s; lower DT",
-      steps_done_, dt));
+  throw std::runtime_error(
+      fmt::format("the wavefield blew up by step {}, with a DT of {} s; lower DT", steps_done_, dt));
 }
 
 /// While the device works on a block, the host digests the one before and prepares the one after.
