@@ -88,9 +88,10 @@ Compilation compile(const Source& source, const std::vector<std::string>& flags)
 }  // namespace
 
 const Nvrtc& nvrtc() {
+  constexpr const char* as_built = "libnvrtc.so." SENNIT_CUDA_MAJOR;
   static const Nvrtc api{
-      {{"libnvrtc.so." SENNIT_CUDA_MAJOR, SENNIT_CUDA_LIBRARY_DIR "/libnvrtc.so." SENNIT_CUDA_MAJOR,
-        "libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12"},
+      {{as_built, fmt::format("{}/{}", SENNIT_CUDA_LIBRARY_DIR, as_built), "libnvrtc.so", "libnvrtc.so.13",
+        "libnvrtc.so.12"},
        "install NVRTC, which comes with the CUDA Toolkit, or add its folder to LD_LIBRARY_PATH"}};
   return api;
 }

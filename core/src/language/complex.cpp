@@ -132,9 +132,11 @@ template <detail::Float T> Complex<T> atan(Complex<T> z) { return over_i(atanh(t
 template <detail::Float T> Complex<T> asinh(Complex<T> z) { return over_i(asin(times_i(z))); }
 // clang-format on
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
 #define SENNIT_INSTANTIATE(name)                       \
   template Complex<float> name<float>(Complex<float>); \
   template Complex<double> name<double>(Complex<double>);
+// NOLINTEND(bugprone-macro-parentheses)
 SENNIT_COMPLEX_FUNCTIONS(SENNIT_INSTANTIATE)
 #undef SENNIT_INSTANTIATE
 

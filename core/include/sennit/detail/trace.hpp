@@ -39,7 +39,7 @@ private:
 using Parts = std::span<Node* const>;
 
 /// A handle to a buffer parameter, a shared array or a per-item array.
-struct ArrayId {
+struct ArrayId {  // NOLINT(bugprone-exception-escape): its implicit move is not noexcept
   Node node;
 };
 
