@@ -87,8 +87,9 @@ fs::path require_compiler() {
 }
 
 CacheEntry compile_to_library(const fs::path& compiler, const Source& source, std::string_view architecture) {
+  // Not -fno-trapping-math: GCC 12 then makes -0.0 of a small negative float that goes through an integer.
   const std::string flags = fmt::format(
-      "-std=c++17 -O2 -march={} -ffp-contract={} -fno-math-errno -fno-trapping-math -fwrapv "
+      "-std=c++17 -O2 -march={} -ffp-contract={} -fno-math-errno -fwrapv "
       "-fno-strict-aliasing -fno-delete-null-pointer-checks "
       "-fno-exceptions -fno-stack-protector -fPIC -shared -nostdlib -pipe -w -x c++",
       architecture, source.signature.fast_math ? "fast" : "off");

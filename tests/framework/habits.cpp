@@ -190,3 +190,13 @@ TEST_CASE("a struct and its members may have any name") {
     CHECK(nodes.read()[0].members == int2{1, 9});
   });
 }
+
+TEST_CASE("a float that goes through an integer loses the sign of its zero") {
+  const auto round_trip =
+      for_each("round_trip", [](Val<i64> i, InOut<float> x) { x[i] = cast<float>(cast<i32>(x[i])); });
+  on_each_device([&](const Device& device) {
+    const Buffer x(device, std::vector(37, -0.5f));
+    device.launch(round_trip, x.size(), x);
+    CHECK(x.as<u32>().read() == std::vector<u32>(37, 0));
+  });
+}

@@ -123,7 +123,7 @@ TEST_CASE("random kernels give the interpreter's results") {
   using Each = Fuzzer<i8, u8, i16, u16, i32, u32, i64, u64, float, double>;
   unsigned first = 1;
   unsigned last = 10;
-  std::vector<unsigned> seeds{38};  // these have found faults
+  std::vector<unsigned> seeds{38, 17329};  // these have found faults
   if (const char* chosen = std::getenv("SENNIT_FUZZ_SEEDS")) {
     REQUIRE(std::sscanf(chosen, "%u-%u", &first, &last) == 2);
     seeds.clear();
