@@ -36,18 +36,29 @@ Val<i32> counter_of(const Layout& layout, Val<i32> item, Val<i32> digit) {
   return item / run_width * layout.digits() + digit;
 }
 
+/// Where in its tile an item has its key of a row. A run of items has consecutive keys, row after row.
+Val<i32> offset_of(const Layout& layout, Val<i32> item, int row) {
+  return item / run_width * (run_width * layout.rows) + item % run_width + row * run_width;
+}
+
+/// What lies past the end sorts last, and so stays there.
+Val<i32> padding_at(const Layout& layout, const Tile& tile, Val<i32> offset) {
+  return select(offset < tile.size, 0, layout.digits() - 1);
+}
+
+using DigitAt = std::function<Val<i32>(Val<i32> offset)>;
+
 /// Counts each run's digits. For each key it returns how many of the run's earlier keys have its digit, and
 /// in the low bits that digit: one register holds both.
-PerItem<i32> rank_in_runs(Group g, const Layout& layout, const Tile& tile, Shared<i32> counters,
-                          const std::function<Val<i32>(int row)>& digit_in) {
+PerItem<i32> rank_by_ballots(Group g, const Layout& layout, const Tile& tile, Shared<i32> counters,
+                             const DigitAt& digit_at) {
   auto ranks = g.per_item<i32>(layout.rows);
   for (int row = 0; row < layout.rows; ++row) {
     const auto digit = g.per_item<i32>();
     const auto padding = g.per_item<i32>();
-    // What lies past the end sorts last, and so stays there.
     g.each([&](Val<i32> item) {
-      padding[0] = select(offset_of(layout, item, row) < tile.size, 0, layout.digits() - 1);
-      digit[0] = digit_in(row) | padding[0];
+      padding[0] = padding_at(layout, tile, offset_of(layout, item, row));
+      digit[0] = digit_at(offset_of(layout, item, row)) | padding[0];
     });
     const PerItem<u32> peers = match_digits(g, layout, digit, padding);
     const auto leader = [&](Val<i32>) { return run_width - 1 - cast<i32>(leading_zeros<u32>(peers[0])); };
@@ -68,8 +79,23 @@ PerItem<i32> rank_in_runs(Group g, const Layout& layout, const Tile& tile, Share
   return ranks;
 }
 
-/// Replaces each count by the slot of the first key that it counts, and returns `TileOrder::shifts`.
-Shared<i64> place_runs(Group g, const Layout& layout, Shared<i32> counters, Shared<i64> next) {
+/// The same, except that a run's keys with one digit may be numbered in any order.
+PerItem<i32> rank_by_atomics(Group g, const Layout& layout, const Tile& tile, Shared<i32> counters,
+                             const DigitAt& digit_at) {
+  auto ranks = g.per_item<i32>(layout.rows);
+  g.each([&](Val<i32> item) {
+    for (int row = 0; row < layout.rows; ++row)
+      ranks[row] =
+          digit_at(offset_of(layout, item, row)) | padding_at(layout, tile, offset_of(layout, item, row));
+    for (int row = 0; row < layout.rows; ++row)
+      ranks[row] |= counters.atomic(counter_of(layout, item, ranks[row])).add(1) << layout.digit_bits;
+  });
+  return ranks;
+}
+
+/// Replaces each count by the *slot* of the first key that it counts, which is its place in the ordered tile.
+/// `shifts` gets for each digit what turns the slot of such a key into its place in the output.
+void place_runs(Group g, const Layout& layout, Shared<i32> counters, Shared<i64> places, Shared<i64> shifts) {
   const int runs = layout.items / run_width;
   const int rounds = (layout.digits() + layout.items - 1) / layout.items;
   const auto starts = g.per_item<i32>(rounds);
@@ -88,19 +114,54 @@ Shared<i64> place_runs(Group g, const Layout& layout, Shared<i32> counters, Shar
     for (int run = 0; run < runs; ++run) starts[round] += counters[run * layout.digits() + digit];
   });
   g.exclusive_scan(starts, 0);
-  auto shifts = g.shared<i64>("shifts", layout.digits());
   each_digit([&](int round, Val<i32> digit) {
-    const Val<i64> shift = next[digit] - starts[round];
+    shifts[digit] = places[digit] - starts[round];
     Val<i32> slot = starts[round];
     for (int run = 0; run < runs; ++run) {
       const Val<i32> count = counters[run * layout.digits() + digit];
       counters[run * layout.digits() + digit] = slot;
       slot += count;
     }
-    shifts[digit] = shift;
-    next[digit] = shift + slot;
   });
-  return shifts;
+}
+
+/// What is needed to order a tile. `cells` has the counters first, and then the slots' entries.
+struct Workspace {
+  Shared<i64> starts;
+  Shared<i64> shifts;
+  Shared<i32> cells;
+};
+
+/// `move_tile`, with one ranking. Returns whether the order was stable.
+Val<bool> rank_and_move(Group g, const Layout& layout, Ranking ranking, const Tile& tile,
+                        const Workspace& space, const DigitAt& digit_at,
+                        const std::function<void(Val<i32>, Val<i64>)>& move) {
+  const Shared<i32> counters = space.cells, entries = space.cells;
+  g.each(layout.items / run_width * layout.digits(), [&](Val<i32> counter) { counters[counter] = 0; });
+  const auto rank = ranking == Ranking::by_atomics ? rank_by_atomics : rank_by_ballots;
+  const PerItem<i32> ranks = rank(g, layout, tile, counters, digit_at);
+  place_runs(g, layout, counters, space.starts, space.shifts);
+  const auto digit_in = [&](int row) { return ranks[row] & (layout.digits() - 1); };
+  g.each([&](Val<i32> item) {  // From here on, `ranks` has slots.
+    for (int row = 0; row < layout.rows; ++row)
+      ranks[row] += counters[counter_of(layout, item, digit_in(row))] << layout.digit_bits;
+  });
+
+  // A slot's entry has the digit above the offset, so the order is stable just if the entries rise, and
+  // padding comes last.
+  constexpr int offset_bits = 16;
+  const auto faults = g.per_item<u32>();
+  g.each([&](Val<i32> item) {
+    for (int row = 0; row < layout.rows; ++row)
+      entries[ranks[row] >> layout.digit_bits] = digit_in(row) << offset_bits | offset_of(layout, item, row);
+    faults[0] = 0U;
+  });
+  g.each(tile.size, [&](Val<i32> slot) {
+    const Val<i32> entry = entries[slot], offset = entry & ((1 << offset_bits) - 1);
+    faults[0] |= cast<u32>((entry < entries[max(slot - 1, 0)]) | (offset >= tile.size));
+    move(offset, space.shifts[entry >> offset_bits] + slot);
+  });
+  return ranking == Ranking::by_atomics ? g.reduce(faults, Maximum{}) == 0U : Val<bool>(true);
 }
 
 }  // namespace
@@ -119,52 +180,38 @@ Layout Layout::tuned(const Traits& traits, int key_bytes, int value_bytes) {
 
 i64 Layout::span(i64 count) const {
   constexpr i64 most_keys = i64{1} << 31;  // a span's counts have 32 bits
-  const i64 tiles = (count + tile() - 1) / tile();
-  return std::clamp<i64>((tiles + max_groups - 1) / max_groups, 1, most_keys / tile()) * tile();
+  return std::clamp<i64>((tiles(count) + max_groups - 1) / max_groups, 1, most_keys / tile()) * tile();
+}
+
+Tile tile_from(const Layout& layout, Val<i64> first, Val<i64> count) {
+  return {first, cast<i32>(clamp(count - first, 1, layout.tile()))};
 }
 
 void each_tile(Group g, const Layout& layout, Val<i64> span, Val<i64> count,
                const std::function<void(const Tile&)>& body) {
-  loop(g.id() * span, min((g.id() + 1) * span, count), layout.tile(), [&](Val<i64> first) {
-    body({first, cast<i32>(clamp(count - first, 1, layout.tile()))});
-  });
+  loop(g.id() * span, min((g.id() + 1) * span, count), layout.tile(),
+       [&](Val<i64> first) { body(tile_from(layout, first, count)); });
 }
 
 Shared<u32> count_span(Group g, const Layout& layout, Val<i64> span, Val<i64> count,
-                       const std::function<void(Val<i64>, Shared<u32>)>& count_key) {
+                       const std::function<void(Val<i64>, Shared<u32>)>& count_key,
+                       const std::function<void(const Tile&, Shared<u32>)>& before) {
   auto counts = g.shared<u32>("counts", layout.digits());
   g.each(layout.digits(), [&](Val<i32> digit) { counts[digit] = 0; });
   each_tile(g, layout, span, count, [&](const Tile& tile) {
+    if (before) before(tile, counts);
     g.each(tile.size, [&](Val<i32> offset) { count_key(tile.first + offset, counts); });
   });
   return counts;
 }
 
-Shared<i64> load_starts(Group g, const Layout& layout, In<i64> starts) {
-  auto next = g.shared<i64>("next", layout.digits());
-  g.each(layout.digits(), [&](Val<i32> digit) { next[digit] = starts[digit * g.count() + g.id()]; });
-  return next;
-}
-
-Val<i32> offset_of(const Layout& layout, Val<i32> item, int row) {
-  return item / run_width * (run_width * layout.rows) + item % run_width + row * run_width;
-}
-
-TileOrder order_by_ballots(Group g, const Layout& layout, const Tile& tile, Shared<i64> next,
-                           const std::function<Val<i32>(int row)>& digit) {
-  const int counter_count = layout.items / run_width * layout.digits();
-  const auto counters = g.shared<i32>("counters", counter_count);
-  g.each(counter_count, [&](Val<i32> counter) { counters[counter] = 0; });
-  const PerItem<i32> slots = rank_in_runs(g, layout, tile, counters, digit);
-  const Shared<i64> shifts = place_runs(g, layout, counters, next);
-  g.each([&](Val<i32> item) {
-    for (int row = 0; row < layout.rows; ++row) {
-      const Val<i32> rank = slots[row];
-      slots[row] =
-          counters[counter_of(layout, item, rank & (layout.digits() - 1))] + (rank >> layout.digit_bits);
-    }
-  });
-  return {slots, shifts};
+void move_tile(Group g, const Layout& layout, const Tile& tile, Shared<i64> starts, const DigitAt& digit,
+               const std::function<void(Val<i32>, Val<i64>)>& move) {
+  const int cells = std::max(layout.items / run_width * layout.digits(), layout.tile());
+  const Workspace space{starts, g.shared<i64>("shifts", layout.digits()), g.shared<i32>("cells", cells)};
+  const Val<bool> is_stable = rank_and_move(g, layout, layout.ranking, tile, space, digit, move);
+  if (layout.ranking == Ranking::by_atomics)
+    when(!is_stable, [&] { rank_and_move(g, layout, Ranking::by_ballots, tile, space, digit, move); });
 }
 
 void scan_counts(const Stream& stream, const Buffer<i64>& counts) {

@@ -111,17 +111,30 @@ TEST_CASE("sorts are stable, for each kind of key and in both orders") {
   });
 }
 
-TEST_CASE("sorts by ballots are right on every device, around the ends of tiles and spans") {
+/// With the layout of a GPU, in small.
+void check_tiled_sorts(const Device& device, detail::radix::Ranking ranking) {
   using namespace detail::radix;
-  const Sorter<i16, i64> sorter(
-      Layout{.ranking = Ranking::by_ballots, .items = 96, .rows = 2, .max_groups = 2});
-  test::on_each_device([&](const Device& device) {
-    for (const int count : {31, 192, 193, 1000}) {
-      check_pairs<i16>(device, count, [&](const Buffer<i16>& keys, const Buffer<i64>& rows, SortOrder order) {
-        sorter(device.stream(), keys.as<u16>(), rows, flip_for<i16>(order == SortOrder::descending));
-      });
-    }
+  const Sorter<i16, i64> sorter(Layout{.ranking = ranking, .items = 96, .rows = 2, .max_groups = 2});
+  for (const int count : {31, 192, 193, 1000}) {
+    check_pairs<i16>(device, count, [&](const Buffer<i16>& keys, const Buffer<i64>& rows, SortOrder order) {
+      sorter(device.stream(), keys.as<u16>(), rows, flip_for<i16>(order == SortOrder::descending));
+    });
+  }
+}
+
+TEST_CASE("a GPU's sorts are right on every device, around the ends of tiles and spans") {
+  test::on_each_device([](const Device& device) {
+    check_tiled_sorts(device, detail::radix::Ranking::by_ballots);
+    check_tiled_sorts(device, detail::radix::Ranking::by_atomics);
   });
+}
+
+TEST_CASE("a sort is stable even if atomics are served in a random order") {
+  const Device device = Device::open("check");
+  const CheckOptions usual = check_options(device);
+  set_check_options(device, {.seed = 7});
+  check_tiled_sorts(device, detail::radix::Ranking::by_atomics);
+  set_check_options(device, usual);
 }
 
 TEST_CASE("the top k are the start of a stable sort") {

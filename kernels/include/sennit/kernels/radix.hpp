@@ -4,17 +4,20 @@
 #include "sennit/kernels/tiling.hpp"
 #include "sennit/sennit.hpp"
 
-// One pass of a radix sort, for sort.hpp. Each group has a *span* of consecutive keys, which it takes a tile
-// at a time. One kernel counts the digits of each span, a scan turns the counts into places, and another
-// kernel moves the keys there.
+// One pass of a radix sort, for sort.hpp. One kernel counts the digits in each *span* of consecutive keys, a
+// tile at a time. A scan turns the counts into places, and another kernel moves the keys there.
 namespace sennit::detail::radix {
 
 /// The algorithms by which a group finds its keys' places.
 enum class Ranking : u8 {
-  /// Runs of 32 items find their equal digits by ballots. The tile is then put in order in shared memory, so
-  /// that neighbouring items write neighbouring places.
+  /// A group has one tile, so groups that run together write neighbouring places. It puts the tile in order
+  /// in shared memory, for which runs of 32 items find their equal digits by ballots.
   by_ballots,
-  /// The group takes one key after the other. That suits a group that has one core.
+  /// The same, but each key first just draws a number from an atomic counter. That is stable only if a run's
+  /// items are served in order, which no device promises. So the order is checked, and a tile that fails is
+  /// done again by ballots.
+  by_atomics,
+  /// A group has one span, and takes one key after the other. That suits a group that has one core.
   in_order,
 };
 
@@ -37,9 +40,10 @@ struct Layout {
   int digits() const { return 1 << digit_bits; }
   int tile() const { return items * rows; }
   GroupSize group_size() const { return {items, resident_groups}; }
-  /// How many keys each group takes, of `count`: whole tiles.
+  i64 tiles(i64 count) const { return (count + tile() - 1) / tile(); }
+  /// How many of `count` keys make a span: whole tiles.
   i64 span(i64 count) const;
-  i64 groups(i64 count) const { return (count + span(count) - 1) / span(count); }
+  i64 spans(i64 count) const { return (count + span(count) - 1) / span(count); }
 };
 
 template <class T>
@@ -91,30 +95,25 @@ struct Tile {
   Val<i32> size;
 };
 
+/// The tile that starts at `first`, among `count` keys.
+Tile tile_from(const Layout& layout, Val<i64> first, Val<i64> count);
+
 /// A loop over the tiles of the group's span, among `count` keys.
 void each_tile(Group g, const Layout& layout, Val<i64> span, Val<i64> count,
                const std::function<void(const Tile&)>& body);
 
-/// Calls `count_key(place, counts)` for each key of the group's span, and returns the counts.
+/// Calls `count_key(place, counts)` for each key of the group's span, and returns the counts. `before`, if
+/// there is one, sees them as they are before each tile.
 Shared<u32> count_span(Group g, const Layout& layout, Val<i64> span, Val<i64> count,
-                       const std::function<void(Val<i64>, Shared<u32>)>& count_key);
+                       const std::function<void(Val<i64>, Shared<u32>)>& count_key,
+                       const std::function<void(const Tile&, Shared<u32>)>& before = {});
 
-/// For each digit, where the group's first key with it goes. `starts` holds that by digit, then by group.
-Shared<i64> load_starts(Group g, const Layout& layout, In<i64> starts);
-
-/// Where in its tile an item has its key of a row. A run of items has consecutive keys, row after row.
-Val<i32> offset_of(const Layout& layout, Val<i32> item, int row);
-
-struct TileOrder {
-  /// Each key's place in the tile, once that is in order.
-  PerItem<i32> slots;
-  /// For each digit, what turns the slot of such a key into its place in the output.
-  Shared<i64> shifts;
-};
-
-/// Orders a tile by `digit(row)`, which is called in a phase, and moves `next` on past its keys.
-TileOrder order_by_ballots(Group g, const Layout& layout, const Tile& tile, Shared<i64> next,
-                           const std::function<Val<i32>(int row)>& digit);
+/// Calls `move(offset, to)` for each key of a tile, such that neighbouring items have neighbouring places
+/// `to`. It may do so twice; the later calls are right. `digit(offset)` is a key's digit, and `starts` has
+/// the place of the tile's first key with each.
+void move_tile(Group g, const Layout& layout, const Tile& tile, Shared<i64> starts,
+               const std::function<Val<i32>(Val<i32> offset)>& digit,
+               const std::function<void(Val<i32> offset, Val<i64> to)>& move);
 
 /// Turns counts into starts.
 void scan_counts(const Stream& stream, const Buffer<i64>& counts);
@@ -136,27 +135,31 @@ public:
 
   explicit Sorter(const Layout& layout)
       : layout_(layout),
-        count_(sennit::kernel("sort_count", layout.group_size(),
-                              [&](Group g, const Pass& pass, Out<i64> counts) { count(g, pass, counts); },
-                              {.labels = {"pass", "counts"}})),
+        count_(sennit::kernel("sort_count", GroupSize{layout.items},
+                              [&](Group g, const Pass& pass, const Counts& to) { count(g, pass, to); })),
         move_(sennit::kernel("sort_move", layout.group_size(),
-                             [&](Group g, const Pass& pass, const Moves& moves) { move(g, pass, moves); })) {}
+                             [&](Group g, const Pass& pass, const Moves& moves) {
+                               is_tiled() ? move_one_tile(g, pass, moves) : move_span(g, pass, moves);
+                             })) {}
 
   void operator()(const Stream& stream, const Buffer<Bits<T>>& keys, const Buffer<Moved>& values,
                   Rank<T> flip) const {
     if (keys.size() < 2) return;
-    const i64 groups = layout_.groups(keys.size());
-    const Buffer<i64> starts = stream.temporary<i64>(groups * layout_.digits());
+    const i64 spans = layout_.spans(keys.size());
+    const i64 tiles = is_tiled() ? layout_.tiles(keys.size()) : 0;
+    const typename Counts::Arguments counts{.by_span = stream.temporary<i64>(spans * layout_.digits()),
+                                            .before_tile = stream.temporary<u32>(tiles * layout_.digits())};
     typename Pass::Arguments pass{.keys = keys, .flip = flip, .shift = 0, .span = layout_.span(keys.size())};
-    typename Moves::Arguments moves{.starts = starts,
+    typename Moves::Arguments moves{.starts = counts.by_span,
+                                    .before_tile = counts.before_tile,
                                     .to_keys = stream.temporary<Bits<T>>(keys.size()),
                                     .values = values,
                                     .to_values = has_values ? stream.temporary<Moved>(keys.size()) : values};
     for (int shift = 0; shift < 8 * int{sizeof(T)}; shift += layout_.digit_bits) {
       pass.shift = shift;
-      stream.launch(count_, groups, pass, starts);
-      scan_counts(stream, starts);
-      stream.launch(move_, groups, pass, moves);
+      stream.launch(count_, spans, pass, counts);
+      scan_counts(stream, counts.by_span);
+      stream.launch(move_, is_tiled() ? tiles : spans, pass, moves);
       std::swap(pass.keys, moves.to_keys);
       std::swap(moves.values, moves.to_values);
     }
@@ -171,27 +174,39 @@ private:
   struct Pass {
     SENNIT_PARAMETERS((In<Bits<T>>)keys, (Val<Rank<T>>)flip, (Val<i32>)shift, (Val<i64>)span);
   };
-  struct Moves {
-    SENNIT_PARAMETERS((In<i64>)starts, (InOut<Bits<T>>)to_keys, (In<Moved>)values, (InOut<Moved>)to_values);
+  /// `by_span` goes by digit, then by span. `before_tile` goes by tile, then by digit, and counts the keys of
+  /// the span's earlier tiles.
+  struct Counts {
+    SENNIT_PARAMETERS((Out<i64>)by_span, (Out<u32>)before_tile);
   };
+  struct Moves {
+    SENNIT_PARAMETERS((In<i64>)starts, (In<u32>)before_tile, (InOut<Bits<T>>)to_keys, (In<Moved>)values,
+                      (InOut<Moved>)to_values);
+  };
+
+  bool is_tiled() const { return layout_.ranking != Ranking::in_order; }
 
   Val<i32> digit(const Pass& pass, Val<Bits<T>> key) const {
     return digit_of(layout_, rank_of<T>(key, pass.flip), pass.shift);
   }
 
-  void count(Group g, const Pass& pass, Out<i64> counts) const {
+  void count(Group g, const Pass& pass, const Counts& counts) const {
+    const auto note = [&](const Tile& tile, Shared<u32> so_far) {
+      if (!is_tiled()) return;
+      const Val<i64> first = tile.first / layout_.tile() * layout_.digits();
+      g.each(layout_.digits(), [&](Val<i32> d) { counts.before_tile[first + d] = so_far[d]; });
+    };
     const Shared<u32> own = count_span(
         g, layout_, pass.span, pass.keys.size(),
-        [&](Val<i64> place, Shared<u32> tally) { tally.atomic(digit(pass, pass.keys[place])).add(1); });
-    g.each(layout_.digits(), [&](Val<i32> d) { counts[d * g.count() + g.id()] = cast<i64>(own[d]); });
+        [&](Val<i64> place, Shared<u32> tally) { tally.atomic(digit(pass, pass.keys[place])).add(1); }, note);
+    g.each(layout_.digits(), [&](Val<i32> d) { counts.by_span[d * g.count() + g.id()] = cast<i64>(own[d]); });
   }
 
-  void move(Group g, const Pass& pass, const Moves& moves) const {
-    const Shared<i64> next = load_starts(g, layout_, moves.starts);
-    each_tile(g, layout_, pass.span, pass.keys.size(), [&](const Tile& tile) {
-      layout_.ranking == Ranking::in_order ? move_in_order(pass, moves, tile, next)
-                                           : move_by_ballots(g, pass, moves, tile, next);
-    });
+  void move_span(Group g, const Pass& pass, const Moves& moves) const {
+    const auto next = g.shared<i64>("next", layout_.digits());
+    g.each(layout_.digits(), [&](Val<i32> d) { next[d] = moves.starts[d * g.count() + g.id()]; });
+    each_tile(g, layout_, pass.span, pass.keys.size(),
+              [&](const Tile& tile) { move_in_order(pass, moves, tile, next); });
   }
 
   void move_in_order(const Pass& pass, const Moves& moves, const Tile& tile, Shared<i64> next) const {
@@ -211,35 +226,34 @@ private:
     });
   }
 
-  void move_by_ballots(Group g, const Pass& pass, const Moves& moves, const Tile& tile,
-                       Shared<i64> next) const {
-    const auto each_key = [&](const auto& body) {
-      g.each([&](Val<i32> item) {
-        for (int row = 0; row < layout_.rows; ++row)
-          body(row, tile.first + min(offset_of(layout_, item, row), tile.size - 1));
-      });
-    };
-    const auto held = g.per_item<Bits<T>>(layout_.rows);
-    each_key([&](int row, Val<i64> from) { held[row] = pass.keys[from]; });
-    const TileOrder order =
-        order_by_ballots(g, layout_, tile, next, [&](int row) { return digit(pass, held[row]); });
-
+  void move_one_tile(Group g, const Pass& pass, const Moves& moves) const {
+    const Tile tile = tile_from(layout_, g.id() * layout_.tile(), pass.keys.size());
     const auto keys = g.shared<Bits<T>>("keys", layout_.tile());
     const auto values = g.shared<Moved>("values", has_values ? layout_.tile() : 1);
-    each_key([&](int row, Val<i64> from) {
-      keys[order.slots[row]] = held[row];
-      if (has_values) values[order.slots[row]] = moves.values[from];
+    g.each([&](Val<i32> item) {
+      for (int row = 0; row < layout_.rows; ++row) {
+        const Val<i32> offset = row * layout_.items + item;
+        const Val<i64> from = tile.first + min(offset, tile.size - 1);
+        keys[offset] = pass.keys[from];
+        if (has_values) values[offset] = moves.values[from];
+      }
     });
-    g.each(tile.size, [&](Val<i32> slot) {
-      const Val<Bits<T>> key = keys[slot];
-      const Val<i64> to = order.shifts[digit(pass, key)] + slot;
-      moves.to_keys[to] = key;
-      if (has_values) moves.to_values[to] = values[slot];
+    const auto starts = g.shared<i64>("starts", layout_.digits());
+    const Val<i64> span = cast<u32>(g.id()) / cast<u32>(pass.span / layout_.tile());
+    g.each(layout_.digits(), [&](Val<i32> d) {
+      starts[d] = moves.starts[d * (moves.starts.size() / layout_.digits()) + span] +
+                  moves.before_tile[g.id() * layout_.digits() + d];
     });
+    move_tile(
+        g, layout_, tile, starts, [&](Val<i32> offset) { return digit(pass, keys[offset]); },
+        [&](Val<i32> offset, Val<i64> to) {
+          moves.to_keys[to] = keys[offset];
+          if (has_values) moves.to_values[to] = values[offset];
+        });
   }
 
   Layout layout_;
-  Kernel<Pass, Out<i64>> count_;
+  Kernel<Pass, Counts> count_;
   Kernel<Pass, Moves> move_;
 };
 

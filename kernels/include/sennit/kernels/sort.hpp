@@ -62,7 +62,7 @@ public:
       std::vector<i64> found(layout_.digits());
       const Buffer<i64> counts = stream.temporary<i64>(layout_.digits());
       stream.fill(counts, 0);
-      stream.launch(count_, layout_.groups(keys.size()), keys, flip, static_cast<Rank<T>>(lowest), shift,
+      stream.launch(count_, layout_.spans(keys.size()), keys, flip, static_cast<Rank<T>>(lowest), shift,
                     layout_.span(keys.size()), counts);
       stream.copy(counts, std::span(found));
       stream.synchronize();
