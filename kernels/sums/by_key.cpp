@@ -34,6 +34,7 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
   return kernel(names.at(static_cast<int>(combine)), design.tuning.group,
                 [&](Group g, In<u32> keys, In<T> values, Val<uint4> shape, InOut<Result> results) {
                   const Tally<Result> tally(g, design, shape, combine, results);
+                  tally.share_out(keys, parts);
                   g.each([&](Val<i32> item) {
                     const Val<u32> copy = tally.copy_for(item);
                     walk_keyed_rows(
@@ -51,9 +52,9 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
 StagingPlan plan_fast_sums(const Device& device, i64 key_count, i64 rows) {
   Tuning tuning = keyed_tuning(device);
   tuning.max_slices = 1;
-  StagingPlan plan = plan_tally(tuning, key_count, sizeof(double), rows);
-  const u32 copies = plan.shape.z;
-  if (tuning.group.items > 1 && copies <= 2) plan.design.adding = Adding::by_exchange;
+  StagingPlan plan = with_shares(plan_tally(tuning, key_count, sizeof(double), rows), sizeof(double));
+  const bool lacks_copies = plan.design.gathering != Gathering::by_shares && plan.shape.z <= 2;
+  if (tuning.group.items > 1 && lacks_copies) plan.design.adding = Adding::by_exchange;
   return plan;
 }
 

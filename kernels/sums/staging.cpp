@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "sums/rows.hpp"
+
 namespace sennit::sums {
 namespace {
 
 constexpr u32 no_owner = ~0u;
 constexpr int banks = 32;
+constexpr u32 most_shared_copies = 512;
 /// A cache lasts as long as its group, and should follow the keys as they drift.
 constexpr i64 max_cache_rows = 1 << 19;
 
@@ -16,6 +19,7 @@ i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }
 
 i64 StagingDesign::cell_count(int cell_bytes) const {
   if (gathering == Gathering::direct) return 1;
+  if (gathering == Gathering::by_shares) return (tuning.shared_bytes - 4 * lot_count()) / cell_bytes;
   return (tuning.shared_bytes - (gathering == Gathering::cache ? 4 * tuning.cache_places : 0)) / cell_bytes;
 }
 
@@ -59,6 +63,16 @@ StagingPlan plan_tally(const Tuning& tuning, i64 key_count, int cell_bytes, i64 
   return {{tuning, Gathering::direct}, {u32(key_count), 1, 1, 0}};
 }
 
+StagingPlan with_shares(const StagingPlan& plan, int cell_bytes) {
+  const StagingDesign design{plan.design.tuning, Gathering::by_shares};
+  const u32 keys = plan.shape.x;
+  if (plan.design.gathering != Gathering::whole || keys == 0 || keys > design.lot_count() ||
+      plan.shape.z >= u32(design.tuning.max_copies))
+    return plan;
+  const auto places = u32(std::min<i64>(design.cell_count(cell_bytes), UINT16_MAX));
+  return {design, {keys, 1, std::clamp(places / 2 / keys, 1U, most_shared_copies), places}};
+}
+
 Staging::Staging(Group g, const StagingDesign& design, Val<uint4> shape)
     : g_(g),
       design_(design),
@@ -68,6 +82,10 @@ Staging::Staging(Group g, const StagingDesign& design, Val<uint4> shape)
       width_(shape.y),
       copies_(has_copies() ? shape.z : Val<u32>(1)),
       places_(shape.w) {
+  if (design.gathering == Gathering::by_shares) {
+    lots_ = g.shared<u32>("lots", design.lot_count());
+    return;
+  }
   if (design.gathering != Gathering::cache && design.tuning.max_slices > 1) {
     const Val<u32> slice_keys = max(places_ / copies_, 1);
     const Val<i32> slices = cast<i32>(max((key_count_ + slice_keys - 1) / slice_keys, 1));
@@ -82,8 +100,41 @@ Staging::Staging(Group g, const StagingDesign& design, Val<uint4> shape)
   owners_ = owners;
 }
 
+void Staging::share_out(In<u32> keys, int parts) const {
+  if (!lots_) return;
+  constexpr int samples = 4096;
+  const Shared<u32> lots = *lots_;
+  const auto taken = g_.shared<u32>("taken", 1);
+  taken[0] = 0U;
+  g_.each(cast<i32>(key_count_), [&](Val<i32> key) { lots[key] = 0U; });
+  g_.each(samples, [&](Val<i32> t) {
+    // Neighbouring items read neighbouring rows.
+    const Val<i64> run = cast<i64>(share_) * (samples / 8) + t / 8;
+    const Val<i64> row = run * (keys.size() / (cast<i64>(shares_) * (samples / 8))) + t % 8;
+    for (int part = 0; part < parts; ++part) {
+      const Val<u32> key = key_of_part(keys.load_or(row, ~0U), part, parts);
+      when(is_wanted(key), [&] { lots.atomic(key).add(1U); });
+    }
+  });
+  const Val<u32> spare = places_ - key_count_ * copies_;
+  g_.each(cast<i32>(key_count_), [&](Val<i32> key) {
+    const Val<u32> copies = min(copies_ + lots[key] * spare / (samples * parts), most_shared_copies);
+    lots[key] = taken.atomic(0).add(copies) | copies << 16;
+  });
+}
+
+Val<u32> Staging::copy_for(Val<i32> item) const {
+  // A fraction of 2^32. Multiples of the golden ratio keep neighbours apart, among any number of copies.
+  if (lots_) return cast<u32>(item) * 0x9e3779b9U;
+  return has_copies() ? cast<u32>(item) % copies_ : Val<u32>(0);
+}
+
 void Staging::route(Val<u32> key, Val<u32> copy, const CellVisitor& near,
                     const std::function<void()>& far) const {
+  if (lots_) {
+    const Val<u32> lot = (*lots_)[key];
+    return near((lot & 0xffff) + mul_high(copy, lot >> 16));
+  }
   if (!owners_) return near(place_of(key - first_key_, copy));
   // Each group hashes in its own way, so that two hot keys collide in few of them.
   const Val<u32> multiplier = (2 * cast<u32>(g_.id()) + 1) * 0x85ebca6bu * 0x9e3779b9u;
@@ -107,6 +158,12 @@ void Staging::drain(const std::function<void(Val<u32>, Val<u32>, const Copies&)>
       const Val<u32> key = (*owners_)[entry];
       const auto only_copy = [&](const CellVisitor& visit) { visit(slot * places_ + entry); };
       return when(key != no_owner, [&] { collect(key, slot, only_copy); });
+    }
+    if (lots_) {
+      const Val<u32> lot = (*lots_)[entry];
+      return collect(entry, slot, [&](const CellVisitor& visit) {
+        loop(lot & 0xffff, (lot & 0xffff) + (lot >> 16), visit);
+      });
     }
     collect(first_key_ + entry, slot, [&](const CellVisitor& visit) {
       // Neighbouring items start at different copies, and so in different banks.

@@ -17,6 +17,9 @@ enum class Gathering : u8 {
   /// read the same rows, and each keeps a slice of the keys. All but the first to read a row find it in the
   /// device's cache.
   whole,
+  /// The same without slices, where keys are too many for each to have many copies. The group looks at a
+  /// sample of its rows, and gives the keys copies by their shares of that.
+  by_shares,
   /// For still more keys: the places are a cache that keys claim as they come and never leave. A key with a
   /// share
   /// p of the rows wins its place with odds of p to 1 / places, so that whatever the distribution, no key
@@ -45,6 +48,8 @@ struct StagingDesign {
   Adding adding = Adding::atomically;
 
   i64 cell_count(int cell_bytes) const;
+  /// The most keys of a design by shares.
+  i64 lot_count() const { return tuning.shared_bytes / 24; }
   /// Tells apart the designs of one tuning.
   std::string name() const;
 };
@@ -62,6 +67,9 @@ StagingPlan plan_staging(const Tuning& tuning, i64 key_count, int width, int cel
 
 /// The same for one cell a key, but direct where the rows repay the copies.
 StagingPlan plan_tally(const Tuning& tuning, i64 key_count, int cell_bytes, i64 rows);
+
+/// `plan`, which has one cell a key, or one by shares if there is room and hot keys would lack copies.
+StagingPlan with_shares(const StagingPlan& plan, int cell_bytes);
 
 /// An item, and which of the launch's shares of the rows its group reads.
 struct Reader {
@@ -86,6 +94,9 @@ public:
     return cells;
   }
 
+  /// Phases that a design by shares needs before the first `route`. Each key has `parts` parts.
+  void share_out(In<u32> keys, int parts) const;
+
   Reader reader(Val<i32> item) const { return {item, share_, shares_}; }
   Val<u32> width() const { return width_; }
   /// How far apart the cells of one place are. Neighbouring places are in neighbouring banks.
@@ -95,7 +106,7 @@ public:
     return design_.tuning.binning == Binning::in_blocks && design_.gathering == Gathering::whole ? 1 : 0;
   }
   Val<u32> key_count() const { return key_count_; }
-  Val<u32> copy_for(Val<i32> item) const { return has_copies() ? cast<u32>(item) % copies_ : Val<u32>(0); }
+  Val<u32> copy_for(Val<i32> item) const;
   Val<bool> is_wanted(Val<u32> key) const { return key - first_key_ < key_count_; }
 
   /// Calls `near` with the first cell of a wanted key, or `far` if another key holds its place.
@@ -118,6 +129,8 @@ private:
   Val<u32> copies_;
   Val<u32> places_;
   std::optional<Shared<u32>> owners_;
+  /// By shares: each key's first place in the low half, and its copies in the high half.
+  std::optional<Shared<u32>> lots_;
 };
 
 }  // namespace sennit::sums
