@@ -72,7 +72,7 @@ struct Piece {
   std::vector<Task> tasks;
   /// One for each column being read, if the source `has_summaries`.
   std::function<std::vector<Summary>()> summaries;
-  /// About what all of its columns take once decoded, whichever are read; 0 if that is not known.
+  /// About what the texts that are read take once decoded, or more; 0 if that is not known.
   std::size_t bytes = 0;
 };
 

@@ -50,7 +50,8 @@ public:
             const std::function<void(const Batch&)>& use);
   /// From now on, only some pieces are read. Rows then lose their numbers.
   void read_only(Share share) { share_ = share; }
-  /// From now on, `read` also ends a batch where its pieces have about so many bytes, in all their columns.
+  /// From now on, `read` also ends a batch where it has about so many bytes of text. Other columns may then
+  /// give other batches.
   void limit_batches_to(std::size_t bytes) { batch_bytes_ = bytes; }
   /// Whether its format lets `sift` leave rows unread.
   bool can_sift() const;

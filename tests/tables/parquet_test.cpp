@@ -199,6 +199,26 @@ TEST_CASE("texts that outgrow their dictionary are read, and only where they are
         "n\n8\n999\n1008\n");
 }
 
+TEST_CASE("a batch can be ended by the texts that it reads, and by no others") {
+  const std::string text = '"' + std::string(1000, 'x');
+  const Scratch folder;
+  const auto parquet =
+      write_parquet(folder.path() / "t.parquet",
+                    {{"n", arrow::int32(), "[1, 2, 3, 4]"},
+                     {"s", arrow::utf8(), fmt::format("[{0}a\", {0}b\", {0}c\", {0}d\"]", text)}});
+  const auto arrow = folder.path() / "t.arrow";
+  selected({.input = {parquet, any_device(), {}, 2}, .out = arrow});
+  for (const auto& file : {parquet, arrow}) {
+    Table table(file);
+    table.limit_batches_to(3000);
+    for (const std::size_t column : {0, 1}) {
+      int batches = 0;
+      table.read({&column, 1}, 100, [&](const Batch&) { ++batches; });
+      CHECK(batches == (column == 0 ? 1 : 2));
+    }
+  }
+}
+
 TEST_CASE("INT96 times keep their years, or their nanoseconds") {
   const Scratch folder;
   const auto table = folder.path() / "table";

@@ -1,6 +1,7 @@
 #include <arrow/array/array_base.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <map>
@@ -45,9 +46,13 @@ public:
       for (std::size_t i = 0; i < chosen.size(); ++i) {
         const auto place =
             std::lower_bound(included.begin(), included.end(), int(chosen[i])) - included.begin();
+        const Field& field = fields_.at(chosen[i]);
+        const auto array = rest->column(int(place))->Slice(0, piece.rows);
+        if (field.has_dictionary())  // A slice has the buffers of the whole batch.
+          piece.bytes +=
+              arrow::util::TotalBufferSize(*array) * piece.rows / (array->offset() + rest->num_rows());
         piece.tasks.emplace_back(
-            [&field = fields_.at(chosen[i]), i, array = rest->column(int(place))->Slice(0, piece.rows)](
-                std::span<Target> targets) { copy_from_arrow(field, *array, targets[i], 0); });
+            [&field, i, array](std::span<Target> targets) { copy_from_arrow(field, *array, targets[i], 0); });
       }
       rest = rest->Slice(piece.rows);
       return piece;

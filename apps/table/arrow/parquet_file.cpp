@@ -255,8 +255,12 @@ std::size_t ParquetFile::rows_in(int group) const {
   return std::size_t(rows);
 }
 
-std::size_t ParquetFile::bytes_in(int group) const {
-  return std::size_t(std::max<std::int64_t>(metadata_of(*reader_).RowGroup(group)->total_byte_size(), 0));
+std::size_t ParquetFile::bytes_in(int group, int column) const {
+  const auto row_group = metadata_of(*reader_).RowGroup(group);
+  std::size_t bytes = 0;
+  for (const int leaf : leaves_of(reader_->manifest().schema_fields[column]))
+    bytes += std::size_t(std::max<std::int64_t>(row_group->ColumnChunk(leaf)->total_uncompressed_size(), 0));
+  return bytes;
 }
 
 std::shared_ptr<arrow::Field> ParquetFile::field(int column) const {

@@ -17,7 +17,7 @@ public:
   int groups() const;
   std::size_t rows_in(int group) const;
   /// Before compression.
-  std::size_t bytes_in(int group) const;
+  std::size_t bytes_in(int group, int column) const;
   /// With a `plain_type`. For INT96, whose unit follows from its values, this reads the column.
   std::shared_ptr<arrow::Field> field(int column) const;
   /// Whether all of a column's values fit 64 bits, as decimals of `type`.

@@ -165,7 +165,10 @@ private:
 
   Piece piece_of(const Member& member, int group, std::span<const std::size_t> columns) const {
     Piece piece{in_member(member.entry.path, [&] { return member.file.rows_in(group); })};
-    piece.bytes = member.file.bytes_in(group);
+    for (const std::size_t column : columns)
+      if (member.places.contains(column) && stored_.at(column).field.has_dictionary())
+        piece.bytes += in_member(member.entry.path,
+                                 [&] { return member.file.bytes_in(group, member.places.at(column)); });
     for (std::size_t i = 0; i < columns.size() && piece.rows > 0; ++i)
       piece.tasks.emplace_back([this, &member, group, i, column = columns[i]](std::span<Target> targets) {
         in_member(member.entry.path, [&] { decode(member, group, column, targets[i]); });
