@@ -112,7 +112,7 @@ void answer(const ReduceOptions& options, GroupedRows& rows, std::ostream& out) 
   }
   const std::vector<OrderKey> order_by = parse_order(options.order_by, names);
 
-  rows.read([&](Segment& segment, const GroupedRows::Rows& found) { report.add(segment, found); });
+  rows.read([&](GroupedRows::Rows& found) { report.add(found); }, [&] { return report.skips_rows(); });
   if (ranks.has_others()) merge_ranks(ranks, task_of(options, rows), rows, *exact);
   if (!ranks.is_first()) return;
   const std::vector<Column> keys = rows.groups().keys();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "select/formula/sums.hpp"
 #include "select/scan/bitmaps.hpp"
 
 namespace sennit::app {
@@ -142,23 +143,29 @@ void GroupedRows::start(const std::optional<Expression>& where) {
   if (!loaded_) return;
   Explanation unused;
   loaded_->load(own(needed_), unused);
-  loaded_->unpack(own(keyed_));
-  loaded_->unpack(own(measured_));
+  loaded_->unpack(own(keyed_), false);
+  loaded_->unpack(own(measured_), options_.approximate);
 }
 
 void GroupedRows::read_ungrouped(const Visitor& use) {
   Groups one(stream(), {});
-  read(one, use);
+  read(one, use, {});
 }
 
-void GroupedRows::read(Groups& groups, const Visitor& use) {
+Program GroupedRows::program(std::size_t column, const Field& field) const {
+  return column < names_.size() ? FormulaSums::program_of(column, field) : formula(column).program();
+}
+
+void GroupedRows::read(Groups& groups, const Visitor& use, const std::function<bool()>& skips_rows) {
   if (std::ranges::any_of(joins_, &Join::is_empty)) return;
+  const auto visit_matches = [&](Segment& segment, const Matches& matches) {
+    visit_passing(groups, segment, {.bounds = {matches.count, matches.count}, .candidates = matches.bitmap},
+                  skips_rows && skips_rows(), use);
+  };
   const auto visit_whole = [&](Segment& segment) {
-    if (!filter_) return visit(groups, segment, {}, use);
-    visit_passing(groups, segment,
-                  options_.approximate ? filter_->approximate_simple(segment)
-                                       : Approximation{.candidates = filter_->pass_simple(segment)},
-                  use);
+    if (!filter_ || filter_->simple() == nullptr) return visit(groups, segment, {}, use);
+    if (!options_.approximate) return visit_matches(segment, filter_->count_simple(segment));
+    visit_passing(groups, segment, filter_->approximate_simple(segment), skips_rows && skips_rows(), use);
   };
   if (loaded_) return loaded_->read(visit_whole);
   if (options_.approximate) {
@@ -173,16 +180,23 @@ void GroupedRows::read(Groups& groups, const Visitor& use) {
   include(used, keyed_);
   dataset_.read_matching(own(used), *filter_->simple(), false,
                          [&](Segment& segment, const Buffer<u32>& passing) {
-                           visit_passing(groups, segment, {.candidates = passing}, use);
+                           visit_matches(segment, {count_bits(stream(), passing), passing});
                          });
 }
 
-/// If few rows pass, to copy them costs less than to compute and group the others too.
-void GroupedRows::visit_passing(Groups& groups, Segment& segment, const Approximation& rows,
+/// Whether nothing is done to a segment's rows before the visitor sees them.
+bool GroupedRows::is_read_in_place(const Segment& segment) const {
+  return keys_.empty() && joins_.empty() && !filter_->has_rest() &&
+         std::ranges::all_of(measured_, [&](std::size_t column) { return segment.is_unpacked(column); });
+}
+
+/// If few rows pass, to copy them costs less than to unpack, compute and group the others too.
+void GroupedRows::visit_passing(Groups& groups, Segment& segment, Approximation rows, bool skips_rows,
                                 const Visitor& use) {
-  const i64 count = rows.candidates.empty() ? segment.rows() : count_bits(stream(), rows.candidates);
-  if (count > segment.rows() / 8) return visit(groups, segment, rows, use);
-  if (count == 0) return;
+  if (rows.bounds.upper == 0) return;
+  if (rows.bounds.in_doubt() == 0) rows.certain = {};
+  if (rows.bounds.upper > segment.rows() / 8 || (skips_rows && is_read_in_place(segment)))
+    return visit(groups, segment, rows, use);
   const Buffer<i64> numbers = row_numbers(stream(), rows.candidates);
   Segment few = segment.only(numbers);
   visit(groups, few, {.certain = gather_bits(stream(), rows.certain, numbers)}, use);
@@ -193,12 +207,33 @@ void GroupedRows::visit(Groups& groups, Segment& segment, Approximation rows, co
     rows.candidates = intersection(stream(), rows.candidates, join.apply(segment, needed_));
   if (filter_ && options_.approximate) rows = filter_->approximate_rest(segment, rows);
   if (filter_ && !options_.approximate) rows.candidates = filter_->pass_rest(segment, rows.candidates);
-  for (std::size_t column = names_.size(); column < names_.size() + formulas_.size(); ++column)
-    if (!options_.approximate || std::ranges::count(key_columns_, column) > 0)
+  for (const std::size_t column : key_columns_)
+    if (column >= names_.size() && !segment.has(column))
       formula(column).add_to(segment, column, rows.candidates);
-  use(segment, {only_rows_in(stream(), groups.assign(segment, key_columns_), rows.candidates),
-                rows.candidates, rows.certain});
+  Rows found(*this, segment, groups.assign(segment, key_columns_), rows);
+  use(found);
   stream().synchronize();  // Kernels may be reading the segment's memory.
+}
+
+GroupedRows::Rows::Rows(const GroupedRows& all, Segment& segment, Buffer<u32> numbers,
+                        const Approximation& rows)
+    : all_(all),
+      segment_(segment),
+      numbers_(std::move(numbers)),
+      passing_(rows.candidates),
+      certain_(rows.certain) {}
+
+const Buffer<u32>& GroupedRows::Rows::groups() {
+  if (!groups_.empty()) return groups_;
+  const Stream& stream = segment_.stream();
+  groups_ = numbers_.empty() ? stream.temporary<u32>(segment_.rows()) : numbers_;
+  if (numbers_.empty()) stream.fill(groups_, 0);
+  return groups_ = only_rows_in(stream, groups_, passing_);
+}
+
+Segment& GroupedRows::Rows::with(std::size_t column) {
+  if (!segment_.has(column)) all_.formula(column).add_to(segment_, column, passing_);
+  return segment_;
 }
 
 }  // namespace sennit::app

@@ -37,25 +37,47 @@ public:
   /// The names and sizes of the large table's files.
   const std::string& identity() const { return dataset_.identity(); }
 
-  struct Rows {
-    /// Rows that do not pass are left out, or have `no_group`.
-    Buffer<u32> groups;
-    /// Bitmaps, empty for all rows. With --approx, those that may pass and those that must.
-    Buffer<u32> passing, certain;
+  /// A segment's rows. What only some statistics need is computed when it is asked for.
+  class Rows {
+  public:
+    Rows(const GroupedRows& all, Segment& segment, Buffer<u32> numbers, const Approximation& rows);
+
+    /// Each row's group, whether it passes or not; empty without --by.
+    const Buffer<u32>& numbers() const { return numbers_; }
+    /// Bitmaps, empty for all rows: those that pass, or with --approx may pass; and those of them that must.
+    const Buffer<u32>& passing() const { return passing_; }
+    const Buffer<u32>& certain() const { return certain_; }
+    /// Each row's group, or `no_group` if it does not pass.
+    const Buffer<u32>& groups();
+    /// The segment, which then has this column even if it is computed.
+    Segment& with(std::size_t column);
+    Segment& segment() { return segment_; }
+
+  private:
+    const GroupedRows& all_;
+    Segment& segment_;
+    Buffer<u32> numbers_, passing_, certain_, groups_;
   };
-  using Visitor = std::function<void(Segment&, const Rows&)>;
-  /// Visits the segments. With --approx, they lack the computed columns that are only measured.
-  void read(const Visitor& use) { read(*groups_, use); }
+  using Visitor = std::function<void(Rows&)>;
+  /// Visits the segments. While `skips_rows` says so, the visitor spends nothing on rows that do not pass.
+  void read(const Visitor& use, const std::function<bool()>& skips_rows = {}) {
+    read(*groups_, use, skips_rows);
+  }
   /// The same, as if there were no --by.
   void read_ungrouped(const Visitor& use);
+  /// The program of a column, computed or not.
+  Program program(std::size_t column, const Field& field) const;
 
 private:
   std::vector<Named> resolve(const std::string& list, bool computes_all);
   Schema schema();
   std::vector<std::size_t> own(std::vector<std::size_t> columns) const;
-  void read(Groups& groups, const Visitor& use);
+  void read(Groups& groups, const Visitor& use, const std::function<bool()>& skips_rows);
+  bool is_read_in_place(const Segment& segment) const;
   void visit(Groups& groups, Segment& segment, Approximation rows, const Visitor& use);
-  void visit_passing(Groups& groups, Segment& segment, const Approximation& rows, const Visitor& use);
+  /// For the rows that pass the simple part of the filter, whose count is `rows.bounds.upper`.
+  void visit_passing(Groups& groups, Segment& segment, Approximation rows, bool skips_rows,
+                     const Visitor& use);
 
   const ReduceOptions& options_;
   Dataset dataset_;

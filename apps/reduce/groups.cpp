@@ -40,6 +40,11 @@ Buffer<u32> only_rows_with(bool bit, const Stream& stream, const Buffer<u32>& gr
 
 }  // namespace
 
+Val<u32> RowNumbers::operator[](Val<i64> row) const {
+  const Val<u32> code = codes[row];
+  return select(is_set(present, row), table.load_or(code, code), 0U);
+}
+
 Groups::Groups(const Stream& stream, std::span<const Field> fields) : stream_(stream) {
   levels_.reserve(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -51,88 +56,84 @@ Groups::Groups(const Stream& stream, std::span<const Field> fields) : stream_(st
 
 i64 Groups::count() const {
   if (levels_.empty()) return 1;
-  return levels_.size() == 1 ? levels_.front().values.size() + 1 : levels_.back().pairs.size();
+  return levels_.size() == 1 ? levels_.front().width() : levels_.back().pairs.size();
 }
 
-Buffer<u32> Groups::numbers_of(Level& level, const Segment::Coded& coded) const {
+Groups::Numbers Groups::numbers_of(Level& level, const Segment::Coded& coded) const {
   const PlainColumn& column = coded.values;
   if (const auto& dictionary = coded.dictionary) {
-    std::vector<u64> lasting_codes(dictionary->size());
+    std::vector<u32> table(dictionary->size());
     for (std::size_t code = 0; code < dictionary->size(); ++code) {
       const auto [entry, is_new] =
           level.text_codes.try_emplace(std::string((*dictionary)[code]), level.texts.size());
       if (is_new) level.texts.add(entry->first);
-      lasting_codes[code] = entry->second;
+      table[code] = entry->second + 1;
     }
-    const auto body = [](Val<i64> row, In<i32> codes, In<u32> present, In<u32> table, Out<u32> numbers) {
-      numbers[row] = select(is_set(present, row), table.load_or(codes[row], 0) + 1U, 0U);
-    };
-    Buffer<u32> result = stream_.temporary<u32>(column.rows());
-    launch_each(stream_, "number_texts", column.rows(), body, column.bytes.as<i32>(), column.present,
-                level.values.insert(Buffer<u64>(stream_.device(), lasting_codes)), result);
-    return result;
+    return {column.bytes.as<u32>(), column.present, Buffer(stream_.device(), table)};
   }
   const Buffer<u64> keys = stream_.temporary<u64>(column.rows());
   with_storage(column.type, [&]<class T>(T) {
     const auto body = [](Val<i64> row, In<T> values, Out<u64> bits) { bits[row] = key_bits<T>(values[row]); };
     launch_each(stream_, "widen_keys", column.rows(), body, column.bytes.as<T>(), keys);
   });
-  const auto reserve_zero = [](Val<i64> row, In<u32> present, InOut<u32> numbers) {
-    numbers[row] = select(is_set(present, row), numbers[row] + 1U, 0U);
-  };
-  Buffer<u32> result = level.values.insert(keys);
-  launch_each(stream_, "number_nulls", column.rows(), reserve_zero, column.present, result);
-  return result;
+  const auto reserve_zero = [](Val<i64> row, InOut<u32> numbers) { numbers[row] += 1U; };
+  const Buffer<u32> numbers = level.values.insert(keys);
+  launch_each(stream_, "reserve_zero", column.rows(), reserve_zero, numbers);
+  return {numbers, column.present, {}};
 }
 
-Buffer<u32> Groups::paired(Level& level, const Buffer<u32>& groups, i64 group_count,
-                           const Buffer<u32>& numbers) const {
+Buffer<u32> Groups::paired(Level& level, const Numbers& groups, i64 group_count,
+                           const Numbers& numbers) const {
   // So few pairs are all numbered, whether they occur or not. Rows then need a table, and no hashing.
   constexpr i64 few_pairs = 256;
-  const i64 width = level.values.size() + 1;
+  const i64 width = level.width(), rows = numbers.codes.size();
   if (group_count * width <= few_pairs) {
-    std::vector<u64> all(group_count * width);
-    for (u64 pair = 0; pair < all.size(); ++pair) all[pair] = pair / width << 32 | pair % width;
-    const auto body = [](Val<i64> row, In<u32> high, In<u32> low, Val<u32> lows, In<u32> table,
-                         Out<u32> pairs) { pairs[row] = table[high[row] * lows + low[row]]; };
-    Buffer<u32> result = stream_.temporary<u32>(groups.size());
-    launch_each(stream_, "look_up_pairs", groups.size(), body, groups, numbers, width,
-                level.pairs.insert(Buffer(stream_.device(), all)), result);
+    if (std::exchange(level.paired_so_far, {group_count, width}) != std::pair(group_count, width)) {
+      std::vector<u64> all(group_count * width);
+      for (u64 pair = 0; pair < all.size(); ++pair) all[pair] = pair / width << 32 | pair % width;
+      level.all_pairs = level.pairs.insert(Buffer(stream_.device(), all));
+    }
+    const auto body = [](Val<i64> row, const RowNumbers& high, const RowNumbers& low, Val<u32> lows,
+                         In<u32> table, Out<u32> pairs) { pairs[row] = table[high[row] * lows + low[row]]; };
+    Buffer<u32> result = stream_.temporary<u32>(rows);
+    launch_each(stream_, "look_up_pairs", rows, body, groups, numbers, width, level.all_pairs, result);
     return result;
   }
-  const auto body = [](Val<i64> row, In<u32> high, In<u32> low, Out<u64> pairs) {
+  const auto body = [](Val<i64> row, const RowNumbers& high, const RowNumbers& low, Out<u64> pairs) {
     pairs[row] = cast<u64>(high[row]) << 32 | cast<u64>(low[row]);
   };
-  const Buffer<u64> keys = stream_.temporary<u64>(groups.size());
-  launch_each(stream_, "pair_keys", groups.size(), body, groups, numbers, keys);
+  const Buffer<u64> keys = stream_.temporary<u64>(rows);
+  launch_each(stream_, "pair_keys", rows, body, groups, numbers, keys);
   return level.pairs.insert(keys);
 }
 
 Buffer<u32> Groups::assign(Segment& segment, std::span<const std::size_t> columns) {
-  Buffer<u32> groups;
-  i64 group_count = 0;
-  for (Level& level : levels_) {
-    const Buffer<u32> numbers = numbers_of(level, segment.in_any_order(columns[&level - levels_.data()]));
-    const bool is_first = &level == &levels_.front();
-    groups = is_first ? numbers : paired(level, groups, group_count, numbers);
-    group_count = is_first ? level.values.size() + 1 : level.pairs.size();
+  if (levels_.empty()) return {};
+  Numbers groups = numbers_of(levels_[0], segment.in_any_order(columns[0]));
+  for (std::size_t i = 1; i < levels_.size(); ++i) {
+    const Numbers numbers = numbers_of(levels_[i], segment.in_any_order(columns[i]));
+    groups = {paired(levels_[i], groups, i == 1 ? levels_[0].width() : levels_[i - 1].pairs.size(), numbers),
+              {},
+              {}};
   }
-  if (levels_.empty()) {
-    groups = stream_.temporary<u32>(segment.rows());
-    stream_.fill(groups, 0);
-  }
-  return groups;
+  if (groups.present.empty() && groups.table.empty()) return groups.codes;
+  const auto body = [](Val<i64> row, const RowNumbers& numbers, Out<u32> to) { to[row] = numbers[row]; };
+  Buffer<u32> result = stream_.temporary<u32>(segment.rows());
+  launch_each(stream_, "number_rows", segment.rows(), body, groups, result);
+  return result;
 }
 
 std::vector<u32> Groups::assign(std::span<const Column> keys) {
-  Segment segment(stream_, 0, keys.empty() ? 1 : i64(keys[0].rows()));
+  if (keys.empty()) return {0};
+  Segment segment(stream_, 0, i64(keys[0].rows()));
   std::vector<std::size_t> columns(keys.size());
   for (std::size_t i = 0; i < keys.size(); ++i) segment.add(columns[i] = i, levels_[i].field, keys[i]);
   return assign(segment, columns).read();
 }
 
 Column Groups::decode(const Level& level, std::span<const u32> numbers) {
-  const std::vector<u64> bits = level.values.keys().read();
+  std::vector<u64> bits = level.values.keys().read();
+  for (u64 code = 0; code < level.texts.size(); ++code) bits.push_back(code);
   const ColumnType type = level.field.type;
   Column column{type, Memory(numbers.size() * width_of(type)), Memory(numbers.size())};
   if (level.field.has_dictionary()) column.dictionary = std::make_shared<Dictionary>(level.texts);

@@ -4,11 +4,20 @@
 
 #include "select/segment.hpp"
 #include "sennit/kernels/key_index.hpp"
+#include "sennit/parameters.hpp"
 
 namespace sennit::app {
 
 /// The key of a row that no reduction counts.
 inline constexpr u32 no_group = ~0U;
+
+/// A number for each row: 0 if it is not present, else its code's entry in the table, or without one its
+/// code.
+struct RowNumbers {
+  SENNIT_PARAMETERS((In<u32>)codes, (In<u32>)present, (In<u32>)table);
+
+  Val<u32> operator[](Val<i64> row) const;
+};
 
 /// Numbers the combinations of values in some columns, from 0 on, across all segments. A null is a value.
 /// With no columns, all rows are group 0.
@@ -17,6 +26,7 @@ public:
   Groups(const Stream& stream, std::span<const Field> fields);
 
   /// Each row's group, by one column for each field. Numbers that no row has may lie between them.
+  /// Empty if there are no fields.
   Buffer<u32> assign(Segment& segment, std::span<const std::size_t> columns);
   /// The groups of rows that are on the host, such as the `keys` of another.
   std::vector<u32> assign(std::span<const Column> keys);
@@ -25,20 +35,27 @@ public:
   std::vector<Column> keys() const;
 
 private:
+  using Numbers = RowNumbers::Arguments;
+
   /// Column by column: number its values, then number the pairs of that and the group so far.
   struct Level {
     Field field;
-    KeyIndex values;
+    KeyIndex values;  ///< unless they are texts
     KeyIndex pairs;
     Dictionary texts;  ///< of all segments, which each have their own dictionary
-    std::unordered_map<std::string, u64> text_codes;
+    std::unordered_map<std::string, u32> text_codes;
+    /// While they are few: the numbers of all pairs, for the count of groups and the width that follow.
+    Buffer<u32> all_pairs;
+    std::pair<i64, i64> paired_so_far;
+
+    /// How many numbers its values have, with that of a null.
+    i64 width() const { return values.size() + i64(texts.size()) + 1; }
   };
 
   /// 0 for a null, and else one more than its value's number.
-  Buffer<u32> numbers_of(Level& level, const Segment::Coded& coded) const;
+  Numbers numbers_of(Level& level, const Segment::Coded& coded) const;
   /// The numbers of pairs of a group below `group_count` and such a number.
-  Buffer<u32> paired(Level& level, const Buffer<u32>& groups, i64 group_count,
-                     const Buffer<u32>& numbers) const;
+  Buffer<u32> paired(Level& level, const Numbers& groups, i64 group_count, const Numbers& numbers) const;
   static Column decode(const Level& level, std::span<const u32> numbers);
 
   Stream stream_;

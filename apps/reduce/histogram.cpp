@@ -71,12 +71,13 @@ std::optional<Extent> find_extent(GroupedRows& rows, std::size_t column) {
   const auto greatest = make_accumulator(stream, Statistic::max, field, false);
   const double largest = field.type == ColumnType::float32 ? std::numeric_limits<float>::max()
                                                            : std::numeric_limits<double>::max();
-  rows.read_ungrouped([&](Segment& segment, const GroupedRows::Rows& passing) {
+  rows.read_ungrouped([&](GroupedRows::Rows& passing) {
+    Segment& segment = passing.with(column);
     const PlainColumn& values = segment.plain(column);
     const Buffer<u32> finite = field.is_floating()
                                    ? scan_plain(stream, ColumnAt{0}.between(-largest, largest), {&values, 1})
                                    : values.present;
-    const Buffer<u32> counted = only_rows_in(stream, passing.groups, finite);
+    const Buffer<u32> counted = only_rows_in(stream, passing.groups(), finite);
     least->add(counted, 1, segment, column);
     greatest->add(counted, 1, segment, column);
   });
@@ -134,13 +135,13 @@ Tally count_in_bins(GroupedRows& rows, std::size_t column, const Edges& edges) {
   const i64 bins = i64(edges.bins());
   const Buffer<u8> edge_bytes(rows.stream().device(), edges.values.values.as<const u8>());
   CountByKey counts(rows.stream(), bins);
-  rows.read([&](Segment& segment, const GroupedRows::Rows& found) {
+  rows.read([&](GroupedRows::Rows& found) {
     if (rows.groups().count() * bins > most_cells)
       throw std::runtime_error(
           fmt::format("{} groups of {} bins are more than {} counts; ask for fewer --bins",
                       rows.groups().count(), bins, most_cells));
     counts.resize(rows.groups().count() * bins);
-    counts.add(cells_of(rows.stream(), found.groups, segment.plain(column), edge_bytes));
+    counts.add(cells_of(rows.stream(), found.groups(), found.with(column).plain(column), edge_bytes));
   });
   Tally tally{counts.results().read(), rows.groups().keys()};
   std::vector<u64> totals(tally.counts.size() / bins);

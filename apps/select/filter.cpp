@@ -38,6 +38,10 @@ Buffer<u32> Filter::pass_simple(Segment& segment) const {
   return simple_ ? segment.matches(*simple_, simple_columns_) : Buffer<u32>();
 }
 
+Matches Filter::count_simple(Segment& segment) const {
+  return simple_ ? segment.counted_matches(*simple_, simple_columns_) : Matches{segment.rows()};
+}
+
 Buffer<u32> Filter::pass_rest(Segment& segment, const Buffer<u32>& passing) const {
   return rest_ ? rest_->matches(segment, passing) : passing;
 }

@@ -20,6 +20,7 @@ public:
 
   /// Bitmaps of rows. Without such a part, all rows pass: the bitmap is empty, or is `passing`.
   Buffer<u32> pass_simple(Segment& segment) const;
+  Matches count_simple(Segment& segment) const;
   Buffer<u32> pass_rest(Segment& segment, const Buffer<u32>& passing) const;
   /// The same from the planes alone.
   Approximation approximate_simple(Segment& segment) const;

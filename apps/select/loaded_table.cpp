@@ -43,12 +43,17 @@ void LoadedTable::load(std::vector<std::size_t> columns, Explanation& explanatio
   loaded_.insert(columns.begin(), columns.end());
 }
 
-void LoadedTable::unpack(std::span<const std::size_t> columns) {
+void LoadedTable::unpack(std::span<const std::size_t> columns, bool as_bounds) {
   for (const std::size_t column : columns) {
-    const i64 bytes = plain_bytes({&column, 1});
-    if (bytes > budget_ || !unpacked_.insert(column).second) continue;
+    const i64 bytes = plain_bytes({&column, 1}) * (as_bounds ? 2 : 1);
+    if (bytes > budget_ || !unpacked_.emplace(column, as_bounds).second) continue;
     budget_ -= bytes;
-    for (Segment& segment : segments_) segment.plain(column);
+    for (Segment& segment : segments_) {
+      if (as_bounds && segment.is_estimated(column))
+        segment.bounds(column);
+      else
+        segment.plain(column);
+    }
   }
 }
 

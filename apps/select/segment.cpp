@@ -97,11 +97,23 @@ const PackedColumn& Segment::pack_nested(std::size_t column, const PackOptions& 
 
 std::pair<PlainColumn, PlainColumn> Segment::bounds(std::size_t column) {
   Entry& entry = entries_.at(column);
-  if (entry.packed->residual_bits() == 0) return {plain(column), plain(column)};
   if (entry.bounds) return *entry.bounds;
+  if (entry.all_bounds)
+    return entry.bounds.emplace(gather(stream_, entry.all_bounds->first, chosen_),
+                                gather(stream_, entry.all_bounds->second, chosen_));
   const ValueBounds found = chosen_.empty() ? unpack_bounds(stream_, *entry.packed)
                                             : unpack_bounds(stream_, *entry.packed, chosen_);
   return entry.bounds.emplace(as_plain(entry, found.low), as_plain(entry, found.high));
+}
+
+bool Segment::is_estimated(std::size_t column) const {
+  const Entry& entry = entries_.at(column);
+  return entry.packed && entry.packed->residual_bits() > 0 && !entry.field.has_dictionary();
+}
+
+bool Segment::is_unpacked(std::size_t column) const {
+  const Entry& entry = entries_.at(column);
+  return !entry.packed || entry.plain || entry.bounds;
 }
 
 bool Segment::are_packed(std::span<const std::size_t> columns) const {
@@ -110,8 +122,8 @@ bool Segment::are_packed(std::span<const std::size_t> columns) const {
 
 Approximation Segment::approximate(const Expression& expression, std::span<const std::size_t> columns) {
   if (!are_packed(columns)) {
-    const Buffer<u32> exact = matches(expression, columns);
-    return {{}, exact, exact};
+    const Matches exact = counted_matches(expression, columns);
+    return {{exact.count, exact.count}, exact.bitmap, exact.bitmap};
   }
   Approximation all = query(expression, columns).approximate();
   if (chosen_.empty()) return all;
@@ -154,6 +166,12 @@ Buffer<u32> Segment::matches(const Expression& expression, std::span<const std::
   return scan_plain(stream_, bind_literals(expression, fields, dictionaries), values);
 }
 
+Matches Segment::counted_matches(const Expression& expression, std::span<const std::size_t> columns) {
+  if (chosen_.empty() && are_packed(columns)) return query(expression, columns).matches();
+  const Buffer<u32> bitmap = matches(expression, columns);
+  return {count_bits(stream_, bitmap), bitmap};
+}
+
 Segment Segment::only(const Buffer<i64>& rows) const {
   Segment result(stream_, first_row_, rows.size());
   result.chosen_ = rows;
@@ -164,7 +182,8 @@ Segment Segment::only(const Buffer<i64>& rows) const {
                                  .packed = entry.packed,
                                  .dictionary = entry.dictionary,
                                  .all_rows = entry.plain,
-                                 .digits = entry.digits};
+                                 .digits = entry.digits,
+                                 .all_bounds = entry.bounds};
       continue;
     }
     if (numbers.empty()) numbers = rows.read();

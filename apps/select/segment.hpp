@@ -27,8 +27,13 @@ public:
   const Stream& stream() const { return stream_; }
   i64 first_row() const { return first_row_; }
   i64 rows() const { return rows_; }
+  bool has(std::size_t column) const { return entries_.contains(column); }
   const Field& field(std::size_t column) const { return entries_.at(column).field; }
   bool is_packed(std::size_t column) const { return entries_.at(column).packed.has_value(); }
+  /// Whether bounds know the column by its planes alone, and these leave doubt. Texts are read whole.
+  bool is_estimated(std::size_t column) const;
+  /// Whether its values, or else its bounds, can be read without unpacking.
+  bool is_unpacked(std::size_t column) const;
 
   const PlainColumn& plain(std::size_t column);
   /// Packs the column, unless it came packed and `options` leaves the number of bits open.
@@ -39,7 +44,7 @@ public:
   /// Packs the column as usual, and then with `bits` planes unless that is 0. More bits thus only divide the
   /// buckets of fewer, which `pack` does not promise.
   const PackedColumn& pack_nested(std::size_t column, const PackOptions& options);
-  /// The least and the greatest value that the planes of a packed column allow in each row.
+  /// The least and the greatest value that the planes of an estimated column allow in each row.
   std::pair<PlainColumn, PlainColumn> bounds(std::size_t column);
   /// The sorted dictionary that the plain and packed values refer to; null if the column's type has none.
   const std::shared_ptr<const Dictionary>& dictionary(std::size_t column);
@@ -55,8 +60,10 @@ public:
   Query query(const Expression& expression, std::span<const std::size_t> columns);
   /// The bitmap of the matching rows, from whichever form the columns are in.
   Buffer<u32> matches(const Expression& expression, std::span<const std::size_t> columns);
-  /// Its bitmaps from the planes alone, if all the columns are packed, and else exactly. It has no counts
-  /// then.
+  /// The same with their count.
+  Matches counted_matches(const Expression& expression, std::span<const std::size_t> columns);
+  /// Its bitmaps from the planes alone, if all the columns are packed, and else exactly. After `only`, it
+  /// may lack the counts.
   Approximation approximate(const Expression& expression, std::span<const std::size_t> columns);
   /// The given rows of some columns, on the host; all rows if none are given.
   Batch fetch(std::span<const std::size_t> columns, const std::optional<Buffer<i64>>& rows);
@@ -74,7 +81,7 @@ private:
     std::shared_ptr<const Dictionary> dictionary;
     std::optional<PlainColumn> all_rows;  ///< what `plain` was, before `only`
     std::optional<int> digits;            ///< if `packed` has counts
-    std::optional<std::pair<PlainColumn, PlainColumn>> bounds;
+    std::optional<std::pair<PlainColumn, PlainColumn>> bounds, all_bounds;
   };
 
   bool are_packed(std::span<const std::size_t> columns) const;

@@ -291,6 +291,56 @@ TEST_CASE("random expressions agree with a model, and their bounds hold and clos
   }
 }
 
+// A minimum needs the values themselves, so to ask for one takes a formula out of the kernel that sums.
+TEST_CASE("sums that one kernel finds equal those of stored values, and so do their bounds") {
+  const Scratch folder;
+  for (u64 seed = 11; seed <= 22; ++seed) {
+    ExpressionModel model(seed);
+    const ExpressionModel::Formula value = model.number(2), where = model.condition(int(seed % 2));
+    // The last factor is too large for that kernel, which must see so.
+    const std::string other = fmt::format("{} * {}", model.number(0).text, seed % 3 == 0 ? i64{1} << 50 : 7);
+    INFO(value.text, " and ", other, " where ", where.text);
+    ReduceOptions options{.input = {folder.write("t.csv", model.csv()), any_device(), {}, 70},
+                          .where = where.text,
+                          .by = {"key"}};
+    for (const Statistic statistic : {Statistic::sum, Statistic::count, Statistic::mean})
+      options.requests.push_back({statistic, value.text + ", " + other});
+    options.requests.push_back({Statistic::count});
+    for (const auto& [key, numbers] : numbers_by_key(reduced(options))) {
+      std::optional<long double> sum;
+      for (int row = std::stoi(key); row < ExpressionModel::rows; row += 3)
+        if (where.values[row] == 1 && value.values[row]) sum = sum.value_or(0) + *value.values[row];
+      CHECK(numbers[0] == sum);
+    }
+    options.approximate = seed % 4 != 0;
+    if (options.approximate) options.bits = 3 + int(seed % 5);
+    const auto fused = numbers_by_key(reduced(options));
+    options.requests.push_back({Statistic::min, value.text + ", " + other});
+    auto stored = numbers_by_key(reduced(options));
+    for (auto& [key, numbers] : stored) numbers.resize(fused.at(key).size());
+    CHECK(fused == stored);
+  }
+}
+
+TEST_CASE("sums carry, and keep their sign, over many rows on every device") {
+  constexpr i64 large = (i64{1} << 47) - 1;
+  std::string csv = "key,n\n";
+  std::array<i64, 2> sums{};
+  for (int row = 0; row < 20'000; ++row) {
+    const i64 n = row % 2 == 0 ? large - row : row % 7 - large;
+    csv += fmt::format("{},{}\n", row % 2, n);
+    sums[row % 2] += 3 * n;
+  }
+  const Scratch folder;
+  const auto file = folder.write("t.csv", csv);
+  on_each_device([&](const Device& device) {
+    CHECK(
+        reduced(
+            {.input = {file, device.name()}, .by = {"key"}, .requests = {{Statistic::sum, "3 * n as s"}}}) ==
+        fmt::format("key,s\n0,{}\n1,{}\n", sums[0], sums[1]));
+  });
+}
+
 TEST_CASE("bounds hold for floats of any size, for dates, and past 64 bits") {
   std::mt19937_64 random(5);
   std::string csv = "key,x,y,n,d\n3,nan,inf,1,\n4,1e308,-0.0,4000000000000000000,\n";

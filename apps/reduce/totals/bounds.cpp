@@ -2,16 +2,14 @@
 #include <array>
 
 #include "reduce/totals/report.hpp"
+#include "reduce/totals/row_counts.hpp"
 #include "select/scan/bitmaps.hpp"
 #include "select/scan/kernel_support.hpp"
-#include "sennit/kernels/by_key.hpp"
 
 // Certain bounds on statistics. The planes put each row's value in an interval, and tell whether the row must
 // count, or only may. The ends are then reduced as exact values are.
 namespace sennit::app {
 namespace {
-
-enum Side { lower, upper };
 
 /// A row in doubt adds its end to a sum only if that widens the bound.
 PlainColumn ends_of_terms(const Stream& stream, const Estimate& estimate, Side side) {
@@ -31,19 +29,25 @@ PlainColumn ends_of_terms(const Stream& stream, const Estimate& estimate, Side s
 /// For each group, how many rows must count, and how many may.
 class CountBoundsByKey {
 public:
-  explicit CountBoundsByKey(const Stream& stream) : counts_{CountByKey(stream, 1), CountByKey(stream, 1)} {}
+  explicit CountBoundsByKey(const Stream& stream) : counts_{RowCounts(stream), RowCounts(stream)} {}
 
   void add(const Buffer<u32>& certain, const Buffer<u32>& possible, i64 group_count) {
-    for (const Side side : {lower, upper}) {
-      counts_[side].resize(group_count);
-      counts_[side].add(side == lower ? certain : possible);
-    }
+    counts_[lower].add(certain, group_count);
+    counts_[upper].add(possible, group_count);
   }
 
-  std::vector<u64> read(Side side) const { return counts_[side].results().read(); }
+  void add_counts(const FormulaSums::Figures& counts) {
+    for (const Side side : {lower, upper}) counts_[side].add_counts(counts[side]);
+  }
+
+  /// For each side.
+  using Counts = std::array<std::vector<u64>, 2>;
+  Counts read(i64 group_count) const {
+    return {counts_[lower].read(group_count), counts_[upper].read(group_count)};
+  }
 
 private:
-  std::array<CountByKey, 2> counts_;
+  std::array<RowCounts, 2> counts_;
 };
 
 /// The bounds of all statistics of one value.
@@ -63,11 +67,11 @@ public:
     }
   }
 
-  void add(const Estimate& estimate, const GroupedRows::Rows& rows, const Field& field, i64 group_count) {
+  void add(const Estimate& estimate, GroupedRows::Rows& rows, const Field& field, i64 group_count) {
     const Estimate counted{estimate.low, estimate.high,
-                           intersection(stream_, estimate.certain, rows.certain)};
-    const Buffer<u32> certain = only_rows_in(stream_, rows.groups, counted.certain);
-    const Buffer<u32> possible = only_rows_in(stream_, rows.groups, estimate.possible);
+                           intersection(stream_, estimate.certain, rows.certain())};
+    const Buffer<u32> certain = only_rows_in(stream_, rows.groups(), counted.certain);
+    const Buffer<u32> possible = only_rows_in(stream_, rows.groups(), estimate.possible);
     counts_.add(certain, possible, group_count);
     const auto gather_ends = [&](Accumulator& accumulator, const Buffer<u32>& groups,
                                  const PlainColumn& ends) {
@@ -83,22 +87,28 @@ public:
     }
   }
 
+  void add_totals(const FormulaSums::Figures& counts, const FormulaSums::Figures& sums) {
+    counts_.add_counts(counts);
+    for (const Side side : {lower, upper})
+      if (sums_[side]) sums_[side]->add_sums(sums[side]);
+  }
+
   const CountBoundsByKey& counts() const { return counts_; }
 
-  Column bound(Statistic statistic, Side side) const {
-    if (statistic == Statistic::sum) return sums_[side]->results(statistic, on_device(counts_.read(upper)));
-    return statistic == Statistic::mean ? bound_of_mean(side) : bound_of_extreme(statistic, side);
+  using Counts = CountBoundsByKey::Counts;
+  Column bound(Statistic statistic, Side side, const Counts& counts) const {
+    if (statistic == Statistic::sum) return sums_[side]->results(statistic, counts[upper]);
+    return statistic == Statistic::mean ? bound_of_mean(side, counts)
+                                        : bound_of_extreme(statistic, side, counts[lower]);
   }
 
 private:
-  Buffer<u64> on_device(const std::vector<u64>& counts) const { return {stream_.device(), counts}; }
-
   /// The bound of the sum, over the fewest values that there can be or over the most.
-  Column bound_of_mean(Side side) const {
-    std::vector<u64> fewest = counts_.read(lower);
+  Column bound_of_mean(Side side, const Counts& counts) const {
+    std::vector<u64> fewest = counts[lower];
     for (u64& count : fewest) count = std::max<u64>(count, 1);
-    Column means = sums_[side]->results(Statistic::mean, on_device(fewest));
-    const Column others = sums_[side]->results(Statistic::mean, on_device(counts_.read(upper)));
+    Column means = sums_[side]->results(Statistic::mean, fewest);
+    const Column others = sums_[side]->results(Statistic::mean, counts[upper]);
     std::ranges::transform(
         means.values.as<double>(), others.values.as<double>(), means.values.as<double>().begin(),
         [&](double a, double b) { return side == lower ? std::min(a, b) : std::max(a, b); });
@@ -107,11 +117,10 @@ private:
 
   /// A minimum is not below any row's low end, nor above the high end of a row that must count. If none must,
   /// it is at least not above all high ends. A maximum is the mirror image.
-  Column bound_of_extreme(Statistic statistic, Side side) const {
-    Column widest = possible_[side]->results(statistic, {});
+  Column bound_of_extreme(Statistic statistic, Side side, std::span<const u64> certain) const {
+    Column widest = possible_[side]->results(statistic, certain);
     if ((statistic == Statistic::min) == (side == lower)) return widest;
-    const Column narrower = certain_[side]->results(statistic, {});
-    const std::vector<u64> certain = counts_.read(lower);
+    const Column narrower = certain_[side]->results(statistic, certain);
     const std::size_t width = width_of(widest.type);
     for (std::size_t group = 0; group < certain.size(); ++group)
       if (certain[group] > 0)
@@ -131,7 +140,7 @@ private:
 class BoundsReport final : public Report {
 public:
   BoundsReport(const GroupedRows& rows, std::vector<Wish> wishes)
-      : rows_(rows), wishes_(std::move(wishes)), counts_(rows.stream()) {
+      : rows_(rows), wishes_(std::move(wishes)), fused_(rows, wishes_, true), counts_(rows.stream()) {
     for (const Wish& wish : wishes_) {
       if (wish.statistic == Statistic::distinct)
         throw std::runtime_error("--approx has no bounds for --distinct");
@@ -146,36 +155,47 @@ public:
     return all;
   }
 
-  void add(Segment& segment, const GroupedRows::Rows& rows) override {
-    const i64 group_count = rows_.groups().count();
-    counts_.add(only_rows_in(rows_.stream(), rows.groups, rows.certain), rows.groups, group_count);
+  void add(GroupedRows::Rows& rows) override {
+    const auto totals = fused_.add(rows, group_count());
+    if (totals)
+      counts_.add_counts(totals->rows);
+    else
+      counts_.add(only_rows_in(rows_.stream(), rows.groups(), rows.certain()), rows.groups(), group_count());
     for (auto& [column, bounds] : values_) {
       const Formula& formula = rows_.formula(column);
-      bounds.add(formula.estimate(segment, rows.passing), rows, formula.field(), group_count);
+      if (const auto place = fused_.place_of(column); totals && place)
+        bounds.add_totals(totals->counts[*place], totals->sums[*place]);
+      else
+        bounds.add(formula.estimate(rows.segment(), rows.passing()), rows, formula.field(), group_count());
     }
   }
+
+  bool skips_rows() const override { return fused_.covers_all(); }
 
   std::vector<u64> finish(Results& results) const override {
     for (const Wish& wish : wishes_) {
-      const CountBoundsByKey& counts = wish.column ? values_.at(*wish.column).counts() : counts_;
+      const auto counts = (wish.column ? values_.at(*wish.column).counts() : counts_).read(group_count());
       for (const Side side : {lower, upper}) {
         if (wish.statistic == Statistic::count)
-          results.add_counts(name_of_bound(wish, side), counts.read(side));
+          results.add_counts(name_of_bound(wish, side), counts[side]);
         else
-          results.add(wish, name_of_bound(wish, side), values_.at(*wish.column).bound(wish.statistic, side),
-                      counts.read(upper));
+          results.add(wish, name_of_bound(wish, side),
+                      values_.at(*wish.column).bound(wish.statistic, side, counts), counts[upper]);
       }
     }
-    return counts_.read(upper);
+    return counts_.read(group_count())[upper];
   }
 
 private:
+  i64 group_count() const { return std::max<i64>(rows_.groups().count(), 1); }
+
   static std::string name_of_bound(const Wish& wish, Side side) {
     return wish.name + (side == lower ? "_lower" : "_upper");
   }
 
   const GroupedRows& rows_;
   std::vector<Wish> wishes_;
+  FusedTotals fused_;
   CountBoundsByKey counts_;
   std::map<std::size_t, ValueBoundsByKey> values_;
 };

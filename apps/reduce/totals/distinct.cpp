@@ -24,7 +24,7 @@ public:
     pairs_.insert(pairs);
   }
 
-  Column results(Statistic, const Buffer<u64>& counts) const override {
+  Column results(Statistic, std::span<const u64> counts) const override {
     std::vector<u64> distinct(counts.size());
     for (const u64 pair : pairs()) ++distinct[pair >> 32];
     return column_of(ColumnType::uint64, distinct);

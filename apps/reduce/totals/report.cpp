@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sennit/kernels/by_key.hpp"
+#include "reduce/totals/row_counts.hpp"
 #include "table/wide_decimal.hpp"
 
 namespace sennit::app {
@@ -32,38 +32,10 @@ Field field_of(const Wish& wish, const Column& values) {
   return {"", values.type, wish.field.scale, precision_of(values, wish.field.scale)};
 }
 
-/// Rows by group: those counted here, and those of other ranks.
-class RowCounts {
-public:
-  explicit RowCounts(const Stream& stream) : own_(stream, 1) {}
-
-  void add(const Buffer<u32>& groups, i64 group_count) {
-    own_.resize(group_count);
-    own_.add(groups);
-  }
-
-  void merge(Parcel& parcel, std::span<const u32> groups, i64 group_count) {
-    merged_.resize(group_count);
-    const auto theirs = parcel.take_array<u64>();
-    for (std::size_t i = 0; i < groups.size(); ++i) merged_[groups[i]] += theirs[i];
-  }
-
-  std::vector<u64> read(i64 group_count) const {
-    std::vector<u64> counts = own_.results().read();
-    counts.resize(group_count);
-    for (std::size_t group = 0; group < merged_.size(); ++group) counts[group] += merged_[group];
-    return counts;
-  }
-
-private:
-  CountByKey own_;
-  std::vector<u64> merged_;
-};
-
 class ExactReport final : public MergingReport {
 public:
   ExactReport(const GroupedRows& rows, std::vector<Wish> wishes, bool fast)
-      : rows_(rows), wishes_(std::move(wishes)), counts_(rows.stream()) {
+      : rows_(rows), wishes_(std::move(wishes)), fused_(rows, wishes_, false), counts_(rows.stream()) {
     for (const Wish& wish : wishes_) {
       if (!wish.column) continue;
       Measured& measured = measured_.try_emplace(*wish.column, rows.stream()).first->second;
@@ -79,17 +51,28 @@ public:
     return all;
   }
 
-  void add(Segment& segment, const GroupedRows::Rows& rows) override {
-    counts_.add(rows.groups, group_count());
+  void add(GroupedRows::Rows& rows) override {
+    const auto totals = fused_.add(rows, group_count());
+    totals ? counts_.add_counts(totals->rows[lower]) : counts_.add(rows.groups(), group_count());
     for (auto& [column, measured] : measured_) {
+      if (const auto place = fused_.place_of(column); totals && place) {
+        std::vector<i128> nulls = totals->rows[lower];
+        std::ranges::transform(nulls, totals->counts[*place][lower], nulls.begin(), std::minus());
+        measured.nulls.add_counts(nulls);
+        for (const auto& entry : measured.accumulators) entry.second->add_sums(totals->sums[*place][lower]);
+        continue;
+      }
+      Segment& segment = rows.with(column);
       const Buffer<u32> present = segment.in_any_order(column).values.present;
       if (!present.empty())
-        measured.nulls.add(only_rows_outside(rows_.stream(), rows.groups, present), group_count());
-      const Buffer<u32> with_values = only_rows_in(rows_.stream(), rows.groups, present);
+        measured.nulls.add(only_rows_outside(rows_.stream(), rows.groups(), present), group_count());
+      const Buffer<u32> with_values = only_rows_in(rows_.stream(), rows.groups(), present);
       for (const auto& entry : measured.accumulators)
         entry.second->add(with_values, group_count(), segment, column);
     }
   }
+
+  bool skips_rows() const override { return fused_.covers_all(); }
 
   std::vector<u64> finish(Results& results) const override {
     std::vector<u64> rows = counts_.read(group_count());
@@ -104,8 +87,7 @@ public:
       }
       const Accumulator& accumulator =
           *measured_.at(*wish.column).accumulators.at(gathered_for(wish.statistic));
-      results.add(wish, wish.name,
-                  accumulator.results(wish.statistic, Buffer(rows_.stream().device(), counts)), counts);
+      results.add(wish, wish.name, accumulator.results(wish.statistic, counts), counts);
     }
     return rows;
   }
@@ -143,11 +125,40 @@ private:
 
   const GroupedRows& rows_;
   std::vector<Wish> wishes_;
+  FusedTotals fused_;
   RowCounts counts_;
   std::map<std::size_t, Measured> measured_;
 };
 
 }  // namespace
+
+FusedTotals::FusedTotals(const GroupedRows& rows, std::span<const Wish> wishes, bool for_bounds) {
+  std::vector<Program> programs;
+  for (const Wish& wish : wishes) {
+    if (!wish.column || place_of(*wish.column)) continue;
+    const auto needs_values = [&](const Wish& other) {
+      return other.column == wish.column && other.statistic != Statistic::sum &&
+             other.statistic != Statistic::mean && other.statistic != Statistic::count;
+    };
+    if (!FormulaSums::takes(wish.field) || std::ranges::any_of(wishes, needs_values)) {
+      covers_all_ = false;
+      continue;
+    }
+    columns_.push_back(*wish.column);
+    programs.push_back(rows.program(*wish.column, wish.field));
+  }
+  sums_.emplace(programs, for_bounds);
+}
+
+std::optional<FormulaSums::Totals> FusedTotals::add(GroupedRows::Rows& rows, i64 group_count) {
+  if (columns_.empty()) return std::nullopt;
+  return sums_->add(rows.segment(), rows.numbers(), group_count, rows.passing(), rows.certain());
+}
+
+std::optional<std::size_t> FusedTotals::place_of(std::size_t column) const {
+  const auto found = std::ranges::find(columns_, column);
+  return found == columns_.end() ? std::nullopt : std::optional<std::size_t>(found - columns_.begin());
+}
 
 void Results::add(const Wish& wish, std::string name, const Column& values, std::span<const u64> counts) {
   Column& column = columns.emplace_back(widened(values));

@@ -25,7 +25,7 @@ public:
     reduction_.add(groups, segment.plain(column).bytes.as<T>());
   }
 
-  Column results(Statistic statistic, const Buffer<u64>& counts) const override {
+  Column results(Statistic statistic, std::span<const u64> counts) const override {
     return finish_(reduction_, statistic, counts);
   }
 
@@ -60,46 +60,79 @@ std::unique_ptr<Accumulator> adapt(const Stream& stream, Finish finish) {
   return std::make_unique<Adapter<T, Reduction<T>, Finish>>(stream, std::move(finish));
 }
 
-std::vector<std::string> spelled(const std::vector<i128>& totals) {
-  std::vector<std::string> integers;
-  integers.reserve(totals.size());
-  for (const i128 total : totals) integers.push_back(format_decimal(total, 0));
-  return integers;
-}
-
-/// The exact totals over `counts` * 10^scale, rounded once: on the device, if those divisors fit 63 bits.
+/// Sums of integers: those that the device finds from values, if it is given any, and those that come added.
 template <class T>
-Column exact_means(const ExactSumByKey<T>& sums, const Buffer<u64>& counts, int scale) {
-  std::vector<u64> divisors = counts.read();
-  if constexpr (std::is_integral_v<T>) {
-    const u64 most = *std::max_element(divisors.begin(), divisors.end());
-    if (scale > 18 || most * power_of_ten(scale) > INT64_MAX)
-      return wide_means(spelled(sums.results().read()), divisors, scale);
+class IntegerSums final : public Accumulator {
+public:
+  IntegerSums(const Stream& stream, int scale) : device_(stream.device()), own_(stream, 0), scale_(scale) {}
+
+  void add(const Buffer<u32>& groups, i64 group_count, Segment& segment, std::size_t column) override {
+    own_.resize(group_count);
+    own_.add(groups, segment.plain(column).bytes.as<T>());
   }
-  for (u64& divisor : divisors) divisor *= u64(power_of_ten(scale));
-  return column_of(ColumnType::float64, sums.divided_by(Buffer<u64>(counts.device(), divisors)).read());
-}
+
+  void add_sums(std::span<const i128> sums) override {
+    added_.resize(sums.size());
+    for (std::size_t group = 0; group < sums.size(); ++group) added_[group] += sums[group];
+  }
+
+  Column results(Statistic statistic, std::span<const u64> counts) const override {
+    // A device divides many sums far sooner, if it has them whole and their divisors fit 63 bits.
+    if (statistic == Statistic::mean && added_.empty() && own_.key_count() == std::ssize(counts) &&
+        scale_ <= 18 && std::ranges::max(counts) * power_of_ten(scale_) <= INT64_MAX) {
+      std::vector<u64> divisors(counts.begin(), counts.end());
+      for (u64& divisor : divisors) divisor *= u64(power_of_ten(scale_));
+      return column_of(ColumnType::float64, own_.divided_by(Buffer(device_, divisors)).read());
+    }
+    std::vector<std::string> integers;
+    for (const i128 total : totals(counts.size())) integers.push_back(format_decimal(total, 0));
+    return statistic == Statistic::mean ? wide_means(integers, counts, scale_) : wide_column_of(integers);
+  }
+
+  void save(Parcel& parcel, i64 group_count) const override { parcel.put_array(totals(group_count)); }
+
+  void merge(Parcel& parcel, std::span<const u32> groups, i64 group_count) override {
+    added_.resize(group_count);
+    const auto theirs = parcel.take_array<i128>();
+    for (std::size_t i = 0; i < groups.size(); ++i) added_[groups[i]] += theirs[i];
+  }
+
+private:
+  std::vector<i128> totals(std::size_t group_count) const {
+    std::vector<i128> all = own_.key_count() > 0 ? own_.results().read() : std::vector<i128>();
+    all.resize(group_count);
+    for (std::size_t group = 0; group < added_.size(); ++group) all[group] += added_[group];
+    return all;
+  }
+
+  Device device_;
+  ExactSumByKey<T> own_;
+  std::vector<i128> added_;
+  int scale_;
+};
 
 template <class T>
 std::unique_ptr<Accumulator> make_exact_sum(const Stream& stream, int scale) {
-  return adapt<ExactSumByKey, T>(
-      stream, [=](const ExactSumByKey<T>& sums, Statistic statistic, const Buffer<u64>& counts) {
-        if (statistic == Statistic::mean) return exact_means(sums, counts, scale);
-        if constexpr (std::is_integral_v<T>)
-          return wide_column_of(spelled(sums.results().read()));
-        else
-          return column_of(ColumnType::float64, sums.as_doubles().read());
-      });
+  if constexpr (std::is_integral_v<T>) {
+    return std::make_unique<IntegerSums<T>>(stream, scale);
+  } else {
+    return adapt<ExactSumByKey, T>(
+        stream, [device = stream.device()](const ExactSumByKey<T>& sums, Statistic statistic,
+                                           std::span<const u64> counts) {
+          const auto found =
+              statistic == Statistic::mean ? sums.divided_by(Buffer(device, counts)) : sums.as_doubles();
+          return column_of(ColumnType::float64, found.read());
+        });
+  }
 }
 
 template <class T>
 std::unique_ptr<Accumulator> make_fast_sum(const Stream& stream) {
   return adapt<FastSumByKey, T>(
-      stream, [](const FastSumByKey<T>& sums, Statistic statistic, const Buffer<u64>& counts) {
+      stream, [](const FastSumByKey<T>& sums, Statistic statistic, std::span<const u64> counts) {
         std::vector<double> results = sums.results().read();
-        const std::vector<u64> divisors = counts.read();
         for (std::size_t group = 0; statistic == Statistic::mean && group < results.size(); ++group)
-          results[group] /= double(divisors[group]);
+          results[group] /= double(counts[group]);
         return column_of(ColumnType::float64, results);
       });
 }
@@ -107,7 +140,7 @@ std::unique_ptr<Accumulator> make_fast_sum(const Stream& stream) {
 template <class T>
 std::unique_ptr<Accumulator> make_typed(const Stream& stream, Statistic statistic, const Field& field,
                                         bool fast) {
-  const auto extremes = [type = field.type](const ResultsByKey<T>& found, Statistic, const Buffer<u64>&) {
+  const auto extremes = [type = field.type](const ResultsByKey<T>& found, Statistic, std::span<const u64>) {
     return column_of(type, found.results().read());
   };
   if (statistic == Statistic::min) return adapt<MinByKey, T>(stream, extremes);
@@ -118,6 +151,8 @@ std::unique_ptr<Accumulator> make_typed(const Stream& stream, Statistic statisti
 }
 
 }  // namespace
+
+void Accumulator::add_sums(std::span<const Int128>) { throw std::logic_error("this is no sum of integers"); }
 
 std::string_view name_of(Statistic statistic) {
   constexpr std::array names = {"sum", "mean", "min", "max", "count", "distinct"};

@@ -5,6 +5,7 @@
 #include "reduce/command.hpp"
 #include "reduce/parcel.hpp"
 #include "select/segment.hpp"
+#include "table/text.hpp"
 
 namespace sennit::app {
 
@@ -14,9 +15,11 @@ public:
   virtual ~Accumulator() = default;
   /// `groups` leaves out the rows that are null.
   virtual void add(const Buffer<u32>& groups, i64 group_count, Segment& segment, std::size_t column) = 0;
+  /// Adds sums that were found elsewhere, one for each group. Only sums of integers take them.
+  virtual void add_sums(std::span<const Int128> sums);
   /// A row for each group, given how many values each had. For a group with none it may hold anything.
   /// An accumulator for sums or means gives either `statistic`.
-  virtual Column results(Statistic statistic, const Buffer<u64>& counts) const = 0;
+  virtual Column results(Statistic statistic, std::span<const u64> counts) const = 0;
   /// For `merge` in another process. Without rows, it has one group.
   virtual void save(Parcel& parcel, i64 group_count) const = 0;
   /// Adds what another saved, whose group i is `groups[i]` here.

@@ -26,11 +26,10 @@ public:
                [&](u32 group, std::string_view key) { totals_[group].add(WideTotal(integer_of_key(key))); });
   }
 
-  Column results(Statistic statistic, const Buffer<u64>& counts) const override {
+  Column results(Statistic statistic, std::span<const u64> counts) const override {
     std::vector<std::string> integers(counts.size());
     for (std::size_t group = 0; group < totals_.size(); ++group) integers[group] = totals_[group].integer();
-    return statistic == Statistic::mean ? wide_means(integers, counts.read(), scale_)
-                                        : wide_column_of(integers);
+    return statistic == Statistic::mean ? wide_means(integers, counts, scale_) : wide_column_of(integers);
   }
 
   void save(Parcel& parcel, i64) const override { parcel.put_array(totals_); }
@@ -55,7 +54,7 @@ public:
     visit_keys(groups, segment, column, [&](u32 group, std::string_view key) { offer(group, key); });
   }
 
-  Column results(Statistic, const Buffer<u64>& counts) const override {
+  Column results(Statistic, std::span<const u64> counts) const override {
     std::vector<std::string> integers(counts.size());
     for (std::size_t group = 0; group < keys_.size(); ++group) integers[group] = integer_of_key(keys_[group]);
     return wide_column_of(integers);

@@ -9,14 +9,6 @@
 namespace sennit::app {
 namespace {
 
-struct Interval {
-  Val<i64> low;
-  Val<i64> high;
-  /// That the value is not null. The ends hold only if it is not.
-  Val<bool> is_possible = true;
-  Val<bool> is_certain = true;
-};
-
 struct Ends {
   Val<i64> low;
   Val<i64> high;
@@ -46,6 +38,7 @@ Ends ends_of_operation(const Step& step, const Interval& a, const Interval& b,
   const auto at = [&](Val<i64> x, Val<i64> y) { return operate(step, x, y, constants).value; };
   const auto corner = [&](Val<i64> x, Val<i64> y) { return Ends{at(x, y), at(x, y)}; };
   const auto across_a = [&](Val<i64> y) { return hull(step, corner(a.low, y), corner(a.high, y)); };
+  if (step.promises.has_no_negative_factor) return {at(a.low, b.low), at(a.high, b.high)};
   switch (step.op) {
     case Op::subtract: return {at(a.low, b.high), at(a.high, b.low)};
     case Op::multiply:
@@ -96,12 +89,12 @@ Interval interval_of_choice(const Step& step, const Interval& condition, const I
 /// Takes the steps in their order.
 class IntervalTracer {
 public:
-  IntervalTracer(const Sources& sources, Val<i64> row) : sources_(sources, row) {}
-
-  void take(const Step& step) {
-    intervals_.push_back(step.operands.empty() ? of_source(step) : of_operands(step));
+  IntervalTracer(std::span<const Step> steps, const Sources& sources, Val<i64> row) : sources_(sources, row) {
+    for (const Step& step : steps)
+      intervals_.push_back(step.operands.empty() ? of_source(step) : of_operands(step));
   }
-  const Interval& operator[](int step) const { return intervals_[step]; }
+
+  const std::vector<Interval>& intervals() const { return intervals_; }
   /// An unsigned column can have values that do not fit, and need not be an error for all that.
   Val<bool> has_huge_input() const { return has_huge_input_; }
 
@@ -119,9 +112,10 @@ private:
       return interval(step, {value, value}, true, true);
     }
     const Checked low = sources_.value(step.type), high = sources_.value(step.type);
-    const Val<bool> is_present = sources_.flag();
+    const Val<bool> is_present = sources_.is_present(step);
     has_huge_input_ = has_huge_input_ | (is_present & high.overflows);
-    return interval(step, {low.value, high.value}, is_present, is_present);
+    return interval(step, {low.value, step.promises.is_known ? low.value : high.value}, is_present,
+                    is_present);
   }
 
   Interval of_operands(const Step& step) {
@@ -161,12 +155,15 @@ private:
 
 }  // namespace
 
+std::vector<Interval> trace_bounds(std::span<const Step> steps, const Sources& sources, Val<i64> row) {
+  return IntervalTracer(steps, sources, row).intervals();
+}
+
 BoundsKernel bounds_kernel(const Program& program, const Sources::Arguments& like) {
   const auto body = [&](Val<i64> row, const Sources& sources, Out<i64> low, Out<i64> high, Out<u8> possible,
                         Out<u8> certain, Accum<u32> overflows) {
-    IntervalTracer tracer(sources, row);
-    for (const Step& step : program.steps) tracer.take(step);
-    const Interval& result = tracer[program.result];
+    const IntervalTracer tracer(program.steps, sources, row);
+    const Interval& result = tracer.intervals()[program.result];
     const Val<bool> is_wanted = is_set(sources.wanted, row);
     if (program.field) {
       low[row] = narrowed_to(program, result.low).value;

@@ -21,6 +21,7 @@ public:
   static Formula of_value(const Item& item, const Schema& schema);
   static Formula of_condition(const Expression& expression, const Schema& schema);
 
+  const Program& program() const { return program_; }
   /// Of a value, named by its text.
   const Field& field() const { return program_.field.value(); }
 

@@ -59,6 +59,11 @@ Checked SourceReader::value(ColumnType type) {
 
 Val<bool> SourceReader::flag() { return is_set(sources_.bitmaps[bitmaps_++], row_); }
 
+Val<bool> SourceReader::is_present(const Step& input) {
+  const Val<bool> read = flag();
+  return input.promises.has_no_nulls ? Val<bool>(true) : read;
+}
+
 std::vector<Val<i64>> SourceReader::constants(const Step& step) {
   std::vector<Val<i64>> all;
   while (all.size() < step.constants.size()) all.push_back(constant());
@@ -86,13 +91,16 @@ Checked operate(const Step& step, Val<i64> a, Val<i64> b, std::span<const Val<i6
   if (step.op == Op::to_real) return {bits_of_real(cast<double>(a))};
   if (step.is_real()) return {bits_of_real(operate_on_reals(step.op, real_of(a), real_of(b)))};
   constexpr i64 far = i64{1} << 50;  // days or months, beyond those of any timestamp
+  const auto checked = [&](Val<i64> wrapped, Val<bool> overflows, Val<bool> is_negative) {
+    return step.promises.fits ? Checked{wrapped} : saturated(wrapped, overflows, is_negative);
+  };
   switch (step.op) {
-    case Op::add: return saturated(a + b, ((a ^ (a + b)) & (b ^ (a + b))) < 0, a < 0);
-    case Op::subtract: return saturated(a - b, ((a ^ b) & (a ^ (a - b))) < 0, a < 0);
-    case Op::multiply: return saturated(a * b, mul_high(a, b) != (a * b) >> 63, (a ^ b) < 0);
+    case Op::add: return checked(a + b, ((a ^ (a + b)) & (b ^ (a + b))) < 0, a < 0);
+    case Op::subtract: return checked(a - b, ((a ^ b) & (a ^ (a - b))) < 0, a < 0);
+    case Op::multiply: return checked(a * b, mul_high(a, b) != (a * b) >> 63, (a ^ b) < 0);
     case Op::remainder: return {a % b};
-    case Op::absolute: return saturated(abs(a), a == INT64_MIN, false);
-    case Op::rescale: return saturated(a * constants[0], (a < constants[1]) | (a > constants[2]), a < 0);
+    case Op::absolute: return checked(abs(a), a == INT64_MIN, false);
+    case Op::rescale: return checked(a * constants[0], (a < constants[1]) | (a > constants[2]), a < 0);
     case Op::quotient: return {floor_quotient(a, step.immediate)};
     case Op::modulo: return {a - floor_quotient(a, step.immediate) * step.immediate};
     default: break;

@@ -18,6 +18,8 @@ public:
 
   Checked value(ColumnType type);
   Val<bool> flag();
+  /// The flag of an input.
+  Val<bool> is_present(const Step& input);
   Val<i64> constant() { return sources_.constants[constants_++]; }
   std::vector<Val<i64>> constants(const Step& step);
   Val<i64> look_up(Val<i64> code) { return sources_.tables[tables_++].load_or(code, 0); }
@@ -28,6 +30,19 @@ private:
   std::size_t bytes_ = 0, shorts_ = 0, words_ = 0, longs_ = 0, bitmaps_ = 0, tables_ = 0;
   int constants_ = 0;
 };
+
+/// What is known of a step's value in one row.
+struct Interval {
+  Val<i64> low;
+  Val<i64> high;
+  /// That the value is not null. The ends hold only if it is not.
+  Val<bool> is_possible = true;
+  Val<bool> is_certain = true;
+};
+
+/// For each step, its exact value or its bounds. These do not report overflows.
+std::vector<Interval> trace_values(std::span<const Step> steps, const Sources& sources, Val<i64> row);
+std::vector<Interval> trace_bounds(std::span<const Step> steps, const Sources& sources, Val<i64> row);
 
 KernelOptions options_for(const Sources::Arguments& sources);
 

@@ -1,6 +1,6 @@
 #include "select/formula/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -22,13 +22,8 @@ public:
       : source_(source), schema_(schema), builder_(source) {}
 
   Program finish(int result, std::optional<Field> field) {
-    // A kernel has 128 parameters: bounds take three for a column, two for a test, and one for a table.
-    constexpr int max_sources = 36;
     Program program{builder_.finish(), result, std::move(field)};
-    const auto is_source = [](const Step& step) {
-      return !step.columns.empty() || step.op == Op::like || step.op == Op::rank;
-    };
-    if (std::ranges::count_if(program.steps, is_source) > max_sources)
+    if (has_too_many_sources(program.steps))
       source_.fail(
           source_.root().token,
           fmt::format("an expression that computes may have only {} columns, patterns and separate tests",
@@ -266,6 +261,24 @@ private:
 };
 
 }  // namespace
+
+bool has_too_many_sources(std::span<const Step> steps) {
+  const auto is_source = [](const Step& step) {
+    return !step.columns.empty() || step.op == Step::Op::like || step.op == Step::Op::rank;
+  };
+  return std::ranges::count_if(steps, is_source) > max_sources;
+}
+
+std::string shape_of(std::span<const Step> steps) {
+  std::string shape;
+  for (const Step& step : steps) {
+    const auto [has_no_nulls, is_known, fits, has_no_negative_factor] = step.promises;
+    fmt::format_to(std::back_inserter(shape), ";{} {} {} {:d}{:d}{:d}{:d} {}", int(step.op), int(step.type),
+                   step.immediate, has_no_nulls, is_known, fits, has_no_negative_factor,
+                   fmt::join(step.operands, " "));
+  }
+  return shape;
+}
 
 Program compile_value(const Expression& expression, const Schema& schema) {
   Compiler compiler(expression, schema);

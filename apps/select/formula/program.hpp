@@ -47,6 +47,13 @@ struct Step {
   /// How an input is stored; for other steps, float64 if they work on doubles.
   ColumnType type = ColumnType::int64;
   std::int64_t immediate = 0;
+  /// What a kernel may take for granted. Whoever sets these must see that they hold.
+  struct Promises {
+    bool has_no_nulls = false;  ///< of an input
+    bool is_known = false;      ///< that an input's two ends are one value
+    bool fits = false;          ///< that no overflow can happen
+    bool has_no_negative_factor = false;
+  } promises = {};
 
   std::vector<std::int64_t> constants;
   std::string text;
@@ -62,6 +69,12 @@ struct Program {
   /// Of the result, without a name. Nothing for a condition.
   std::optional<Field> field;
 };
+
+/// A kernel has 128 parameters: bounds take three for a column, two for a test, and one for a table.
+inline constexpr int max_sources = 36;
+bool has_too_many_sources(std::span<const Step> steps);
+/// Equal for steps that make the same kernel.
+std::string shape_of(std::span<const Step> steps);
 
 /// These throw with a caret under what does not fit together.
 Program compile_value(const Expression& expression, const Schema& schema);

@@ -17,7 +17,7 @@ Outcome outcome_of_source(const Step& step, SourceReader& sources) {
   if (step.op == Step::Op::test) return {0, sources.flag()};
   if (step.op != Step::Op::input) return {sources.constant()};
   const Checked read = sources.value(step.type);
-  const Val<bool> is_present = sources.flag();
+  const Val<bool> is_present = sources.is_present(step);
   return {read.value, is_present, is_present & read.overflows};
 }
 
@@ -53,16 +53,27 @@ Outcome outcome_of(const Step& step, std::span<const Outcome> earlier, SourceRea
           has_failed | (has_operands & result.overflows)};
 }
 
+std::vector<Outcome> outcomes_of(std::span<const Step> steps, const Sources& sources, Val<i64> row) {
+  SourceReader reader(sources, row);
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(steps.size());
+  for (const Step& step : steps) outcomes.push_back(outcome_of(step, outcomes, reader));
+  return outcomes;
+}
+
 }  // namespace
+
+std::vector<Interval> trace_values(std::span<const Step> steps, const Sources& sources, Val<i64> row) {
+  std::vector<Interval> values;
+  for (const Outcome& outcome : outcomes_of(steps, sources, row))
+    values.push_back({outcome.bits, outcome.bits, outcome.is_present, outcome.is_present});
+  return values;
+}
 
 ValueKernel value_kernel(const Program& program, const Sources::Arguments& like) {
   const auto body = [&](Val<i64> row, const Sources& sources, Out<i64> values, Out<u8> flags,
                         Accum<u32> overflows) {
-    SourceReader reader(sources, row);
-    std::vector<Outcome> outcomes;
-    outcomes.reserve(program.steps.size());
-    for (const Step& step : program.steps) outcomes.push_back(outcome_of(step, outcomes, reader));
-    const Outcome& result = outcomes[program.result];
+    const Outcome result = outcomes_of(program.steps, sources, row)[program.result];
     const Checked stored = narrowed_to(program, result.bits);
     if (program.field) values[row] = select(result.is_present, stored.value, 0);
     flags[row] =
