@@ -15,6 +15,7 @@ add_library(sennit_backends STATIC
   check/profiler.cpp
   check/races.cpp
   check/watcher.cpp
+  cpu/amx.cpp
   cpu/compiled_program.cpp
   cpu/compiler.cpp
   cpu/cpp_printer.cpp
@@ -45,6 +46,7 @@ add_library(sennit_backends STATIC
   printer/printer.cpp
   printer/thread_printer.cpp
   ptx/ptx.cpp
+  ptx/tensor_cores.cpp
   support/block_cache.cpp
   support/compile_error.cpp
   support/probe.cpp

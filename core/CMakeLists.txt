@@ -13,6 +13,7 @@ add_library(sennit_core STATIC
   src/ir/registers.cpp
   src/ir/reports.cpp
   src/ir/text.cpp
+  src/ir/tile.cpp
   src/ir/verify.cpp
   src/ir/verify_collectives.cpp
   src/language/arrays.cpp
@@ -30,6 +31,7 @@ add_library(sennit_core STATIC
   src/language/loops.cpp
   src/language/operations.cpp
   src/language/random.cpp
+  src/language/tiles.cpp
   src/language/trace.cpp
   src/passes/define_edge_cases.cpp
   src/passes/groups/combine_atomics.cpp
@@ -63,6 +65,15 @@ add_library(sennit_core STATIC
   src/passes/number_values.cpp
   src/passes/remove_dead_code.cpp
   src/passes/split_accesses.cpp
+  src/passes/tiles/drop_tiles.cpp
+  src/passes/tiles/fragment_unit.cpp
+  src/passes/tiles/lower_tiles.cpp
+  src/passes/tiles/move_tiles.cpp
+  src/passes/tiles/multiply_in_registers.cpp
+  src/passes/tiles/multiply_in_vectors.cpp
+  src/passes/tiles/pipelines.cpp
+  src/passes/tiles/place_tiles.cpp
+  src/passes/tiles/tile_writer.cpp
   src/passes/vectors/choose_lanes.cpp
   src/passes/vectors/chunk_row_loops.cpp
   src/passes/vectors/cut_phases.cpp

@@ -10,6 +10,7 @@ struct CppTarget {
   int vector_bytes;
   /// Whether groups run at the same time, so that atomics between them must be real.
   bool is_threaded;
+  bool has_amx = false;
 };
 
 /// Runs the groups from `first` up to `last`.

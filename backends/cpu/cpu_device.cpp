@@ -1,12 +1,14 @@
 #include <omp.h>
 
 #include "bundle/bundle.hpp"
+#include "cpu/amx.hpp"
 #include "cpu/compiled_program.hpp"
 #include "cpu/compiler.hpp"
 #include "cpu/cpp_source.hpp"
 #include "cpu/cpu.hpp"
 #include "cpu/host.hpp"
 #include "cpu/host_queue.hpp"
+#include "ir/tile.hpp"
 #include "sennit/detail/host_threads.hpp"
 #include "sennit/error.hpp"
 
@@ -44,8 +46,9 @@ public:
   std::shared_ptr<const Program> compile(const ir::Kernel& kernel) override {
     const auto compiler = bundle_ ? std::nullopt : find_compiler();
     if (!bundle_ && !compiler) return interpreted(kernel);
-    const Source source =
-        cpp_source(kernel, {.vector_bytes = info_.traits.vector_bytes, .is_threaded = is_threaded()});
+    const Source source = cpp_source(kernel, {.vector_bytes = info_.traits.vector_bytes,
+                                              .is_threaded = is_threaded(),
+                                              .has_amx = wants_amx(kernel)});
     return programs_.find_or_load(compiler.value_or("").string() + source.text, [&] {
       const CacheEntry library = bundle_ ? CacheEntry{.binary = bundle_->binary_of(source)}
                                          : compile_to_library(*compiler, source, host().architecture);
@@ -56,6 +59,14 @@ public:
 private:
   /// A bundle has only threaded code.
   bool is_threaded() const { return bundle_ || crew_.size > 1 || info_.name == "cpu"; }
+
+  bool wants_amx(const ir::Kernel& kernel) const {
+    const auto multiplies_short_numbers = [](const ir::Instruction& each) {
+      return each.tile && (each.tile->factor == ir::Factor::bfloat16 || each.tile->factor == ir::Factor::i8);
+    };
+    return !bundle_ && host().architecture == "native" &&
+           any_of(kernel, kernel.body, multiplies_short_numbers) && can_use_amx();
+  }
 
   std::shared_ptr<const Program> interpreted(const ir::Kernel& kernel) {
     if (info_.name != "serial") throw CompileError(fmt::format("kernel '{}': {}", kernel.name, no_compiler));

@@ -88,6 +88,18 @@ std::string VectorPrinter::fused(Shape shape, const Texts& operands) {
   return helper("fused", type_name(shape), Texts(3, type_name(shape)), body, operands);
 }
 
+std::string VectorPrinter::half_conversion(Op op, Shape shape, const std::string& operand) {
+  if (shape.lanes < 8) return by_lane(op, shape, {operand});
+  const Shape halves = shape.of(Scalar::u16);
+  const bool shortens = op == Op::to_half;
+  const std::string result = type_name(shortens ? halves : shape);
+  const std::string call = helper(name_of(op), result, {type_name(shortens ? shape : halves)},
+                                  fmt::format(R"({} r; asm("{} %1, %0" : "=v"(r) : "v"(a)); return r;)",
+                                              result, shortens ? "vcvtps2ph $0," : "vcvtph2ps"),
+                                  {shortens ? operand : convert(shape, Scalar::u16, operand)});
+  return shortens ? convert(halves, Scalar::u32, call) : call;
+}
+
 std::string VectorPrinter::root(Shape shape, const std::string& operand) {
   if (shape.bytes() < 16) return by_lane(Op::sqrt, shape, {operand});
   const std::string instruction = fmt::format("sqrtp{}", precision_letter(shape.type));
@@ -291,6 +303,8 @@ std::string VectorPrinter::vector_expression(Id id) {
     case Op::abs: return with_sign(shape, a, type_name(shape) + "{}");
     case Op::copysign: return with_sign(shape, a, b);
     case Op::fma: return fused(shape, operands);
+    case Op::to_half:
+    case Op::from_half: return half_conversion(op, shape, a);
     case Op::sqrt: return root(shape, a);
     case Op::rsqrt: return inverse_root(shape, a);
     case Op::floor:

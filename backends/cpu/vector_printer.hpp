@@ -62,6 +62,7 @@ private:
   std::string by_lane(Op op, Shape shape, const Texts& operands);
   std::string extreme(const ir::Instruction& each, const Texts& operands);
   std::string fused(Shape shape, const Texts& operands);
+  std::string half_conversion(Op op, Shape shape, const std::string& operand);
   std::string root(Shape shape, const std::string& operand);
   std::string inverse_root(Shape shape, const std::string& operand);
   std::string rounded(Op op, Shape shape, const std::string& operand);

@@ -3,6 +3,7 @@
 #include "gpu/gpu_printer.hpp"
 #include "passes/passes.hpp"
 #include "ptx/ptx.hpp"
+#include "ptx/tensor_cores.hpp"
 
 namespace sennit::backend {
 namespace {
@@ -63,11 +64,18 @@ Source cuda_source(const ir::Kernel& kernel, int capability) {
     if (atomic.access.width > 1) return ptx::has_reduction(capability, array, atomic);
     return is_float(atomic.type) ? atomic.atomic == Atomic::add : bytes_of(atomic.type) >= 4;
   };
+  const int shared_kibibytes = capability == 80 || capability == 87            ? 164
+                               : capability / 10 == 9 || capability / 10 == 10 ? 228
+                                                                               : 100;
+  const ptx::TensorCores cores{capability, shared_kibibytes << 10, 1 << 10, "__cvta_generic_to_shared",
+                               capability == 90};
   const ir::Kernel lowered = passes::lower(kernel, {.items_are_threads = true,
                                                     .subgroup_width = ptx::warp_width,
                                                     .native_atomics = is_native,
                                                     .group_order = passes::GroupOrder::ascending,
-                                                    .has_fast_functions = true});
+                                                    .has_fast_functions = true,
+                                                    .short_conversions = ptx::short_conversions(capability),
+                                                    .matrix_unit = ptx::matrix_unit(cores)});
   return CudaPrinter(lowered).print();
 }
 

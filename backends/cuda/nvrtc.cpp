@@ -5,6 +5,7 @@
 
 #include "cuda/cuda.hpp"
 #include "ptx/ptx.hpp"
+#include "ptx/tensor_cores.hpp"
 #include "runtime/cache.hpp"
 #include "runtime/process.hpp"
 #include "sennit/error.hpp"
@@ -14,7 +15,9 @@ namespace sennit::backend {
 namespace {
 
 std::vector<std::string> flags_for(const Source& source, int capability) {
-  std::vector<std::string> flags{fmt::format("-arch=sm_{}", capability), "-lineinfo", "-w"};
+  std::vector<std::string> flags{
+      fmt::format("-arch=sm_{}{}", capability, ptx::uses_warpgroups(source.signature) ? "a" : ""),
+      "-lineinfo", "-w"};
   if (source.signature.fast_math) {
     flags.emplace_back("--use_fast_math");
   } else {

@@ -41,15 +41,19 @@ typedef float f32; typedef double f64;
 void GpuPrinter::declare_shared() {
   const bool is_dynamic = kernel_.shared_bytes() > entry_.most_static_shared_bytes;
   // Programs are told apart by their source, so it must give the size.
-  if (is_dynamic) line("extern __shared__ __align__(16) u8 shared[];  // {} bytes", kernel_.shared_bytes());
+  if (is_dynamic) {
+    line("extern __shared__ __align__({}) u8 shared[];  // {} bytes",
+         std::ranges::max(kernel_.arrays, {}, &ir::Array::alignment).alignment, kernel_.shared_bytes());
+  }
   i64 offset = 0;
   for (int i = 0; i < std::ssize(kernel_.arrays); ++i) {
     const ir::Array& array = kernel_.arrays[i];
     if (array.role != ir::Role::shared) continue;
+    offset = array.aligned(offset);
     if (is_dynamic) {
       line("{0}* const {1} = ({0}*)(shared + {2});", name_of(array.scalar), array_name(i), offset);
     } else {
-      line("__shared__ __align__(16) {} {}[{}];", name_of(array.scalar), array_name(i),
+      line("__shared__ __align__({}) {} {}[{}];", array.alignment, name_of(array.scalar), array_name(i),
            array.padded_bytes() / bytes_of(array.scalar));
     }
     offset += array.padded_bytes();

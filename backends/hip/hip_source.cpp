@@ -24,8 +24,15 @@ std::vector<Spelling<ir::Atomic>> hip_atomics() {
 
 Dialect hip_dialect(int width) {
   Dialect dialect = gpu::common_dialect();
-  dialect.operations.insert(dialect.operations.end(),
-                            {{ir::Op::min, {}, ordered_min}, {ir::Op::max, {}, ordered_max}});
+  dialect.operations.insert(
+      dialect.operations.end(),
+      {{ir::Op::min, {}, ordered_min},
+       {ir::Op::max, {}, ordered_max},
+       {ir::Op::to_half,
+        {},
+        {"to_half($0)",
+         R"($Hu16 to_half(u32 x) { return __builtin_bit_cast(u16, (_Float16)__uint_as_float(x)); })"}},
+       {ir::Op::from_half, {}, {"__float_as_uint(__builtin_bit_cast(_Float16, (u16)$0))"}}});
   dialect.atomics = hip_atomics();
   dialect.subgroup_width = width;
   dialect.shuffle = {"__shfl((u32)$0, (i32)$1 & ($2 - 1), $2)"};
@@ -43,12 +50,14 @@ Source hip_source(const ir::Kernel& kernel, int wavefront_width) {
     if (atomic.access.width > 1) return false;
     return is_float(atomic.type) ? atomic.atomic == ir::Atomic::add : bytes_of(atomic.type) >= 4;
   };
+  static constexpr std::array half_conversions{ir::Op::to_half, ir::Op::from_half};
   // AMD promises no order in which groups start, and on a GPU of several dies they keep none.
   const ir::Kernel lowered = passes::lower(kernel, {.items_are_threads = true,
                                                     .subgroup_width = wavefront_width,
                                                     .native_atomics = is_native,
                                                     .group_order = passes::GroupOrder::on_demand,
-                                                    .has_fast_functions = true});
+                                                    .has_fast_functions = true,
+                                                    .short_conversions = half_conversions});
   return gpu::GpuPrinter(lowered, hip_dialect(wavefront_width),
                          {.most_static_shared_bytes = lowered.shared_bytes(), .takes_first_group = true})
       .print();

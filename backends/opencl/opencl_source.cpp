@@ -3,6 +3,7 @@
 #include "passes/passes.hpp"
 #include "printer/thread_printer.hpp"
 #include "ptx/ptx.hpp"
+#include "ptx/tensor_cores.hpp"
 
 namespace sennit::backend {
 namespace {
@@ -168,7 +169,11 @@ Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
                         .native_atomics = is_native,
                         .group_order = order,
                         .has_atomic_loads = features.has_atomic_loads,
-                        .has_fast_functions = !features.is_cpu};
+                        .has_fast_functions = !features.is_cpu,
+                        .short_conversions = ptx::short_conversions(features.ptx_capability),
+                        // A group has 48 KiB, however many share a multiprocessor.
+                        .matrix_unit = ptx::matrix_unit(
+                            {features.ptx_capability, (48 << 10) * std::max(kernel.resident_groups, 1)})};
   ir::Kernel lowered = passes::lower(kernel, target);
   if (features.is_cpu && (is_plain_map(kernel) || has_barrier(lowered))) {
     // PoCL miscompiles some loops and branches around barriers. It would make loops of the items anyway, and

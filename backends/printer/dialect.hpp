@@ -14,7 +14,7 @@ namespace sennit::backend {
 ///
 ///     $0 $1 $2  an operand          $T  the type, such as f32      $f  "f" for f32, as C's library has it
 ///     $*        all the operands    $U  the unsigned type like it
-///     $N        the operation       $H  Dialect::helper_prefix
+///     $N        the operation       $H  Dialect::helper_prefix     $$  a dollar sign
 struct Form {
   std::string_view text;
   /// A definition that `text` needs. It is printed once, before the kernel.

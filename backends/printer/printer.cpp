@@ -174,6 +174,7 @@ std::string Printer::value(Id id) {
     case Op::extent: return "extent";
     case Op::group_id: return "group";
     case Op::merged_groups: return "merged";
+    case Op::place: return element(instruction);
     case Op::extract: return fmt::format("v{}_{}", instruction.operands[0], instruction.immediate);
     default: return fmt::format("v{}", id);
   }
@@ -298,8 +299,8 @@ void Printer::print_wide_store(Id id) {
 /// A per-item array stays in registers only if every index into it becomes a constant.
 bool Printer::indexes_registers(Id loop) const {
   return any_of(kernel_, kernel_[loop].body, [&](const ir::Instruction& inner) {
-    return ir::is_access(inner.op) && kernel_.array_of(inner).role == ir::Role::per_item &&
-           !constant_of(inner.operands[0]);
+    return (ir::is_access(inner.op) || inner.op == Op::place) &&
+           kernel_.array_of(inner).role == ir::Role::per_item && !constant_of(inner.operands[0]);
   });
 }
 
@@ -349,7 +350,8 @@ void Printer::print_loop(Id id) {
     const bool is_fixed =
         constant_of(loop.operands[0]) && constant_of(loop.operands[1]) && constant_of(loop.operands[2]);
     if (is_fixed && span > 1 && span <= 64 && indexes_registers(id)) print_unroll(static_cast<i64>(span));
-    if (loop.immediate != 0) print_unroll(static_cast<i64>(loop.immediate));
+    if (loop.immediate > 1) print_unroll(static_cast<i64>(loop.immediate));
+    if (loop.immediate == 1) line("#pragma unroll 1");
     open("for ({0} v{1} = {2}; v{1} < {3}; v{1} += {4})", type, id, bounds[0], bounds[1], bounds[2]);
     print_block(loop.body);
     return close();
@@ -372,7 +374,7 @@ void Printer::print_loop(Id id) {
 void Printer::print_statement(Id id) {
   const ir::Instruction& instruction = kernel_[id];
   const auto operand = [&](int i) { return value(instruction.operands[i]); };
-  if (ir::is_leaf(instruction.op) || instruction.op == Op::extract) return;
+  if (ir::is_leaf(instruction.op) || instruction.op == Op::extract || instruction.op == Op::place) return;
   if (ir::is_pure(instruction.op)) return define(id, expression(id));
   mark_line(instruction.where);
   switch (instruction.op) {
@@ -389,6 +391,8 @@ void Printer::print_statement(Id id) {
         uses_[id] > 0 ? define(id, old) : line("{};", old);
       return;
     case Op::prefetch: return print_prefetch(id);
+    case Op::intrinsic:
+      return print_form({kernel_.intrinsics[instruction.immediate]}, values(instruction.operands));
     case Op::phase: return print_phase(id);
     case Op::loop: return print_loop(id);
     case Op::branch:

@@ -17,7 +17,26 @@ std::string address_operand(const ir::Array& array, const std::string& pointer) 
 
 }  // namespace
 
+std::span<const ir::Op> short_conversions(int capability) {
+  static constexpr std::array all{ir::Op::to_half, ir::Op::from_half, ir::Op::to_bfloat16};
+  return std::span(all).first(capability >= 80 ? 3 : capability > 0 ? 2 : 0);
+}
+
 Dialect extend(Dialect dialect) {
+  dialect.operations.insert(
+      dialect.operations.end(),
+      {{ir::Op::to_half,
+        {},
+        {"to_half($0)",
+         R"($Hu16 to_half(u32 x) { u16 h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "r"(x)); return h; })"}},
+       {ir::Op::from_half,
+        {},
+        {"from_half($0)",
+         R"($Hu32 from_half(u16 h) { u32 x; asm("cvt.f32.f16 %0, %1;" : "=r"(x) : "h"(h)); return x; })"}},
+       {ir::Op::to_bfloat16,
+        {},
+        {"to_bfloat16($0)",
+         R"($Hu16 to_bfloat16(u32 x) { u16 h; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(h) : "r"(x)); return h; })"}}});
   dialect.subgroup_width = warp_width;
   // Threads that a group's last warp lacks count as having exited, so the mask may name all 32.
   dialect.shuffle = {"warp_shuffle($*)", R"($Hu32 warp_shuffle(u32 value, i32 lane, i32 width) {

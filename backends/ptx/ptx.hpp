@@ -10,7 +10,10 @@ namespace sennit::backend::ptx {
 
 inline constexpr int warp_width = 32;
 
-/// Gives a dialect shuffles and ballots, and ways around faults of NVIDIA's compilers.
+/// For `passes::Target`, on a GPU of this compute capability (90 for 9.0), or on none.
+std::span<const ir::Op> short_conversions(int capability);
+
+/// Gives a dialect shuffles, ballots and those conversions, and ways around faults of NVIDIA's compilers.
 Dialect extend(Dialect dialect);
 
 /// NVIDIA's assembler takes a choice between 1 or -1 and -0.0 for a conversion of the condition, and loses

@@ -24,7 +24,8 @@ SpirvSource spirv_source(const ir::Kernel& kernel, const VulkanFeatures& feature
       .subgroup_width = features.subgroup_width,
       .native_atomics = is_native,
       .group_order = looks_back ? passes::GroupOrder::ascending : passes::GroupOrder::none,
-      .fast_float_functions = native_functions};
+      .fast_float_functions = native_functions,
+      .has_fma = features.behaviour.floats.fuses && features.behaviour.doubles.fuses};
   ir::Kernel lowered = spirv::spell_arithmetic(passes::lower(kernel, target), features);
   if (!features.behaviour.floats.has_subnormals && !kernel.fast_math)
     lowered = spirv::keep_subnormals(lowered);

@@ -236,6 +236,56 @@ Entry packed_query(const Traits& traits, bool is_simple) {
   return {"packed query/simple", traits, table};
 }
 
+// Matrix products, for `detail::matrices::Blocking`.
+
+Entry matmul(const Traits& traits, std::string_view factor, int factor_bytes, std::string_view size) {
+  struct Tiles {
+    int rows, columns, items, resident_groups;
+  };
+  using Sizes = std::array<Tiles, matmul_sizes.size()>;
+  constexpr Sizes for_tensor_cores{
+      {{128, 256, 256, 1}, {128, 128, 256, 2}, {64, 64, 128, 3}, {128, 16, 128, 3}, {64, 128, 128, 2}}};
+  constexpr Sizes for_floats{
+      {{128, 128, 256, 2}, {64, 128, 128, 3}, {64, 64, 128, 4}, {128, 16, 128, 4}, {16, 128, 64, 4}}};
+  constexpr Sizes for_doubles{
+      {{128, 64, 128, 2}, {64, 64, 128, 3}, {32, 32, 64, 6}, {64, 16, 128, 4}, {16, 64, 32, 6}}};
+  const Sizes for_cores{{{factor_bytes == 8 ? 256 : 512, 256}, {256, 128}, {64, 64}, {192, 16}, {6, 256}}};
+
+  const bool is_gpu = traits.kind == Traits::Kind::gpu;
+  const bool is_large = size == matmul_sizes[0];
+  const Sizes& sizes = !is_gpu             ? for_cores
+                       : factor_bytes == 8 ? for_doubles
+                       : factor_bytes == 4 ? for_floats
+                                           : for_tensor_cores;
+  // The largest tiles of short numbers need all of Hopper's shared memory.
+  const bool steps_down =
+      is_large && is_gpu && (factor_bytes == 1 || (factor_bytes == 2 && traits.shared_bytes < 200 << 10));
+  const Tiles tiles =
+      sizes[std::ranges::find(matmul_sizes, size) - matmul_sizes.begin() + (steps_down ? 1 : 0)];
+  const int depth =
+      !is_gpu ? (factor_bytes == 2 ? 256 : 128) : (traits.shared_bytes >= 96 << 10 ? 128 : 64) / factor_bytes;
+  const auto searched = [&](std::string name, int value) {
+    return Setting{std::move(name), value,
+                   is_large ? std::vector{value / 2, value, 2 * value} : std::vector<int>()};
+  };
+  const int gpu_terms = factor == "float" || factor == "double" ? 128 : factor == "tf32" ? 1024 : 4096;
+  const Row shape{
+      is_gpu ? gpu : cpu,
+      {searched("rows", tiles.rows), searched("columns", tiles.columns), searched("depth", depth)}};
+  return {fmt::format("matmul/{}/{}", factor, size),
+          traits,
+          {shape,
+           {gpu,
+            {searched("items", at_most(tiles.items, traits)),
+             {"resident_groups", tiles.resident_groups, is_large ? std::vector{1, 2, 3} : std::vector<int>()},
+             {"terms_a_cycle", gpu_terms},
+             {"bytes_a_cycle", 80}}},
+           {cpu,
+            {{"items", 1},
+             {"terms_a_cycle", 2 * traits.vector_bytes / std::max(factor_bytes, 4)},
+             {"bytes_a_cycle", 8}}}}};
+}
+
 // Wave steps, for `waves::Tuning`.
 
 Entry wave(const Traits& traits, std::string_view kind, int order, int real_bytes) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <random>
 
 #include "sennit/sennit.hpp"
 #include "support/devices.hpp"
@@ -98,6 +99,49 @@ void check_short_float(int fraction_bits) {
 TEST_CASE("16-bit floats round to nearest, ties to even") {
   check_short_float<half>(10);
   check_short_float<bfloat16>(7);
+}
+
+TEST_CASE_TEMPLATE("arithmetic on 16-bit floats is correctly rounded", Short, half, bfloat16) {
+  constexpr int fraction_bits = std::is_same_v<Short, half> ? 10 : 7;
+  constexpr int results = 6;
+  const auto compute = for_each("short_arithmetic", [](Val<i64> i, In<Short> x, Out<Short> y) {
+    const Val<Short> a = x[2 * i];
+    const Val<Short> b = x[2 * i + 1];
+    Var<Short> sum = a;
+    sum += b;
+    y.store_chunk(i, {sum, -a - b, a * b, a / b, sqrt(abs(a)), select(a < b, 3 * a, max(a, b))});
+  });
+  // A double holds these sums and products exactly, and its quotients and roots come nowhere near a tie.
+  const auto nearest = [](double x) {
+    const int last_digit = std::ilogb(x) - fraction_bits;
+    return x == 0 ? 0 : static_cast<float>(std::ldexp(std::rint(std::ldexp(x, -last_digit)), last_digit));
+  };
+  std::mt19937 random(1);
+  std::vector<Short> given;
+  std::vector<float> expected;
+  for (int i = 0; i < 500; ++i) {
+    const auto draw = [&] {
+      given.emplace_back(std::uniform_real_distribution(0.25f, 9.0f)(random) * (random() % 2 == 0 ? 1 : -1));
+      return static_cast<double>(static_cast<float>(given.back()));
+    };
+    const double a = draw();
+    const double b = draw();
+    for (const double exact : {a + b, -a - b, a * b, a / b, std::sqrt(std::abs(a)), a < b ? 3 * a : a})
+      expected.push_back(nearest(exact));
+  }
+  CHECK(static_cast<float>(given[0] * given[1]) == expected[2]);
+  on_each_device([&](const Device& device) {
+    const Buffer<Short> y(device, std::ssize(expected));
+    device.launch(compute, y.size() / results, Buffer(device, given), y);
+    std::vector<float> found;
+    for (const Short value : y.read()) found.push_back(static_cast<float>(value));
+    CHECK(found == expected);
+  });
+}
+
+TEST_CASE("a constant that a half cannot hold is refused") {
+  CHECK_THROWS_WITH(for_each("large", [](Val<i64> i, InOut<half> x) { x[i] *= 100000; }),
+                    doctest::Contains("does not fit a 16-bit float"));
 }
 
 TEST_CASE("structs are elements, arguments, variables, and live in shared memory") {

@@ -69,6 +69,14 @@ TEST_CASE("CUDA's pointers and streams can be given out and wrapped again") {
   });
 }
 
+TEST_CASE("DLPack tells the two 16-bit floats apart") {
+  const Device device = Device::open("serial");
+  DLManagedTensor* exported = to_dlpack(Tensor<bfloat16>{Buffer(device, std::vector{bfloat16(1.5f)}), {1}});
+  CHECK(exported->dl_tensor.dtype.code == kDLBfloat);
+  check_error([&] { from_dlpack<half>(device, exported); }, {"holds bfloat16", "and float16"});
+  CHECK(from_dlpack<bfloat16>(device, exported).buffer.read() == std::vector{bfloat16(1.5f)});
+}
+
 TEST_CASE("an exported tensor describes its buffer, keeps it alive, and can be imported") {
   test::on_each_device([](const Device& device) {
     if (belongs_to(device, "vulkan")) {

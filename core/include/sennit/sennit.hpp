@@ -1,7 +1,7 @@
 #pragma once
 
-// The framework, but for function.hpp, matrix.hpp, random.hpp, tuning.hpp and kokkos.hpp. The library of
-// kernels has its own headers, under <sennit/kernels/>.
+// The framework, but for function.hpp, matrix.hpp, random.hpp, tile.hpp, tuning.hpp and kokkos.hpp. The
+// library of kernels has its own headers, under <sennit/kernels/>.
 
 #include "sennit/buffer.hpp"
 #include "sennit/bundle.hpp"

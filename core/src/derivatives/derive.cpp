@@ -19,7 +19,8 @@ using detail::KernelState;
 
 std::string_view mode_name(Derivative which) { return which == Derivative::tangent ? "tangent" : "adjoint"; }
 
-Kernel derivative_code(const Kernel& source, Derivative which, const Request& request) {
+Kernel derivative_code(const Kernel& traced, Derivative which, const Request& request) {
+  const Kernel source = passes::drop_tiles(traced);
   Kernel code = which == Derivative::tangent ? tangent_of(source, request) : adjoint_of(source, request);
   verify(code);
   return passes::mark_index_parameters(std::move(code));

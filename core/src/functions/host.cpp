@@ -1,6 +1,7 @@
 #include "functions/host.hpp"
 
 #include "functions/functions.hpp"
+#include "functions/short_floats.hpp"
 
 namespace sennit::functions {
 namespace {
@@ -35,5 +36,6 @@ struct Host {
 
 float on_host(detail::Op op, float a, float b) { return elementary<Number<float, Host>>(op, a, b).value; }
 double on_host(detail::Op op, double a, double b) { return elementary<Number<double, Host>>(op, a, b).value; }
+u32 convert_on_host(detail::Op op, u32 bits) { return convert_short<Number<u32, Host>>(op, bits).value; }
 
 }  // namespace sennit::functions

@@ -120,6 +120,7 @@ Bits evaluate_pure(Op op, Scalar from, Scalar to, Bits a, Bits b, Bits c) {
   if (op == Op::select) return a != 0 ? b : c;
   if (op == Op::cast) return evaluate_cast(from, to, a);
   if (op == Op::bit_cast) return wrap(to, a);
+  if (is_short_conversion(op)) return functions::convert_on_host(op, a);
   if (from == Scalar::f32)
     return evaluate_float(op, to_float<float>(a), to_float<float>(b), to_float<float>(c));
   if (from == Scalar::f64)

@@ -11,6 +11,7 @@
 #include "ir/observer.hpp"
 #include "ir/registers.hpp"
 #include "sennit/detail/float_mode.hpp"
+#include "sennit/error.hpp"
 
 namespace sennit::ir {
 namespace {
@@ -152,6 +153,8 @@ private:
         case Op::exit: return 0;
         case Op::next: continuing_ |= active; return 0;
         case Op::leave: leave(instruction, active); return 0;
+        case Op::intrinsic: throw InternalError("an intrinsic cannot be interpreted");
+        case Op::place:
         case Op::prefetch:
         case Op::discard:
         case Op::barrier: break;

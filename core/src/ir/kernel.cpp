@@ -23,7 +23,8 @@ Reciprocal::Reciprocal(u32 divisor) {
 i64 Signature::shared_bytes() const {
   i64 total = 0;
   for (const Array& array : arrays) {
-    if (array.role == Role::shared) total += array.padded_bytes();
+    if (array.role != Role::shared || array.tile_columns != 0) continue;
+    total = array.aligned(total) + array.padded_bytes();
   }
   return total;
 }
@@ -46,7 +47,7 @@ std::string_view name_of(Op op) {
     NAME(fma) NAME(sqrt) NAME(rsqrt) NAME(floor) NAME(ceil) NAME(trunc) NAME(rint) NAME(round) NAME(copysign)
     SENNIT_UNARY_LIBRARY_FUNCTIONS(NAME) SENNIT_BINARY_LIBRARY_FUNCTIONS(NAME)
     NAME(variable) NAME(get) NAME(set) NAME(load) NAME(extract) NAME(store) NAME(atomic) NAME(prefetch)
-    NAME(bound) NAME(report)
+    NAME(bound) NAME(report) NAME(place) NAME(intrinsic) NAME(to_half) NAME(from_half) NAME(to_bfloat16)
     NAME(phase) NAME(loop) NAME(branch) NAME(exit) NAME(barrier) NAME(collective) NAME(next) NAME(leave) NAME(call)
 #undef NAME
   }

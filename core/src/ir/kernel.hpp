@@ -33,7 +33,8 @@
 //   prefetch    index                    a hint, and no access: the index may be anything
 //   bound       place, index, extent     `place`. Where bounds are checked, it fails unless the index of a view's
 //                                        dimension `immediate` is below the extent
-//   phase       count                    its value is the index in `body`. On a CPU, `immediate` is its vectors' lanes
+//   phase       count                    its value is the index in `body`. On a CPU, `immediate` is its vectors' lanes.
+//                                        That of an operation on tiles may have more operands: see tile.hpp
 //   loop        begin, end, step | none  its value is the index in `body`; the step is positive. Unless zero,
 //                                        `immediate` is how many rounds a compiler should unroll
 //   branch      condition                runs `body` or `otherwise`
@@ -45,6 +46,9 @@
 //   call        scalar arguments...      `immediate` is its place in Kernel::calls. It has `access.width` results,
 //                                        which extract(call) reads
 //   discard                              the array `access.array` is undefined again
+//   place       index                    a cell for an intrinsic, which writes there unless `immediate` is 0
+//   intrinsic   values and places...     a matrix unit's instruction, which no interpreter runs; `immediate` is its
+//                                        place in Kernel::intrinsics
 //
 // For a CPU, the last passes replace phases by loops over vectors. A value with several `lanes` is a vector, and a
 // scalar operand stands for itself in each lane. An access with a scalar index moves `lanes` adjacent scalars;
@@ -75,6 +79,7 @@ struct Access {
 };
 
 struct Collective;
+struct TileOperation;
 
 struct Instruction {
   Op op;
@@ -92,6 +97,8 @@ struct Instruction {
   std::shared_ptr<const Collective> collective;
   int lanes = 1;
   std::vector<u8> picks;
+  /// Set for a phase that is an operation on tiles, which tile.hpp describes.
+  std::shared_ptr<const TileOperation> tile = {};
 };
 
 struct Array {
@@ -108,6 +115,8 @@ struct Array {
   std::vector<std::byte> contents = {};
   /// Of a per-item array: no value in it outlives the index of the phase that wrote it.
   bool is_local = false;
+  /// Of a shared array that is a tile, until `lower_tiles` finds it a home: the length of its rows.
+  int tile_columns = 0;
 
   /// Whether each group has its own, which starts undefined.
   bool is_scratch() const { return role == Role::shared || role == Role::per_item; }
@@ -118,6 +127,8 @@ struct Array {
   i64 bytes() const { return count * element_bytes; }
   /// Each shared array starts on a 16-byte boundary.
   i64 padded_bytes() const { return (bytes() + 15) / 16 * 16; }
+  /// Where it can start, from `offset` on.
+  i64 aligned(i64 offset) const { return (offset + alignment - 1) / alignment * alignment; }
 };
 
 /// A buffer, or one scalar of a value.
@@ -223,6 +234,8 @@ struct Signature {
   bool has_log = false;
   std::vector<Message> messages;
   std::vector<Call> calls;
+  /// As their back end spells them.
+  std::vector<std::string> intrinsics;
   bool is_function = false;
   std::vector<Parameter> parameters;
   std::vector<Array> arrays;
@@ -232,6 +245,7 @@ struct Signature {
 
   bool is_for_each() const { return group_size == 0; }
   i64 groups(i64 extent) const { return (extent + tile - 1) / tile; }
+  /// Without tiles that have no home yet.
   i64 shared_bytes() const;
   i64 per_item_bytes() const;
   /// What one group has of a shared or per-item array.
@@ -252,10 +266,14 @@ struct Kernel : Signature {
 /// The `immediate` of a branch that ordinary data skips, and that is therefore not worth flattening.
 inline constexpr u64 rarely_taken = 1;
 
+/// The `immediate` of a phase of threads around which a pass has put barriers of its own.
+inline constexpr u64 has_own_barriers = 1;
+
 constexpr bool is_leaf(Op op) { return op < Op::cast; }
 /// Whether the value depends on the operands alone.
 constexpr bool is_pure(Op op) { return op >= Op::cast && op < Op::variable; }
 constexpr bool is_comparison(Op op) { return op >= Op::eq && op <= Op::le; }
+constexpr bool is_short_conversion(Op op) { return op >= Op::to_half && op <= Op::to_bfloat16; }
 constexpr bool is_access(Op op) { return op == Op::load || op == Op::store || op == Op::atomic; }
 /// Whether it is an elementary function, which core/src/functions approximates.
 constexpr bool is_elementary(Op op) { return op == Op::rsqrt || (op > Op::copysign && op < Op::variable); }

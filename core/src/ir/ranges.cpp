@@ -84,6 +84,8 @@ std::optional<Range> range_of(const Kernel& kernel, const Instruction& instructi
       if (operand(0).low < 0 || operand(1).low < 0) return std::nullopt;
       return Range{0, std::min(operand(0).high, operand(1).high)};
     case Op::select: return spanning({operand(1).low, operand(1).high, operand(2).low, operand(2).high});
+    case Op::to_half:
+    case Op::to_bfloat16: return Range{0, highest(Scalar::u16)};
     case Op::neg: return Range{-operand(0).high, -operand(0).low};
     case Op::abs: return Range{0, std::max(-operand(0).low, operand(0).high)};
     case Op::popcount:

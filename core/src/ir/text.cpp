@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ir/collective.hpp"
+#include "ir/tile.hpp"
 
 namespace sennit::ir {
 namespace {
@@ -41,6 +42,11 @@ std::string_view name_of(Collective::Kind kind) {
                                                                   {Kind::shuffle, "shuffle"},
                                                                   {Kind::ballot, "ballot"}};
   return names.at(kind);
+}
+
+std::string_view name_of(TileOperation::Kind kind) {
+  constexpr std::array names{"elements", "load", "store", "transpose", "product", "reduction"};
+  return names.at(static_cast<int>(kind));
 }
 
 class TextWriter {
@@ -103,7 +109,9 @@ private:
     switch (each.op) {
       case Op::load:
       case Op::store:
+      case Op::place:
       case Op::prefetch: return access(each);
+      case Op::intrinsic: return fmt::format(" #{}{}", each.immediate, operands);
       case Op::atomic:
         return fmt::format(" {}{}{}", name_of(each.atomic), each.scope == Scope::group ? " in group" : "",
                            access(each));
@@ -120,6 +128,7 @@ private:
       case Op::report: return fmt::format("{} #{}", operands, each.immediate);
       case Op::shuffle: return fmt::format("{} [{}]", operands, fmt::join(each.picks, " "));
       case Op::phase:
+        if (each.tile) return fmt::format("{}, a tile's {}", operands, name_of(each.tile->kind));
         return each.immediate != 0 ? fmt::format("{} in {} lanes", operands, each.immediate) : operands;
       case Op::loop:
         return each.immediate != 0 ? fmt::format("{} unrolled by {}", operands, each.immediate) : operands;

@@ -176,6 +176,9 @@ private:
       case Op::phase:
         require_of_user(!in_phase,
                         "a phase is opened inside another; use loop() there, or end the outer g.each first");
+        require_of_user(
+            !instruction.tile || !uses_items(kernel_, id_),
+            "a per-item array is used for the elements of a tile, which may be on any item; use g.shared");
         return require(is_integer(instruction.type), "a phase counts in integers");
       case Op::loop:
         require(instruction.operands.empty() || instruction.operands.size() == 3, "a loop lacks bounds");
@@ -216,6 +219,9 @@ bool accepts(Op op, Scalar type, std::size_t count) {
   switch (op) {
     case Op::cast: return count == 1;
     case Op::select: return count == 3;
+    case Op::to_half:
+    case Op::from_half:
+    case Op::to_bfloat16: return count == 1 && type == Scalar::u32;
     case Op::bit_cast:
     case Op::neg:
     case Op::abs: return count == 1 && number;

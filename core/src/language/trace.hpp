@@ -47,6 +47,7 @@ public:
   /// Throws a TraceError that names the kernel and the last line seen.
   [[noreturn]] void fail(std::string_view problem) const;
   void note(Where where) { where_ = where; }
+  Where where() const { return where_; }
   ir::Builder& builder() { return builder_; }
   void* allocate(std::size_t bytes) { return memory_.allocate(bytes); }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "ir/text.hpp"
+#include "ir/tile.hpp"
 #include "ir/verify.hpp"
 #include "passes/passes.hpp"
 #include "runtime/environment.hpp"
@@ -65,6 +66,7 @@ void simplify_language(Pipeline& kernel, const Target& target) {
   RUN(settle_target, target);
   RUN(number_values);
   if (kernel->is_for_each()) RUN(tile_items, target);
+  if (has_tiles(kernel->arrays)) RUN(lower_tiles, target);
   if (target.items_are_threads) RUN(combine_atomics, target);
   RUN(lower_collectives, target);
   if (target.items_are_threads) RUN(elect_one_item);
@@ -126,6 +128,8 @@ Kernel lower(Kernel traced, Target target) {
   if (traced.portable) {
     target.subgroup_width = 1;
     target.group_order = GroupOrder::none;
+    target.short_conversions = {};
+    target.matrix_unit = {};
   }
   Pipeline kernel(std::move(traced), target);
   simplify_language(kernel, target);

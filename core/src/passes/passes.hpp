@@ -20,6 +20,8 @@ enum class GroupOrder : u8 {
   on_demand,  ///< Groups keep running once started, so they can take their ids from a counter.
 };
 
+class MatrixUnit;
+
 /// What the passes need to know of a target.
 struct Target {
   /// Whether a group's items are threads. If not, they are iterations of a loop.
@@ -34,12 +36,18 @@ struct Target {
   bool has_fast_functions = false;
   /// If it has only some, and only of `float`, those.
   std::span<const ir::Op> fast_float_functions = {};
+  /// The conversions to and from 16-bit floats that are single instructions.
+  std::span<const ir::Op> short_conversions = {};
   /// The size of a CPU's vector registers, if the target's printer takes the IR's vectors.
   int vector_bytes = 0;
   /// Whether groups may run at the same time.
   bool groups_overlap = true;
   /// Whether its launches work out `ir::Signature::divisors`.
   bool takes_divisors = true;
+  /// Whether an `fma` costs no more than a product and a sum.
+  bool has_fma = true;
+  /// Its instructions for tiles, if it has any.
+  std::shared_ptr<const MatrixUnit> matrix_unit = {};
   /// If set, it is shown the result of each pass.
   std::function<void(std::string_view pass, const Kernel&)> watch;
 
@@ -99,6 +107,15 @@ Kernel tile_items(const Kernel& kernel, const Target& target);
 /// Replaces the elementary functions by the arithmetic of core/src/functions. A target's own would differ
 /// from the next one's in the last bits, and on a CPU take one lane at a time.
 Kernel expand_functions(const Kernel& kernel, const Target& target);
+
+// tiles/: operations on matrix tiles, which are traced as phases over shared arrays
+
+/// Leaves tiles as they were traced, and makes them ordinary phases and arrays.
+Kernel drop_tiles(Kernel kernel);
+
+/// Gives each tile a home, in the items' registers or in shared memory, and writes each operation for those
+/// homes: with the target's matrix instructions, or else in blocks that fit registers.
+Kernel lower_tiles(const Kernel& kernel, const Target& target);
 
 // groups/: collectives, scratch memory and threads
 

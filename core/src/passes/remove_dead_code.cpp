@@ -32,8 +32,9 @@ private:
       const bool in_body = sweep(instruction.body);
       const bool in_otherwise = sweep(instruction.otherwise);
       const bool has_effect = op == Op::store || op == Op::atomic || op == Op::prefetch || op == Op::report ||
-                              op == Op::discard || op == Op::exit || op == Op::barrier ||
-                              op == Op::collective || op == Op::next || op == Op::leave || op == Op::call;
+                              op == Op::discard || op == Op::intrinsic || op == Op::exit ||
+                              op == Op::barrier || op == Op::collective || op == Op::next ||
+                              op == Op::leave || op == Op::call;
       if (has_effect || in_body || in_otherwise || (op == Op::set && live_[instruction.operands[0]]))
         mark(*id);
       if (!live_[*id]) continue;

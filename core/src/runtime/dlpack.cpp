@@ -18,6 +18,8 @@ constexpr u8 boolean_code = 6;
 DLDataType data_type_of(const ElementType& type) {
   const auto bits = static_cast<u8>(ir::bits_of(type.scalar));
   const auto lanes = static_cast<u16>(type.lanes);
+  if (type.encoding == ElementType::Encoding::half) return {kDLFloat, bits, lanes};
+  if (type.encoding == ElementType::Encoding::bfloat16) return {kDLBfloat, bits, lanes};
   if (type.is_complex) return {kDLComplex, static_cast<u8>(2 * bits), 1};
   if (type.scalar == Scalar::boolean) return {boolean_code, bits, lanes};
   if (ir::is_float(type.scalar)) return {kDLFloat, bits, lanes};

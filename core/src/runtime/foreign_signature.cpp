@@ -17,7 +17,7 @@ constexpr std::array<std::string_view, 11> scalar_names{"bool", "char", "uchar",
 
 /// OpenCL's name for a number or vector, and nothing for other types.
 std::string name_of(const detail::ElementType& type) {
-  if (type.lanes == 0) return {};
+  if (type.lanes == 0 || type.encoding != detail::ElementType::Encoding::none) return {};
   return fmt::format("{}{}", scalar_names[static_cast<int>(type.scalar)],
                      type.lanes > 1 ? std::to_string(type.lanes) : "");
 }

@@ -2,7 +2,7 @@
 
 #include <complex>
 
-#include "sennit/detail/layout.hpp"
+#include "sennit/half.hpp"
 
 namespace sennit::detail {
 
@@ -14,6 +14,8 @@ struct ElementType {
   bool is_complex = false;
   int bytes;
   int alignment;
+  /// Which 16-bit float a u16 holds, if any.
+  enum class Encoding : u8 { none, half, bfloat16 } encoding = Encoding::none;
 };
 
 template <class T>
@@ -26,5 +28,9 @@ inline constexpr ElementType element_type<Vec<T, N>>{scalar_of<T>(), N, false, s
 template <Float T>
 inline constexpr ElementType element_type<std::complex<T>>{scalar_of<T>(), 2, true, 2 * sizeof(T),
                                                            alignof(T)};
+template <ShortFloat T>
+inline constexpr ElementType element_type<T>{
+    Scalar::u16, 1, false,
+    2,           2, std::is_same_v<T, half> ? ElementType::Encoding::half : ElementType::Encoding::bfloat16};
 
 }  // namespace sennit::detail

@@ -18,6 +18,7 @@ enum class Op : u8 {
   constant, parameter, size, extent, group_id, merged_groups, has_threads, lane,
   // Pure functions of their operands
   cast, bit_cast, select,
+  to_half, from_half, to_bfloat16,  // between the bits of a float and those of a 16-bit float, both as u32
   neg, abs, add, advance, sub, mul, scale, div, rem, min, max, mul_high,
   bit_not, bit_and, bit_or, bit_xor, shl, shr, popcount, leading_zeros,
   eq, ne, lt, le,
@@ -30,7 +31,7 @@ enum class Op : u8 {
   // Variables and memory
   variable, get, set, load, extract, store, atomic, prefetch, bound, report,
   // What passes leave for later ones
-  discard, join, shuffle, mask_bits,
+  discard, join, shuffle, mask_bits, place, intrinsic,
   // Control
   phase, loop, branch, exit, barrier, collective,
   // Only until lower_exits and inline_functions

@@ -42,9 +42,12 @@ private:
     Touches touches = nothing();
     walk(kernel_, {statement}, [&](Id id) {
       const Instruction& access = kernel_[id];
-      if (!is_access(access.op) || kernel_.array_of(access).role == Role::per_item) return;
+      if ((!is_access(access.op) && access.op != Op::place) ||
+          kernel_.array_of(access).role == Role::per_item)
+        return;
+      const bool only_reads = access.op == Op::load || (access.op == Op::place && access.immediate == 0);
       const bool blind_add = access.op == Op::atomic && access.atomic == Atomic::add && uses_[id] == 0;
-      touches[access.access.array] |= access.op == Op::load ? reads : blind_add ? adds : writes;
+      touches[access.access.array] |= only_reads ? reads : blind_add ? adds : writes;
     });
     return touches;
   }
@@ -68,7 +71,10 @@ private:
         merge(pending, taken);
       } else if (instruction.op == Op::exit) {
         merge(at_exit, pending);
-      } else if (instruction.op == Op::phase || is_access(instruction.op)) {
+      } else if (instruction.op == Op::barrier) {
+        pending = nothing();
+      } else if ((instruction.op == Op::phase && instruction.immediate != has_own_barriers) ||
+                 is_access(instruction.op)) {
         const Touches touches = touches_of(id);
         if (conflict(pending, touches)) barrier_before_[id] = true;
         if (barrier_before_[id]) pending = nothing();

@@ -20,7 +20,8 @@ struct Lifetime {
 
 /// Calls `visit` with each of an instruction's references to an array.
 void visit_arrays(Instruction& each, const std::function<void(int&)>& visit) {
-  if (is_access(each.op) || each.op == Op::prefetch || each.op == Op::size) visit(each.access.array);
+  if (is_access(each.op) || each.op == Op::prefetch || each.op == Op::size || each.op == Op::place)
+    visit(each.access.array);
   if (each.op != Op::collective) return;
   Collective collective = *each.collective;
   for (int* array : {&collective.from, &collective.to, &collective.lanes}) {
@@ -97,6 +98,7 @@ Kernel share_arrays(Kernel kernel) {
     busy_until.resize(arrays.size());
     busy_until[i] = lifetime.first < 0 ? std::numeric_limits<int>::max() : lifetime.last;
     arrays[i].count = std::max(arrays[i].count, array.count);
+    arrays[i].alignment = std::max(arrays[i].alignment, array.alignment);
     place[old] = i;
   }
 

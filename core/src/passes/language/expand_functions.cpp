@@ -2,6 +2,7 @@
 #include <map>
 
 #include "functions/fast.hpp"
+#include "functions/short_floats.hpp"
 #include "ir/builder.hpp"
 #include "passes/passes.hpp"
 
@@ -119,6 +120,12 @@ Kernel expand_functions(const Kernel& kernel, const Target& target) {
         const Id inverse = out.apply(Op::rsqrt, {out.mapped(kernel[call.operands[1]].operands[0])});
         return out.apply(Op::mul, {out.mapped(call.operands[0]), inverse});
       }
+    }
+    if (is_short_conversion(call.op) && std::ranges::count(target.short_conversions, call.op) == 0) {
+      Emitter::out = &out;
+      return functions::convert_short(call.op,
+                                      functions::Number<u32, Emitter>::of(out.mapped(call.operands[0])))
+          .value;
     }
     if (!is_elementary(call.op)) return std::nullopt;
     // No device has a faster sine or cosine of a double, and ours share their work.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -86,6 +87,11 @@ Entry staged_select(const Traits& traits, int value_bytes);
 
 /// `value_bytes` is 0 for keys alone.
 Entry sort(const Traits& traits, int key_bytes, int value_bytes);
+
+/// The tiles from which a matrix product picks by its shape.
+inline constexpr std::array<std::string_view, 5> matmul_sizes{"large", "medium", "small", "tall", "wide"};
+/// `factor` is "half", "bfloat16", "i8", "tf32", "float" or "double".
+Entry matmul(const Traits& traits, std::string_view factor, int factor_bytes, std::string_view size);
 
 Entry sums_by_key(const Traits& traits);
 /// For bins that are found with floats of this size.

@@ -1,0 +1,196 @@
+#include "passes/tiles/pipelines.hpp"
+
+#include <set>
+
+namespace sennit::passes {
+namespace {
+
+using namespace ir;
+
+constexpr int most_stages = 4;
+
+/// The loop and its instructions.
+std::set<Id> contents_of(const Kernel& kernel, Id loop) {
+  std::set<Id> inside;
+  walk(kernel, {loop}, [&](Id id) { inside.insert(id); });
+  return inside;
+}
+
+/// The loads, right in a loop's body, whose windows depend only on its index and on what it does not change.
+std::vector<Id> foreseeable_loads(const Kernel& kernel, Id loop) {
+  constexpr Wide longest_step = 1 << 20;
+  const Instruction& each = kernel[loop];
+  if (each.op != Op::loop || each.operands.empty() || bytes_of(each.type) < 4 ||
+      has_exit(kernel, each.body) ||
+      integer_of(kernel, each.operands[2]).value_or(longest_step) >= longest_step)
+    return {};
+  std::set<Id> unforeseen = contents_of(kernel, loop);
+  unforeseen.erase(loop);
+  std::map<int, int> writes;
+  walk(kernel, each.body, [&](Id id) {
+    if (kernel[id].op == Op::store) ++writes[kernel[id].access.array];
+  });
+  std::vector<Id> loads;
+  for (const Id id : each.body) {
+    const Instruction& next = kernel[id];
+    if (std::ranges::any_of(next.operands, [&](Id operand) { return unforeseen.contains(operand); }))
+      continue;
+    if (is_leaf(next.op) || is_pure(next.op)) unforeseen.erase(id);
+    if (next.tile && next.tile->kind == TileOperation::Kind::load &&
+        kernel.arrays[next.tile->buffer].role == Role::in && writes[next.tile->result] == 1)
+      loads.push_back(id);
+  }
+  return loads;
+}
+
+/// The loop's one product, if it does nothing else but those loads.
+std::optional<Id> find_lingering(const Kernel& kernel, const Homes& homes, Id loop,
+                                 const std::vector<Id>& loads) {
+  std::vector<Id> others;
+  for (const Id id : kernel[loop].body) {
+    if (!is_leaf(kernel[id].op) && !is_pure(kernel[id].op) && std::ranges::count(loads, id) == 0)
+      others.push_back(id);
+  }
+  const bool can_linger = others.size() == 1 && homes.plans.contains(others[0]) &&
+                          homes.plans.at(others[0]).can_linger &&
+                          !homes.of.at(kernel[others[0]].tile->left.tile).is_in_registers;
+  return can_linger ? std::optional(others[0]) : std::nullopt;
+}
+
+class PipelineWriter {
+public:
+  PipelineWriter(Rewriter& out, TileWriter& tiles, const Kernel& kernel, Id loop,
+                 const TilePipeline& pipeline)
+      : out_(out),
+        tiles_(tiles),
+        kernel_(kernel),
+        loop_(loop),
+        pipeline_(pipeline),
+        inside_(contents_of(kernel, loop)),
+        step_(static_cast<i64>(*integer_of(kernel, kernel[loop].operands[2]))) {}
+
+  void write_with_prefetches() {
+    const Id index = out_.open(out_.translated(loop_));
+    std::vector<Upcoming> upcoming;
+    for (const Id load : pipeline_.loads)
+      upcoming.push_back({kernel_[load].tile.get(), window_at(load, index, 1)});
+    std::swap(upcoming, tiles_.upcoming);
+    out_.map(loop_, index);
+    out_.copy(kernel_[loop_].body);
+    std::swap(upcoming, tiles_.upcoming);
+    out_.close();
+  }
+
+  /// One barrier a round says both that its tiles have arrived, and that the stage to be filled next is free.
+  void write_with_copies() {
+    const MatrixUnit& unit = *tiles_.target.matrix_unit;
+    const Id begin = out_.mapped(kernel_[loop_].operands[0]);
+    for (int round = 0; round < pipeline_.lead(); ++round) start_round(begin, round, tiles_.number(round));
+    const Id next_stage = out_.variable(tiles_.number(0));
+    const Id index = out_.open(out_.translated(loop_));
+    const Id stage = out_.get(next_stage);
+    tiles_.each_item([&](Id) {
+      tiles_.intrinsic(unit.async_copies()->await, {tiles_.number(pipeline_.lead() - 1)});
+      const auto is_swizzled = [&](Id load) {
+        return tiles_.home(kernel_[load].tile->result).storage.is_swizzled;
+      };
+      if (std::ranges::any_of(pipeline_.loads, is_swizzled)) tiles_.intrinsic(unit.publish());
+    });
+    out_.append({Op::barrier});
+    start_round(index, pipeline_.lead(), later(stage, pipeline_.lead()));
+    use(stage);
+    out_.map(loop_, index);
+    out_.copy(kernel_[loop_].body);
+    out_.set(next_stage, later(stage, 1));
+    out_.close();
+    if (pipeline_.lingering) unit.finish(tiles_, tiles_.homes.product(*kernel_[*pipeline_.lingering].tile));
+    out_.append({Op::barrier});
+  }
+
+private:
+  Id later(Id stage, int rounds) {
+    const Id wraps = out_.apply(Op::le, {tiles_.number(pipeline_.stages - rounds), stage});
+    const Id wrapped = tiles_.plus(stage, rounds - pipeline_.stages);
+    return out_.select(wraps, wrapped, tiles_.plus(stage, rounds));
+  }
+
+  void use(Id stage) {
+    for (const Id load : pipeline_.loads) tiles_.stages[kernel_[load].tile->result] = stage;
+  }
+
+  /// A load's window, so many rounds after that of `index`.
+  Window window_at(Id load, Id index, int rounds) {
+    out_.map(loop_, out_.apply(Op::add, index, rounds * step_));
+    std::vector<Id> operands;
+    for (const Id operand : std::span(kernel_[load].operands).subspan(1))
+      operands.push_back(
+          out_.recompute(operand, [&](Id id) { return id == loop_ || !inside_.contains(id); }));
+    return Window::of(operands);
+  }
+
+  /// Starts the loads of that round, if the loop has it. The batch is made anyway, so that waits can count.
+  void start_round(Id index, int rounds, Id stage) {
+    const Id end = out_.mapped(kernel_[loop_].operands[1]);
+    const Id left = out_.cast(unsigned_like(out_.type_of(end)), out_.apply(Op::sub, {end, index}));
+    const Id has_begun = out_.apply(Op::lt, {index, end});
+    use(stage);
+    out_.branch(
+        out_.apply(Op::bit_and,
+                   {has_begun, out_.apply(Op::lt, {out_.number(out_.type_of(left), rounds * step_), left})}),
+        [&] {
+          for (const Id load : pipeline_.loads) {
+            tiles_.where = kernel_[load].where;
+            tiles_.start_copies(*kernel_[load].tile, window_at(load, index, rounds), true);
+          }
+        });
+    tiles_.each_item([&](Id) { tiles_.intrinsic(tiles_.target.matrix_unit->async_copies()->commit); });
+  }
+
+  Rewriter& out_;
+  TileWriter& tiles_;
+  const Kernel& kernel_;
+  const Id loop_;
+  const TilePipeline& pipeline_;
+  const std::set<Id> inside_;
+  const i64 step_;
+};
+
+}  // namespace
+
+std::map<Id, TilePipeline> find_pipelines(const Kernel& kernel, const Target& target, Homes& homes) {
+  const auto bytes_of_tile = [&](int tile) {
+    return i64{homes.of.at(tile).storage.size()} * kernel.arrays[tile].element_bytes;
+  };
+  std::map<Id, TilePipeline> pipelines;
+  i64 stage_bytes = 0;
+  walk(kernel, kernel.body, [&](Id loop) {
+    for (const Id load : foreseeable_loads(kernel, loop)) {
+      if (target.items_are_threads && !can_copy_async(kernel, target, homes, *kernel[load].tile)) continue;
+      pipelines[loop].loads.push_back(load);
+      stage_bytes += bytes_of_tile(kernel[load].tile->result);
+    }
+  });
+  if (!target.items_are_threads || pipelines.empty()) return pipelines;
+
+  constexpr i64 for_collectives = 1024;
+  const auto copies = *target.matrix_unit->async_copies();
+  i64 room = copies.shared_bytes / std::max(kernel.resident_groups, 1) - copies.reserved_bytes -
+             kernel.shared_bytes() - for_collectives;
+  for (const auto& [tile, home] : homes.of) room -= home.is_in_registers ? 0 : bytes_of_tile(tile);
+  const int stages = static_cast<int>(std::min<i64>(1 + room / stage_bytes, most_stages));
+  if (stages < 2) return {};
+  for (auto& [loop, pipeline] : pipelines) {
+    pipeline.stages = stages;
+    if (stages == most_stages) pipeline.lingering = find_lingering(kernel, homes, loop, pipeline.loads);
+    for (const Id load : pipeline.loads) homes.of.at(kernel[load].tile->result).stages = stages;
+  }
+  return pipelines;
+}
+
+void write_pipeline(Rewriter& out, TileWriter& tiles, const Kernel& kernel, Id loop,
+                    const TilePipeline& pipeline) {
+  PipelineWriter writer(out, tiles, kernel, loop, pipeline);
+  pipeline.stages > 1 ? writer.write_with_copies() : writer.write_with_prefetches();
+}
+
+}  // namespace sennit::passes

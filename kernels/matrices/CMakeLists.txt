@@ -1,0 +1,1 @@
+target_sources(sennit_kernels PRIVATE matmul_plan.cpp)
