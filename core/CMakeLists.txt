@@ -129,12 +129,22 @@ add_library(sennit_derivatives STATIC
   src/derivatives/is_carried.cpp
   src/derivatives/keep_needed.cpp
   src/derivatives/mark_overwritten.cpp
+  src/derivatives/prefix_adjoint.cpp
   src/derivatives/replay.cpp
   src/derivatives/reverse.cpp
   src/derivatives/reverse_loop.cpp
+  src/derivatives/rules.cpp
   src/derivatives/shadows.cpp
+  src/derivatives/simplify_sums.cpp
   src/derivatives/straighten_loops.cpp
   src/derivatives/structure.cpp
+  src/derivatives/sums/fixed_point.cpp
+  src/derivatives/sums/grid_frame.cpp
+  src/derivatives/sums/owners.cpp
+  src/derivatives/sums/places.cpp
+  src/derivatives/sums/plan_sums.cpp
+  src/derivatives/sums/planned_kernels.cpp
+  src/derivatives/sums/planned_launch.cpp
   src/derivatives/tangent_of.cpp
   src/derivatives/tape.cpp)
 target_link_libraries(sennit_derivatives PUBLIC sennit_core PRIVATE $<BUILD_INTERFACE:sennit_core_internals>)

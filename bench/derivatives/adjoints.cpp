@@ -1,4 +1,5 @@
 // What an adjoint costs. Its peer is the kernel itself, so a ratio of 0.25 means four times as long.
+// peers.py adds JAX and Warp, and has the same work and sizes.
 
 #include <cmath>
 #include <ctime>
@@ -13,9 +14,13 @@ namespace {
 using Floats = Dual<Buffer<float>, Buffer<float>>;
 
 Floats floats(const Device& device, i64 count) {
-  std::vector<float> values(count);
-  for (i64 i = 0; i < count; ++i) values[i] = std::sin(static_cast<float>(i % 10007));
-  return {Buffer(device, values), Buffer(device, values)};
+  static const auto waves = for_each("waves", [](Val<i64> i, Out<float> value, Out<float> shadow) {
+    value[i] = sin(cast<float>(i % 10007));
+    shadow[i] = 0;
+  });
+  Floats made(Buffer<float>(device, count), Buffer<float>(device, count));
+  device.launch(waves, count, made.value, made.shadow);
+  return made;
 }
 
 /// One core is timed by its own clock, which other programs do not disturb.
@@ -29,33 +34,40 @@ Timed timed(const Device& device, const std::function<void()>& launch) {
   };
 }
 
+enum class Pass : u8 { forward, adjoint, assigning };
+
 template <class Traced, class Count, class Argument>
-Timed prepare(const Device& device, bool is_adjoint, const Traced& forward, const Count& count,
-              const Argument& x, const Argument& y) {
-  if (is_adjoint) return timed(device, [=] { device.launch(adjoint(forward), count, x, y); });
-  return timed(device, [=] { device.launch(forward, count, x.value, y.value); });
+Timed prepare(const Device& device, Pass pass, const Traced& forward, const Count& count, const Argument& x,
+              const Argument& y, const Floats& results) {
+  if (pass == Pass::forward) return timed(device, [=] { device.launch(forward, count, x.value, y.value); });
+  const auto backward = adjoint(forward, {.assigns = pass == Pass::assigning});
+  return [=, run = timed(device, [=] { device.launch(backward, count, x, y); })] {
+    device.stream().copy(results.value, results.shadow);  // the last run used it up
+    return run();
+  };
 }
 
-Timed elementwise(const Device& device, bool is_adjoint, i64 count) {
+Timed elementwise(const Device& device, Pass pass, i64 count) {
   const auto swish =
       for_each("swish", [](Val<i64> i, In<float> x, Out<float> y) { y[i] = x[i] / (1 + exp(-x[i])); });
-  return prepare(device, is_adjoint, swish, count, floats(device, count), floats(device, count));
+  const Floats y = floats(device, count);
+  return prepare(device, pass, swish, count, floats(device, count), y, y);
 }
 
-Timed stencil(const Device& device, bool is_adjoint, i64 count) {
+Timed stencil(const Device& device, Pass pass, i64 count) {
   const auto laplace =
       for_each_2d("laplace", [](Val<i64> y, Val<i64> x, InView<float, 2> u, OutView<float, 2> v) {
         v(y, x) = u(y, x + 1) + u(y + 2, x + 1) + u(y + 1, x) + u(y + 1, x + 2) - 4 * u(y + 1, x + 1);
       });
-  const auto square = [&](i64 side) {
-    const Floats flat = floats(device, side * side);
+  const auto square = [](const Floats& flat, i64 side) {
     return Dual(View<float, 2>(flat.value, {side, side}), View<float, 2>(flat.shadow, {side, side}));
   };
   const auto side = static_cast<i64>(std::sqrt(count));
-  return prepare(device, is_adjoint, laplace, std::array{side, side}, square(side + 2), square(side));
+  const Floats u = floats(device, (side + 2) * (side + 2)), v = floats(device, side * side);
+  return prepare(device, pass, laplace, std::array{side, side}, square(u, side + 2), square(v, side), v);
 }
 
-Timed bodies(const Device& device, bool is_adjoint, i64 pairs) {
+Timed bodies(const Device& device, Pass pass, i64 pairs) {
   const auto forces = for_each("forces", [](Val<i64> i, In<float4> places, Out<float4> pulls) {
     const Val<float4> own = places[i];
     Var<float3> pull;
@@ -67,14 +79,14 @@ Timed bodies(const Device& device, bool is_adjoint, i64 pairs) {
     pulls[i] = Val<float4>{pull.x, pull.y, pull.z, 0};
   });
   const auto count = static_cast<i64>(std::sqrt(pairs));
-  const auto vectors = [&] {
-    const Floats flat = floats(device, 4 * count);
+  const auto vectors = [](const Floats& flat) {
     return Dual(flat.value.as<float4>(), flat.shadow.as<float4>());
   };
-  return prepare(device, is_adjoint, forces, count, vectors(), vectors());
+  const Floats pulls = floats(device, 4 * count);
+  return prepare(device, pass, forces, count, vectors(floats(device, 4 * count)), vectors(pulls), pulls);
 }
 
-Timed softmax(const Device& device, bool is_adjoint, i64 count) {
+Timed softmax(const Device& device, Pass pass, i64 count) {
   static constexpr int columns = 1024;
   const auto rows = kernel("softmax", GroupSize{256}, [](Group g, In<float> x, Out<float> y) {
     const auto values = g.per_item<float>(columns / g.size());
@@ -89,22 +101,25 @@ Timed softmax(const Device& device, bool is_adjoint, i64 count) {
     const Val<float> scale = 1 / g.reduce(values);
     on_each([&](int k, Val<i64> at) { y[at] = values[k] * scale; });
   });
-  return prepare(device, is_adjoint, rows, count / columns, floats(device, count), floats(device, count));
+  const Floats y = floats(device, count);
+  return prepare(device, pass, rows, count / columns, floats(device, count), y, y);
 }
 
 bool add_adjoints() {
   const std::array works{std::pair{"elementwise", &elementwise}, std::pair{"stencil", &stencil},
                          std::pair{"bodies", &bodies}, std::pair{"softmax", &softmax}};
+  const std::array passes{std::pair{Pass::adjoint, ""}, std::pair{Pass::forward, "forward"},
+                          std::pair{Pass::assigning, "assigning"}};
   for (const auto& [name, make] : works) {
     for (const std::string device : {"cuda", "cpu", "serial"}) {
       const i64 count = i64{1} << (!is_gpu(device) ? 24 : make == &bodies ? 32 : 26);
-      for (const bool is_adjoint : {true, false}) {
+      for (const auto& [pass, peer] : passes) {
         add({.work = std::string("adjoint/") + name,
              .device = device,
-             .peer = is_adjoint ? "" : "forward",
+             .peer = peer,
              .amount = static_cast<double>(count),
              .unit = "value",
-             .prepare = [=, make = make] { return make(open_device(device), is_adjoint, count); }});
+             .prepare = [=, make = make, pass = pass] { return make(open_device(device), pass, count); }});
       }
     }
   }

@@ -1,1 +1,3 @@
-sennit_add_test(derivatives SOURCES arguments.cpp groups.cpp items.cpp random.cpp tape.cpp)
+sennit_add_test(derivatives
+  SOURCES arguments.cpp force.cpp groups.cpp items.cpp random.cpp rules.cpp sums.cpp tape.cpp
+  LIBRARIES sennit_waves)

@@ -111,7 +111,7 @@ TEST_CASE("a tree in shared memory, its atomics and a compaction are differentia
   check_transposes(Device::open("check"), tree, 2);
 }
 
-TEST_CASE("g.prefix has a tangent, and its adjoint is refused") {
+TEST_CASE("g.prefix is differentiated") {
   const auto products = kernel("products", GroupSize{2}, [](Group g, In<double> x, Out<double> y) {
     y[g.id()] = g.prefix(x[g.id()], 1, [](Val<double> a, Val<double> b) { return a * b; });
   });
@@ -120,7 +120,24 @@ TEST_CASE("g.prefix has a tangent, and its adjoint is refused") {
   const Dual y(zeros(device, 4), zeros(device, 4));
   device.launch(tangent(products), 4, x, y);
   CHECK(y.shadow.read() == Numbers{0, 1, 5, 31});
-  check_error([&] { device.launch(adjoint(products), 4, x, y); }, {"groups.cpp:", "g.prefix"});
+  device.launch(adjoint(products, {.assigns = true}), 4, x, y);
+  CHECK(x.shadow.read() == Numbers{1 + 5 * 3 + 31 * 15, 5 * 2 + 31 * 10, 31 * 6, 0});
+  check_error([&] { check_gradient(products, 4, x, y); }, {"groups.cpp:", "g.prefix"});
+}
+
+TEST_CASE("g.prefix is differentiated with any operator, and what it updates in place") {
+  const Sample running = kernel(
+      "running", GroupSize{4}, [](Group g, Val<double> a, In<double> x, InOut<double> y, Accum<double> sums) {
+        const auto compose = [&](Val<double2> f, Val<double2> h) {
+          return Val<double2>{f.x * h.x, a * f.y * h.x + h.y};
+        };
+        const auto own = g.per_item<double>();
+        g.each([&](Val<i32> t) { own[0] = x[t] * y[g.id() * 4 + t]; });
+        const Val<double2> before = g.prefix(Val<double2>{g.reduce(own), x[g.id()]}, double2{1, 0}, compose);
+        g.each([&](Val<i32> t) { y[g.id() * 4 + t] = own[0] * before.x + before.y; });
+        sums.add(0, before.y);
+      });
+  for (const Device& device : sample_devices()) check_transposes(device, running, 12);
 }
 
 }  // namespace

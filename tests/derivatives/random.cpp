@@ -1,6 +1,5 @@
 // Seeded random kernels, whose tangent and adjoint must be each other's transpose.
-// SENNIT_DERIVATIVE_SEEDS=5000 runs more of them on the interpreter, and a hundredth of that on the other
-// devices.
+// SENNIT_DERIVATIVE_SEEDS=1-5000 runs those on each device.
 
 #include <cstdlib>
 #include <deque>
@@ -184,15 +183,16 @@ Sample random_sample(u64 wanted) {
 
 TEST_CASE("the derivatives of random kernels are each other's transpose") {
   const char* const wanted = std::getenv("SENNIT_DERIVATIVE_SEEDS");
-  const u64 seeds = wanted != nullptr ? std::stoull(wanted) : 60;
-  u64 too_large = 0;
+  u64 tried = 0, too_large = 0;
   set_check_options(Device::open("check"), {.ignored = {Finding::Kind::host_state}});
   on_each_device([&](const Device& device) {
-    const u64 count = device.is_simulated() ? seeds : (seeds + 99) / 100;
-    for (u64 seed = 0; seed < count; ++seed) {
+    const std::string range = wanted != nullptr ? wanted : device.is_simulated() ? "0-59" : "0-0";
+    const u64 last = std::stoull(range.substr(range.find('-') + 1));
+    for (u64 seed = std::stoull(range); seed <= last; ++seed, ++tried) {
       INFO("seed ", seed);
       try {
-        check_transposes(device, random_sample(seed), seed % 2 == 0 ? 24 : 2, seed);
+        check_transposes(device, random_sample(seed), seed % 2 == 0 ? 24 : 2, seed,
+                         {.reproducible = seed % 5 == 4});
       } catch (const TraceError& error) {
         if (std::string_view(error.what()).find("bytes of per-item") == std::string_view::npos) throw;
         ++too_large;
@@ -200,8 +200,8 @@ TEST_CASE("the derivatives of random kernels are each other's transpose") {
     }
   });
   set_check_options(Device::open("check"), {});
-  MESSAGE(too_large, " kernels were refused for their size");
-  CHECK(too_large <= seeds / 10);
+  MESSAGE(too_large, " of ", tried, " kernels were refused for their size");
+  CHECK(too_large <= 1 + tried / 10);
 }
 
 }  // namespace

@@ -46,13 +46,14 @@ inline constexpr i64 sample_size = 48;
 
 /// Checks that <J v, w> = <v, transpose(J) w>, that the tangent computes what the kernel does, and that the
 /// adjoint changes no argument.
-inline void check_transposes(const Device& device, const Sample& sample, i64 count, u64 seed = 1) {
+inline void check_transposes(const Device& device, const Sample& sample, i64 count, u64 seed = 1,
+                             const AdjointOptions& options = {}) {
   const auto numbers = [&](u64 which) { return uniform_numbers(sample_size, 16 * seed + which); };
   const auto buffer = [&](u64 which) { return Buffer(device, numbers(which)); };
   const Buffer x = buffer(0), y = buffer(1), dy = buffer(4), sums = buffer(2), d_sums = buffer(5);
   const Buffer a_bar = zeros(device, 1), x_bar = zeros(device, sample_size), y_bar = buffer(6),
                sums_bar = buffer(7);
-  device.launch(adjoint(sample), count, Dual(0.75, a_bar), Dual(x, x_bar), Dual(y, y_bar),
+  device.launch(adjoint(sample, options), count, Dual(0.75, a_bar), Dual(x, x_bar), Dual(y, y_bar),
                 Dual(sums, sums_bar));
   CHECK(y.read() == numbers(1));
   CHECK(sums.read() == numbers(2));
@@ -87,15 +88,23 @@ inline GradientCheck gradient_check_of(const Sample& sample, i64 count) {
   return check_gradient(sample, count, Dual(0.75, Buffer<double>(device, 1)), dual(1), dual(2), dual(3));
 }
 
-/// Against differences, and then the two modes against each other on the interpreter and on one core.
+/// The interpreter, one core and the GPUs. The random kernels cover the others, which compile slowly.
+inline std::vector<Device> sample_devices() {
+  std::vector<Device> some(devices().begin(), devices().end());
+  std::erase_if(some, [](const Device& device) {
+    return !device.is_simulated() && !device.name().starts_with("serial") &&
+           device.traits().kind == Traits::Kind::cpu;
+  });
+  return some;
+}
+
+/// Against differences, and then the two modes against each other.
 inline void check_sample(const Sample& sample, i64 count) {
   INFO(sample.name());
   check_agrees(gradient_check_of(sample, count));
-  for (const Device& device : devices()) {
+  for (const Device& device : sample_devices()) {
     INFO("on ", device.name());
-    if (device.is_simulated() || device.name().starts_with("serial") ||
-        device.traits().kind != Traits::Kind::cpu)
-      check_transposes(device, sample, count);
+    check_transposes(device, sample, count);
   }
 }
 

@@ -75,5 +75,23 @@ TEST_CASE("reverse_steps repeats steps no more often than it promises") {
   check_error([&] { reverse_steps(device.stream(), 3, 0, {}, step); }, {"must be 1 to"});
 }
 
+TEST_CASE("reverse_steps keeps within a limit on memory") {
+  const Device device = Device::open("check");
+  const Dual x(Buffer(device, Numbers{0.5}), Buffer(device, Numbers{1}));
+  int runs = 0;
+  const auto reverse = [&](i64 doubles, i64 longer_from = 99) {
+    reverse_steps(device.stream(), 35, MemoryLimit{8 * doubles}, {x.value}, [&](Tape& tape, i64 n) {
+      ++runs;
+      for (int i = 0; i < (n < longer_from ? 1 : 2); ++i) tape.launch(turn(), 1, 1.03125, x);
+    });
+  };
+  reverse(5);  // three checkpoints, the last state and the tape's copy
+  check_close(x.shadow.read(), {slopes_after(35, 1.03125, 0.5).first});
+  // Griewank's least count is (r + 1) n - C(c + r, c + 1), and one more run of each measures the tapes.
+  CHECK(runs == 5 * 35 - 35 + 35);
+  check_error([&] { reverse(2); }, {"the limit is 16 bytes, and it takes at least 24"});
+  check_error([&] { reverse(3, 30); }, {"it takes at least 32"});
+}
+
 }  // namespace
 }  // namespace sennit::test

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "sennit/grid_nd.hpp"
 #include "sennit/view.hpp"
@@ -16,6 +17,14 @@ struct Dual {
 
   Value value;
   Shadow shadow;
+};
+
+struct AdjointOptions {
+  /// Gives the sums the same bits in every run, and on every device. It overrides the kernel's `fast_math`.
+  bool reproducible = false;
+  /// Replaces the shadows of the inputs, which need not have been written, and leaves those of `Out` buffers
+  /// as they are. That moves less memory, and is what PyTorch and JAX expect.
+  bool assigns = false;
 };
 
 /// What `check_gradient` found: the element at which the adjoint and the differences agree least.
@@ -35,7 +44,8 @@ namespace detail {
 enum class Derivative : u8 { tangent, adjoint };
 
 /// The first `fixed` arguments of the derivative are those of `kernel`. Each later one becomes two.
-std::shared_ptr<KernelState> derive(const AnyKernel& kernel, Derivative which, int fixed);
+std::shared_ptr<KernelState> derive(const AnyKernel& kernel, Derivative which, int fixed,
+                                    const AdjointOptions& options);
 GradientCheck check_gradient(const AnyKernel& kernel, int fixed, i64 count,
                              std::span<const Argument> arguments);
 
@@ -87,37 +97,83 @@ template <Derivative Which, class P>
 using Derived = Paired<P, std::conditional_t<Which == Derivative::tangent, P, typename GradientOf<P>::type>>;
 
 template <Derivative Which, class... P>
-auto derivative_of(const Kernel<P...>& kernel) {
-  return Kernel<Derived<Which, P>...>(derive(kernel, Which, 0));
+auto derivative_of(const Kernel<P...>& kernel, const AdjointOptions& options) {
+  return Kernel<Derived<Which, P>...>(derive(kernel, Which, 0, options));
 }
 
 template <Derivative Which, int Rank, class... P>
-auto derivative_of(const GridKernel<Rank, P...>& kernel) {
+auto derivative_of(const GridKernel<Rank, P...>& kernel, const AdjointOptions& options) {
   using Made = GridKernel<Rank, Derived<Which, P>...>;
   if constexpr (Rank <= 3) {
-    return Made(Kernel<Val<long3>, Derived<Which, P>...>(derive(kernel, Which, 1)));
+    return Made(Kernel<Val<long3>, Derived<Which, P>...>(derive(kernel, Which, 1, options)));
   } else {
     using Outer = Val<Divisors<Rank>>;
     return Made(GridKernel<3, Outer, Derived<Which, P>...>(
-        Kernel<Val<long3>, Outer, Derived<Which, P>...>(derive(kernel, Which, 2))));
+        Kernel<Val<long3>, Outer, Derived<Which, P>...>(derive(kernel, Which, 2, options))));
   }
 }
 
+void drop_derivative(Parts value);
+/// Adds `slope` times the derivative of `x` to that of `value`.
+void add_slope(Node& value, Parts x, Parts slope);
+/// Lets only two derivatives by `x` be taken of the code that uses `value`.
+void limit_order(Node& value, Parts x, Where where);
+
 }  // namespace detail
+
+/// `value`, as a constant to every derivative.
+template <class T>
+Val<T> without_derivative(const Val<T>& value) {
+  Val<T> constant = value;
+  detail::drop_derivative(constant.parts());
+  return constant;
+}
+
+/// `value`, with `slope` times the derivative of `x` added to its own. For a vector or a struct, that is
+/// summed over the floats.
+template <std::floating_point Real, class T>
+Val<Real> with_slope(const Val<Real>& value, const Val<T>& x, std::type_identity_t<Val<T>> slope) {
+  Val<Real> result = value;
+  Val<T> argument = x;
+  detail::add_slope(*result.parts()[0], argument.parts(), slope.parts());
+  return result;
+}
+
+/// A function of `Val`s that computes `y = function(x...)`, a float, and has the slopes `rule(x..., y)`: one
+/// for each argument and of its type, in a tuple if there are several. Derivatives do not look inside
+/// `function`.
+template <class Computed, class Rule>
+auto with_rule(Computed function, Rule rule, Where where = Where::here()) {
+  return [=]<class... T>(const Val<T>&... x) {
+    const auto value = function(without_derivative(x)...);
+    using Result = Val<detail::TypeOf<std::remove_const_t<decltype(value)>>>;
+    const auto with_slopes_at = [&](const Result& y) {
+      Result result = value;
+      std::apply([&](const auto&... slope) { ((result = with_slope(result, x, slope)), ...); },
+                 std::tuple<Val<T>...>(rule(x..., y)));
+      return result;
+    };
+    // A second derivative needs that of y, which the rule gives too.
+    Result innermost = value;
+    std::apply([&](auto... each) { (detail::limit_order(*innermost.parts()[0], each.parts(), where), ...); },
+               std::tuple<Val<T>...>(x...));
+    return with_slopes_at(with_slopes_at(innermost));
+  };
+}
 
 /// Forward mode. It does what `kernel` does, and gives each result's shadow its derivative along the shadows
 /// of the inputs: `device.launch(tangent(f), n, Dual(x, dx), Dual(y, dy))`.
 template <std::derived_from<AnyKernel> Traced>
 auto tangent(const Traced& kernel) {
-  return detail::derivative_of<detail::Derivative::tangent>(kernel);
+  return detail::derivative_of<detail::Derivative::tangent>(kernel, {});
 }
 
 /// Reverse mode. `device.launch(adjoint(f), n, Dual(x, x_bar), Dual(y, y_bar))` adds transpose(J) y_bar to
 /// x_bar, and clears y_bar where `f` assigns y. Buffers must hold what they held before `f` ran, and are not
 /// changed.
 template <std::derived_from<AnyKernel> Traced>
-auto adjoint(const Traced& kernel) {
-  return detail::derivative_of<detail::Derivative::adjoint>(kernel);
+auto adjoint(const Traced& kernel, const AdjointOptions& options = {}) {
+  return detail::derivative_of<detail::Derivative::adjoint>(kernel, options);
 }
 
 /// Compares the adjoint with central differences in double, on the interpreter. It takes the arguments of the

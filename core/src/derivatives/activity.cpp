@@ -122,6 +122,11 @@ private:
     const bool converts = each.op == Op::cast || each.op == Op::bit_cast;
     if (converts && marked_[id] && is_float(each.type) && !is_float(kernel_[each.operands[0]].type))
       refuse_bits(id);
+    if (each.op == Op::select && each.immediate == by_rule + 1 && marked_[id]) {
+      refuse(kernel_, id,
+             "a rule that uses its function's result gives two derivatives, and this is the third; let the "
+             "rule work from the arguments alone");
+    }
     if (!is_access(each.op)) return;
     const Array& array = kernel_.array_of(each);
     if (array.is_buffer() && any_marked(values_of(each))) {

@@ -64,7 +64,7 @@ Kernel adjoint_of(const Kernel& kernel, const Request& request) {
   for (auto plan = plans.begin();;) {
     const Kernel source = straighten_loops(mark_overwritten(expanded, forwarded));
     // Numbering frees a value from the variable that held it, which may then be dropped with its loop.
-    Kernel adjoint = keep_needed(passes::number_values(keep_needed(reverse(source, request, *plan))));
+    Kernel adjoint = keep_needed(simplify_sums(keep_needed(reverse(source, request, *plan))));
     if (const std::vector<Id> lost = find_lost(adjoint); !lost.empty()) {
       const std::size_t tried = forwarded.size();
       for (const Id id : lost) forwarded.insert(source[id].access.array);

@@ -83,6 +83,7 @@ bool has_poles(Op op) {
 
 bool has_slope(const Kernel& kernel, const Instruction& operation, std::size_t operand) {
   const Op op = operation.op;
+  if (operation.immediate >= by_rule) return operand + 1 == operation.operands.size();
   const bool is_step = (op >= Op::floor && op <= Op::round) || (op == Op::copysign && operand == 1);
   return !is_step && is_float(operation.type) && is_float(kernel[operation.operands[operand]].type);
 }
@@ -98,7 +99,7 @@ Id chain_rule(Builder& out, const Instruction& operation, Id result, std::size_t
   };
   if (op == Op::neg || (op == Op::sub && operand == 1)) return (-change).id;
   if (op == Op::cast || op == Op::add || op == Op::sub || (op == Op::fma && operand == 2)) return seed;
-  if (op == Op::select) return only_if(operands[0], operand == 1);
+  if (op == Op::select) return operation.immediate >= by_rule ? seed : only_if(operands[0], operand == 1);
   if (op == Op::min || op == Op::max) return only_if(out.apply(Op::eq, {result, operands[0]}), operand == 0);
 
   const Real a{out, operands[0]};

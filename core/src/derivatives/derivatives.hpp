@@ -35,9 +35,22 @@ Kernel adjoint_of(const Kernel& kernel, const Request& request);
 /// derivative too.
 std::shared_ptr<detail::KernelState> source_for(const std::shared_ptr<detail::KernelState>& state, int fixed,
                                                 std::span<const detail::Argument> arguments);
+/// Launches a derivative, in as many launches as that takes.
+using Launch = std::function<void(const Stream&, i64 count, std::span<const detail::Argument>)>;
+/// A kernel that can be launched, and is traced no more.
+AnyKernel launchable(Kernel code, const std::function<std::optional<Where>()>& find_host_state);
+/// The adjoint by the arguments of a request.
+AnyKernel adjoint_for(const detail::KernelState& source, const Request& request,
+                      const AdjointOptions& options);
 /// Throws if a shadow does not match its argument.
 Request request_for(const Kernel& kernel, Derivative which, int fixed,
                     std::span<const detail::Argument> arguments);
+
+// prefix_adjoint.cpp
+
+/// The adjoint of a kernel whose prefix is active. Its code only shows which buffers the launches read.
+AnyKernel prefix_adjoint(const detail::KernelState& source, const Request& request,
+                         const AdjointOptions& options);
 
 // activity.cpp
 
@@ -72,6 +85,13 @@ bool has_slope(const Kernel& kernel, const Instruction& operation, std::size_t o
 /// the operands of `out`. If `may_be_unused`, a zero seed gives zero even where the slope is not finite.
 Id chain_rule(Builder& out, const Instruction& operation, Id result, std::size_t operand, Id seed,
               bool may_be_unused);
+
+// simplify_sums.cpp
+
+/// `sum + term`, with one rounding if the term is a product.
+Id add_term(Builder& out, Id sum, Id term);
+/// Numbers the values, and drops the additions and assignments that change nothing.
+Kernel simplify_sums(Kernel kernel);
 
 // The steps that leave the adjoint less of the language to deal with, in their order.
 

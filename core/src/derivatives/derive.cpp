@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "derivatives/structure.hpp"
+#include "derivatives/sums/sums.hpp"
 #include "ir/verify.hpp"
 #include "passes/passes.hpp"
 #include "runtime/state.hpp"
@@ -22,8 +22,27 @@ std::string_view mode_name(Derivative which) { return which == Derivative::tange
 Kernel derivative_code(const Kernel& traced, Derivative which, const Request& request) {
   const Kernel source = passes::drop_tiles(traced);
   Kernel code = which == Derivative::tangent ? tangent_of(source, request) : adjoint_of(source, request);
-  verify(code);
-  return passes::mark_index_parameters(std::move(code));
+  for (Instruction& each : code.code) {
+    if (each.op == Op::select && each.immediate > by_rule + 1) --each.immediate;
+  }
+  return code;
+}
+
+/// The launch of an adjoint that does not do what its code says, and so cannot be differentiated.
+struct FinalLaunch {
+  void operator()(const Stream& stream, i64 count, std::span<const Argument> arguments) const {
+    launch(stream, count, arguments);
+  }
+
+  Launch launch;
+};
+
+bool has_active_prefix(const Kernel& kernel, const Request& request) {
+  if (!has_prefix(kernel)) return false;
+  const Activity activity = find_activity(kernel, request);
+  return std::ranges::any_of(kernel.body, [&](Id id) {
+    return is_collective(kernel[id], Collective::Kind::prefix) && activity.values[id];
+  });
 }
 
 /// What `emit` and `prepare` see: the derivative by all floats or, if that is refused, a kernel that says
@@ -56,7 +75,8 @@ Kernel code_for_all(const Kernel& source, Derivative which, int fixed) {
 class Family {
 public:
   /// The kernel owns its families, so they keep a copy of it.
-  Family(const KernelState& kernel, Derivative which, int fixed) : which_(which), fixed_(fixed) {
+  Family(const KernelState& kernel, Derivative which, int fixed, const AdjointOptions& options)
+      : which_(which), fixed_(fixed), options_(options) {
     source_->code = kernel.code;
     source_->choose = kernel.choose;
     source_->find_host_state = kernel.find_host_state;
@@ -66,22 +86,32 @@ public:
     const std::shared_ptr<KernelState> source = source_for(source_, fixed_, arguments);
     const Request request = request_for(source->code, which_, fixed_, arguments);
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<KernelState>& member = members_[{source.get(), request.shadowed}];
-    if (!member) {
-      auto made = std::make_shared<KernelState>();
-      made->code = derivative_code(source->code, which_, request);
-      made->find_host_state = source->find_host_state;
-      member = std::move(made);
-    }
-    return AnyKernel(member);
+    const std::pair key{source.get(), request.shadowed};
+    const auto member = members_.find(key);
+    return (member != members_.end() ? member : members_.emplace(key, make(*source, request)).first)->second;
   }
 
 private:
+  AnyKernel make(const KernelState& source, const Request& request) const {
+    if (which_ == Derivative::tangent) {
+      AnyKernel made = launchable(derivative_code(source.code, which_, request), source.find_host_state);
+      if (source.launch)
+        made.state().launch = planned_launch(made.state(), {}, {}, {});  // it has an adjoint's sums
+      return made;
+    }
+    const bool has_stages = has_active_prefix(source.code, request);
+    AnyKernel made = (has_stages ? prefix_adjoint : adjoint_for)(source, request, options_);
+    if (has_stages || options_.reproducible || options_.assigns)
+      made.state().launch = FinalLaunch{made.state().launch};
+    return made;
+  }
+
   const std::shared_ptr<KernelState> source_ = std::make_shared<KernelState>();
   const Derivative which_;
   const int fixed_;
+  const AdjointOptions options_;
   std::mutex mutex_;
-  std::map<std::pair<const KernelState*, std::set<int>>, std::shared_ptr<KernelState>> members_;
+  std::map<std::pair<const KernelState*, std::set<int>>, AnyKernel> members_;
 };
 
 /// How a shadow differs from its argument at one parameter, if it does.
@@ -115,7 +145,39 @@ std::shared_ptr<KernelState> source_for(const std::shared_ptr<KernelState>& stat
   if (!state->choose) return state;
   std::vector<Argument> values;
   for (int i = 0; i < std::ssize(arguments); i += i < fixed ? 1 : 2) values.push_back(arguments[i]);
-  return state->choose(values).state().shared_from_this();
+  const AnyKernel chosen = state->choose(values);
+  if (chosen.state().launch.target<FinalLaunch>() != nullptr) {
+    throw TraceError(fmt::format(
+        "kernel '{}' cannot be differentiated, at {}: it is an adjoint with options, or of a g.prefix. For "
+        "second derivatives, take the adjoint of the tangent",
+        chosen.name(), to_string(chosen.state().code.where)));
+  }
+  return chosen.state().shared_from_this();
+}
+
+AnyKernel launchable(Kernel code, const std::function<std::optional<Where>()>& find_host_state) {
+  verify(code);
+  const auto state = std::make_shared<KernelState>();
+  state->code = passes::mark_index_parameters(std::move(code));
+  state->find_host_state = find_host_state;
+  return AnyKernel(state);
+}
+
+AnyKernel adjoint_for(const KernelState& source, const Request& request, const AdjointOptions& options) {
+  const Kernel& code = source.code;
+  AnyKernel made = launchable(derivative_code(code, Derivative::adjoint, request), source.find_host_state);
+  const std::vector<Parameter>& parameters = made.state().code.parameters;
+  std::set<std::size_t> inputs;
+  std::set<std::size_t> results;
+  for (std::size_t shadow = code.parameters.size(); shadow < parameters.size(); ++shadow) {
+    const Parameter& own = *std::ranges::find_if(code.parameters, [&](const Parameter& each) {
+      return request.place_of(each.argument) + 1 == parameters[shadow].argument;
+    });
+    const Role role = own.is_buffer() ? code.arrays[own.array].role : Role::in;
+    if (role != Role::in_out) (role == Role::in ? inputs : results).insert(shadow);
+  }
+  made.state().launch = planned_launch(made.state(), options, inputs, results);
+  return made;
 }
 
 Request request_for(const Kernel& kernel, Derivative which, int fixed, std::span<const Argument> arguments) {
@@ -142,16 +204,17 @@ Request request_for(const Kernel& kernel, Derivative which, int fixed, std::span
 }  // namespace sennit::derivatives
 
 std::shared_ptr<sennit::detail::KernelState> sennit::detail::derive(const AnyKernel& kernel, Derivative which,
-                                                                    int fixed) {
+                                                                    int fixed,
+                                                                    const AdjointOptions& options) {
   KernelState& source = kernel.state();
   const std::lock_guard lock(source.mutex);
-  std::shared_ptr<KernelState>& known =
-      source.derivatives[{std::string(derivatives::mode_name(which)), fixed}];
+  const std::string name =
+      fmt::format("{} {} {}", derivatives::mode_name(which), options.reproducible, options.assigns);
+  std::shared_ptr<KernelState>& known = source.derivatives[{name, fixed}];
   if (known) return known;
-  auto made = std::make_shared<KernelState>();
-  made->code = derivatives::code_for_all(source.code, which, fixed);
-  made->find_host_state = source.find_host_state;
-  made->choose = [family = std::make_shared<derivatives::Family>(source, which, fixed)](
-                     std::span<const Argument> arguments) { return family->choose(arguments); };
-  return known = made;
+  const AnyKernel made =
+      derivatives::launchable(derivatives::code_for_all(source.code, which, fixed), source.find_host_state);
+  made.state().choose = [family = std::make_shared<derivatives::Family>(source, which, fixed, options)](
+                            std::span<const Argument> arguments) { return family->choose(arguments); };
+  return known = made.state().shared_from_this();
 }

@@ -154,8 +154,8 @@ Kernel expand_collectives(const Kernel& kernel, const Activity& activity) {
     if (is_collective(each, Collective::Kind::prefix)) {
       refuse(
           kernel, old,
-          "g.prefix combines values that have a derivative, and its adjoint would have to pass through the "
-          "groups in both orders; write the groups' totals to a buffer, and use a second launch");
+          "g.prefix combines values that have a derivative, so the adjoint takes several launches, and is no "
+          "single kernel to emit, check or differentiate again");
     }
     CollectiveExpansion expansion(kernel, out, old);
     is_collective(each, Collective::Kind::shuffle) ? expansion.shuffle() : expansion.combine();

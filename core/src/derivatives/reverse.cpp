@@ -33,24 +33,25 @@ private:
       shadows_.arrays[array] = out_.declare_zeros(array, "shadow of " + source_.arrays[array].label);
   }
 
-  /// Adding to -0.0 changes no number, so a compiler may leave that out.
-  Id new_sum(Scalar type) { return out_.variable(out_.constant(type, float_bits(type, -0.0))); }
+  /// Adding to -0.0 changes no number, so that can be left out.
+  Id empty_sum(Scalar type) { return out_.constant(type, float_bits(type, -0.0)); }
+  Id new_sum(Scalar type) { return out_.variable(empty_sum(type)); }
 
   /// Adds to the gradient by a value or a variable.
   void add(Id old, Id term, bool is_surely_used = false) {
     if (!activity_.values[old]) return;
     term = out_.cast(source_[old].type, term);
     if (const auto sum = sums_.find(old); sum != sums_.end())
-      return out_.set(sum->second, out_.apply(Op::add, {out_.get(sum->second), term}));
+      return out_.set(sum->second, add_term(out_, out_.get(sum->second), term));
     if (is_surely_used) surely_used_.insert(old);
     const auto [entry, is_first] = gradients_.try_emplace(old, term);
-    if (!is_first) entry->second = out_.apply(Op::add, {entry->second, term});
+    if (!is_first) entry->second = add_term(out_, entry->second, term);
   }
 
   /// The gradient by a variable that is being overwritten.
   Id take(Id variable) {
     const Id gradient = out_.get(sums_.at(variable));
-    out_.set(sums_.at(variable), out_.number(source_[variable].type, 0));
+    out_.set(sums_.at(variable), empty_sum(source_[variable].type));
     return gradient;
   }
 
@@ -105,7 +106,8 @@ private:
       return add(variable, gradient);
     }
     const Instruction operation = out_.translated(id);
-    const bool chooses = each.op == Op::select || each.op == Op::min || each.op == Op::max;
+    const bool chooses =
+        (each.op == Op::select && each.immediate < by_rule) || each.op == Op::min || each.op == Op::max;
     for (std::size_t i = 0; i < each.operands.size(); ++i) {
       if (!activity_.values[each.operands[i]] || !has_slope(source_, each, i)) continue;
       add(each.operands[i], chain_rule(out_, operation, out_.mapped(id), i, gradient, !is_used),
@@ -156,10 +158,11 @@ private:
   }
 
   /// Whether no other item can be using what a load reads: that is so if this one also stores there, or if
-  /// each item keeps to the element of its index.
+  /// each item keeps to the element of its index. For an input, the launch finds that out, and more.
   bool is_own(Id id, const Block& block) const {
     const Instruction& load = source_[id];
     if (source_.array_of(load).role == Role::per_item) return true;
+    if (source_.array_of(load).is_read_only()) return false;
     const Id index = plain_index(source_, load);
     const auto is_elsewhere = [&](const Instruction& each) {
       return each.access.stride != load.access.stride || plain_index(source_, each) != index;

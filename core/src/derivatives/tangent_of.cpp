@@ -41,7 +41,7 @@ private:
   Id tangent_of_pure(Id old, Id result) {
     const Instruction& each = source_[old];
     const Instruction operation = out_.translated(old);
-    if (each.op == Op::select) {
+    if (each.op == Op::select && each.immediate < by_rule) {
       const Id first = tangent(each.operands[1]);
       return out_.select(operation.operands[0], first, tangent(each.operands[2]));
     }

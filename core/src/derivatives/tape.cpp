@@ -40,6 +40,10 @@ Buffer<u8> copy_of(const Stream& stream, const Buffer<u8>& bytes) {
 
 }  // namespace
 
+Tape::Tape(Stream stream, const AdjointOptions& options) : stream_(std::move(stream)), options_(options) {
+  if (options.assigns) throw Error("Tape: its adjoints add up their gradients, so `assigns` cannot be set");
+}
+
 Tape::Regions Tape::buffers_read(const AnyKernel& kernel, int fixed,
                                  std::span<const detail::Argument> arguments) {
   Regions read;
@@ -65,33 +69,50 @@ Tape::Regions Tape::buffers_read(const AnyKernel& kernel, int fixed,
 void Tape::check_writes(const AnyKernel& kernel, int fixed,
                         std::span<const detail::Argument> arguments) const {
   if (state_ == nullptr) return;
-  for_each_buffer(
-      kernel, fixed, arguments,
-      [&](const ir::Kernel& code, const ir::Parameter& parameter, const detail::Region& region) {
-        const auto holds_it = [&](const AnyBuffer& buffer) {
-          return lies_within(region, buffer.bytes.region());
-        };
-        if (region.bytes == 0 || code.arrays[parameter.array].is_read_only() ||
-            std::ranges::any_of(*state_, holds_it))
-          return;
-        throw Error(fmt::format(
-            "reverse_steps: '{}' writes '{}', which is not in the state, so its step could not be "
-            "repeated; add that buffer to the state",
-            code.name, parameter.label));
-      });
+  for_each_buffer(kernel, fixed, arguments,
+                  [&](const ir::Kernel& code, const ir::Parameter& parameter, const detail::Region& region) {
+                    if (!code.arrays[parameter.array].is_read_only())
+                      check_write(code.name, parameter.label, region);
+                  });
 }
 
-detail::Region Tape::copy_if_among(const detail::Region& region, const Regions& needed) {
+void Tape::check_write(std::string_view name, std::string_view label, const detail::Region& region) const {
+  const auto holds_it = [&](const AnyBuffer& buffer) { return lies_within(region, buffer.bytes.region()); };
+  if (state_ == nullptr || region.bytes == 0 || std::ranges::any_of(*state_, holds_it) ||
+      std::ranges::any_of(temporaries_, holds_it))
+    return;
+  throw Error(
+      fmt::format("reverse_steps: '{}' writes '{}', which is not in the state, so its step could not be "
+                  "repeated; add that buffer to the state",
+                  name, label));
+}
+
+void Tape::add_adjoint(std::string_view name, const std::vector<AnyBuffer>& written,
+                       std::function<void(const Stream&)> adjoint) {
+  for (const AnyBuffer& buffer : written) check_write(name, "its result", buffer.bytes.region());
+  if (is_recording_) adjoints_.push_back(std::move(adjoint));
+}
+
+detail::Region Tape::shadow_for(const detail::Region& temporary) {
+  bytes_ += 2 * temporary.bytes;
+  temporaries_.emplace_back(Buffer<u8>(temporary));
+  const Buffer<u8> shadow = stream_.temporary<u8>(temporary.bytes);
+  stream_.fill(shadow, 0);
+  return shadow.region();
+}
+
+detail::Region Tape::copy_if_among(const detail::Region& region, const Regions* needed) {
   const auto is_it = [&](const detail::Region& each) {
     return lies_within(region, each) && lies_within(each, region);
   };
-  if (std::ranges::none_of(needed, is_it)) return region;
+  if (!is_recording_ || (needed != nullptr && std::ranges::none_of(*needed, is_it))) return region;
   bytes_ += region.bytes;
   return copy_of(stream_, Buffer<u8>(region)).region();
 }
 
 void Tape::backward() {
   for (; !adjoints_.empty(); adjoints_.pop_back()) adjoints_.back()(stream_);
+  temporaries_.clear();
   bytes_ = 0;
 }
 
@@ -101,15 +122,62 @@ public:
   using Copies = std::vector<Buffer<u8>>;
 
   StepReversal(const Stream& stream, i64 steps, const std::vector<AnyBuffer>& state,
-               const std::function<void(Tape&, i64)>& step)
-      : stream_(stream), steps_(steps), state_(state), step_(step) {}
+               const std::function<void(Tape&, i64)>& step, const AdjointOptions& options)
+      : stream_(stream), steps_(steps), state_(state), step_(step), options_(options) {}
 
   void run(int checkpoints) {
+    if (steps_ < 0 || checkpoints < 1 || checkpoints > most_checkpoints) {
+      throw Error(
+          fmt::format("reverse_steps: there are {} steps and {} checkpoints; the steps may not be negative, "
+                      "and the checkpoints must be 1 to {}",
+                      steps_, checkpoints, most_checkpoints));
+    }
+    if (steps_ == 0) return;
     reverse(0, steps_, checkpoints);
     restore(last_);
   }
 
+  void run(MemoryLimit limit) {
+    if (steps_ <= 0) return run(1);
+    i64 state_bytes = 0;
+    for (const AnyBuffer& buffer : state_) state_bytes += buffer.bytes.size();
+    const auto require_room_beside = [&](i64 tape_bytes) {
+      if (limit.bytes >= 2 * state_bytes + tape_bytes) return;
+      throw Error(fmt::format(
+          "reverse_steps: the limit is {} bytes, and it takes at least {}: two copies of the state, "
+          "and a step's tape",
+          limit.bytes, 2 * state_bytes + tape_bytes));
+    };
+    require_room_beside(0);
+    const i64 tape_bytes = largest_tape();
+    require_room_beside(tape_bytes);
+    const i64 copies =
+        std::min<i64>((limit.bytes - tape_bytes) / std::max<i64>(state_bytes, 1), most_checkpoints + 1);
+    run(static_cast<int>(std::max<i64>(copies - 1, 1)));
+  }
+
 private:
+  static constexpr int most_checkpoints = 4096;
+
+  Tape new_tape(bool goes_back) const {
+    Tape tape(stream_, options_);
+    tape.is_recording_ = goes_back;
+    tape.state_ = &state_;
+    return tape;
+  }
+
+  i64 largest_tape() const {
+    const Copies start = save();
+    i64 largest = 0;
+    for (i64 n = 0; n < steps_; ++n) {
+      Tape tape = new_tape(true);
+      step_(tape, n);
+      largest = std::max(largest, tape.bytes());
+    }
+    restore(start);
+    return largest;
+  }
+
   /// The state is that before step `first`.
   void reverse(i64 first, i64 end, int checkpoints) {
     const Copies start = end - first > 1 ? save() : Copies();
@@ -132,9 +200,7 @@ private:
   }
 
   void take_step(i64 n, bool goes_back) {
-    Tape tape(stream_);
-    tape.is_recording_ = goes_back;
-    tape.state_ = &state_;
+    Tape tape = new_tape(goes_back);
     step_(tape, n);
     if (n == steps_ - 1) last_ = save();
     tape.backward();
@@ -154,19 +220,18 @@ private:
   const i64 steps_;
   const std::vector<AnyBuffer>& state_;
   const std::function<void(Tape&, i64)>& step_;
+  const AdjointOptions options_;
   Copies last_;
 };
 
 void reverse_steps(const Stream& stream, i64 steps, int checkpoints, const std::vector<AnyBuffer>& state,
-                   const std::function<void(Tape&, i64)>& step) {
-  constexpr int most_checkpoints = 4096;
-  if (steps < 0 || checkpoints < 1 || checkpoints > most_checkpoints) {
-    throw Error(
-        fmt::format("reverse_steps: there are {} steps and {} checkpoints; the steps may not be negative, "
-                    "and the checkpoints must be 1 to {}",
-                    steps, checkpoints, most_checkpoints));
-  }
-  if (steps > 0) detail::StepReversal(stream, steps, state, step).run(checkpoints);
+                   const std::function<void(Tape&, i64)>& step, const AdjointOptions& options) {
+  detail::StepReversal(stream, steps, state, step, options).run(checkpoints);
+}
+
+void reverse_steps(const Stream& stream, i64 steps, MemoryLimit limit, const std::vector<AnyBuffer>& state,
+                   const std::function<void(Tape&, i64)>& step, const AdjointOptions& options) {
+  detail::StepReversal(stream, steps, state, step, options).run(limit);
 }
 
 }  // namespace sennit

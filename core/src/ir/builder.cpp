@@ -239,6 +239,7 @@ Id Rewriter::copy(Id old) {
   Instruction instruction = translated(old);
   if (instruction.op == Op::cast) return cast(instruction.type, instruction.operands[0]);
   if (instruction.op == Op::bit_cast) return bit_cast(instruction.type, instruction.operands[0]);
+  if (is_pure(instruction.op) && instruction.immediate >= by_rule) return append(std::move(instruction));
   if (is_pure(instruction.op)) return apply(instruction.op, std::move(instruction.operands));
   map_[old] = open(std::move(instruction));
   copy(source_[old].body);

@@ -269,6 +269,11 @@ inline constexpr u64 rarely_taken = 1;
 /// The `immediate` of a phase of threads around which a pass has put barriers of its own.
 inline constexpr u64 has_own_barriers = 1;
 
+/// The `immediate` of an operation that states a user's rule for derivatives, until `drop_bounds`. Such a
+/// `mul` has no slope by its first operand. Such a `select` has the value of its first choice, and the
+/// derivative of its second. Above `by_rule`, it may be differentiated `immediate - by_rule - 1` more times.
+inline constexpr u64 by_rule = 1;
+
 constexpr bool is_leaf(Op op) { return op < Op::cast; }
 /// Whether the value depends on the operands alone.
 constexpr bool is_pure(Op op) { return op >= Op::cast && op < Op::variable; }

@@ -95,7 +95,7 @@ Kernel inline_functions(const Kernel& kernel);
 /// out of bounds, which are skipped: the device must survive for the log to be read.
 Kernel log_reports(const Kernel& kernel);
 
-/// Drops the bounds of views that `log_reports` has not turned into tests.
+/// Drops the bounds of views that `log_reports` has not turned into tests, and the rules for derivatives.
 Kernel drop_bounds(const Kernel& kernel);
 
 /// Replaces `has_threads`, and `merged_groups` where there is no merging, by what holds for the target.

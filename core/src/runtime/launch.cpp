@@ -128,21 +128,28 @@ void detail::argument_out_of_range(Scalar type, u64 bits, bool is_signed) {
 
 void Stream::launch_erased(const AnyKernel& kernel, i64 count,
                            std::span<const detail::Argument> arguments) const {
-  if (kernel.state().choose) return launch_erased(kernel.state().choose(arguments), count, arguments);
+  detail::launch(*this, kernel, count, arguments);
+}
+
+void detail::launch(const Stream& stream, const AnyKernel& kernel, i64 count,
+                    std::span<const Argument> arguments) {
+  if (kernel.state().choose) return launch(stream, kernel.state().choose(arguments), count, arguments);
+  if (kernel.state().launch) return kernel.state().launch(stream, count, arguments);
+  DeviceState& device = *stream.state().device;
   const ir::Kernel& code = kernel.state().code;
   if (count < 0 || count > code.max_extent) {
     throw Error(
         fmt::format("launch '{}': the count is {}, and must be 0 to {}", code.name, count, code.max_extent));
   }
 
-  std::array<Binding, detail::max_parameters> storage;
+  std::array<Binding, max_parameters> storage;
   const std::span bindings(storage.data(), code.parameters.size());
-  std::forward_list<detail::Region> wrapped;
+  std::forward_list<Region> wrapped;
   Variant variant{.small = count <= extent_for(code, ir::max_small_count),
                   .has_large_count = count > extent_for(code, ir::max_small_number)};
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     const ir::Parameter& parameter = code.parameters[i];
-    const detail::Argument& argument = arguments[parameter.argument];
+    const Argument& argument = arguments[parameter.argument];
     if (argument.length != static_cast<std::size_t>(parameter.length)) {
       const std::string list = parameter.label.substr(0, parameter.label.rfind("[0]"));
       throw Error(fmt::format("launch '{}': {} is a list of {}, and the kernel was made for {}", code.name,
@@ -156,18 +163,17 @@ void Stream::launch_erased(const AnyKernel& kernel, i64 count,
       if (parameter.shapes_indices && bindings[i].value > ir::max_small_number)
         variant.large_parameters |= __uint128_t{1} << i;
       if (parameter.is_period && bindings[i].value <= ir::max_tiny_number &&
-          state_->device->info.traits.kind == Traits::Kind::cpu)
+          device.info.traits.kind == Traits::Kind::cpu)
         variant.tiny_parameters |= __uint128_t{1} << i;
       continue;
     }
-    const detail::Region& region = bound(argument.region[parameter.offset], device(), wrapped);
-    if (region.allocation && region.allocation->device != state_->device) {
-      detail::require_on(*state_->device, region,
-                         fmt::format("launch '{}', '{}'", code.name, parameter.label));
+    const Region& region = bound(argument.region[parameter.offset], stream.device(), wrapped);
+    if (region.allocation && region.allocation->device != &device) {
+      require_on(device, region, fmt::format("launch '{}', '{}'", code.name, parameter.label));
     }
     const ir::Array& array = code.arrays[parameter.array];
     if (region.allocation && region.allocation->is_read_only && array.role != ir::Role::in)
-      detail::require_writable(region, fmt::format("launch '{}', '{}'", code.name, parameter.label));
+      require_writable(region, fmt::format("launch '{}', '{}'", code.name, parameter.label));
     const i64 elements = region.bytes / array.element_bytes;
     bindings[i] = {&region, static_cast<u64>(elements)};
     variant.small = variant.small && elements <= small_count(array);
@@ -175,11 +181,11 @@ void Stream::launch_erased(const AnyKernel& kernel, i64 count,
   }
   check_overlaps(code, bindings);
   if (count == 0) return;
-  const auto& program = detail::program_for(kernel.state(), *state_->device, variant);
-  if (!program->signature.has_log) return enqueue(*this, program, count, bindings);
-  const detail::LaunchLog log(*this, kernel, bindings);
-  enqueue(*this, program, count, log.bindings(bindings));
-  state_->queue().consult_host([log](backend::Queue& queue) { log.deliver(queue); });
+  const auto& program = program_for(kernel.state(), device, variant);
+  if (!program->signature.has_log) return enqueue(stream, program, count, bindings);
+  const LaunchLog log(stream, kernel, bindings);
+  enqueue(stream, program, count, log.bindings(bindings));
+  stream.state().queue().consult_host([log](backend::Queue& queue) { log.deliver(queue); });
 }
 
 }  // namespace sennit

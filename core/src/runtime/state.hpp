@@ -34,6 +34,8 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   std::deque<Compiled> compiled;
   /// Set for a derivative, whose code depends on which arguments have shadows: the kernel that a launch runs.
   std::function<AnyKernel(std::span<const Argument>)> choose;
+  /// Set if a launch may take several kernels instead, as an adjoint's does.
+  std::function<void(const Stream&, i64 count, std::span<const Argument>)> launch;
   /// The derivatives that have been asked for, by name and by how many arguments they leave alone.
   std::map<std::pair<std::string, int>, std::shared_ptr<KernelState>> derivatives;
 };
@@ -91,6 +93,9 @@ Stream make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue);
 /// Throws unless `region` is empty or on `device`.
 void require_on(const DeviceState& device, const Region& region, std::string_view operation);
 void require_writable(const Region& region, std::string_view operation);
+
+/// `Stream::launch`, for the arguments of any kernel.
+void launch(const Stream& stream, const AnyKernel& kernel, i64 count, std::span<const Argument> arguments);
 
 /// Queues a launch of a program with a prefix, with the scratch memory and the stages that it needs.
 void launch_with_prefix(const Stream& stream, const std::shared_ptr<const backend::Program>& program,

@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""Runs bench_derivatives, and then times the gradients of the same work in JAX or in Warp.
+
+    bench/derivatives/peers.py jax build/bin/bench_derivatives     # on a GPU
+    bench/derivatives/peers.py warp build/bin/bench_derivatives    # on one core
+
+JAX assigns its gradient, as `assigns` does. Warp adds to it and clears the gradient by the result, as the default does.
+"""
+
+import argparse
+import importlib
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+
+WORKS = ("elementwise", "stencil", "bodies", "softmax")
+
+
+def time_sennit(program: str, device: str) -> dict[tuple[str, str], float]:
+    """Seconds, by work and by pass."""
+    with tempfile.NamedTemporaryFile("r") as results:
+        options = [f"--benchmark_filter=/{device}/", f"--benchmark_out={results.name}"]
+        subprocess.run([program, *options], check=True, stdout=subprocess.DEVNULL)
+        runs = json.load(results)["benchmarks"]
+    return {(run["name"].split("/")[1], run["name"].split("/")[3]): run["real_time"] * 1e-6 for run in runs}
+
+
+def median_seconds(work: Callable[[], int], clock: Callable[[], float]) -> float:
+    """`work` returns how many gradients it took. The first call compiles."""
+    times = []
+    for _ in range(4):
+        start = clock()
+        repeats = work()
+        times.append((clock() - start) / repeats)
+    return statistics.median(times[1:])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("peer", choices=("jax", "warp"))
+    parser.add_argument("program", help="the path of bench_derivatives")
+    arguments = parser.parse_args()
+    is_jax = arguments.peer == "jax"
+    ours = time_sennit(arguments.program, "cuda" if is_jax else "serial")
+    peer = importlib.import_module(f"{arguments.peer}_gradients")
+
+    print(f"{'ms':12}{'kernel':>10}{'adjoint':>10}{'assigning':>10}{arguments.peer:>10}{'speed-up':>10}")
+    for work in WORKS:
+        theirs = median_seconds(peer.prepare(work), time.perf_counter if is_jax else time.process_time)
+        times = [ours[work, "forward"], ours[work, "sennit"], ours[work, "assigning"], theirs]
+        speed_up = theirs / ours[work, "assigning" if is_jax else "sennit"]
+        print(f"{work:12}" + "".join(f"{1e3 * each:10.3f}" for each in times) + f"{speed_up:10.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

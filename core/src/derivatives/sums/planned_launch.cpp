@@ -1,0 +1,252 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "derivatives/sums/places.hpp"
+#include "sennit/error.hpp"
+#include "sennit/native.hpp"
+
+namespace sennit::derivatives {
+namespace {
+
+using detail::Argument;
+using detail::Region;
+
+/// A program may meet any number of sizes. Their kernels are kept all the same.
+constexpr std::size_t most_plans = 1024;
+
+Bits scalar_in(const Argument& argument, const Parameter& parameter) {
+  u64 bits = 0;
+  std::memcpy(&bits, static_cast<const std::byte*>(argument.value) + parameter.offset,
+              bytes_of(parameter.type));
+  return wrap(parameter.type, bits);
+}
+
+/// The arguments of a launch, in which buffers can be replaced, and to which more can be added.
+class Arguments {
+public:
+  Arguments(const Stream& stream, std::span<const Argument> given)
+      : stream_(stream), all_(given.begin(), given.end()) {}
+
+  std::span<const Argument> all() const { return all_; }
+  void add(const void* value) { all_.push_back({.value = value}); }
+  void add(const Region& region) { all_.push_back({.region = keep({region}).data()}); }
+
+  Buffer<u32> words_of(const Parameter& buffer) const {
+    const Region& region = all_[buffer.argument].region[buffer.offset];
+    if (region.allocation || region.bytes == 0) return Buffer<u32>(region);
+    auto* const start = reinterpret_cast<void*>(region.offset);  // NOLINT(performance-no-int-to-ptr)
+    return Buffer<u32>(detail::wrap_memory(stream_.device(), start, region.bytes, 1, {}));
+  }
+
+  void use_copy_of(const Parameter& buffer) {
+    Argument& argument = all_[buffer.argument];
+    std::vector<Region> regions(argument.region, argument.region + argument.length);
+    const Buffer<u32> copy = stream_.temporary<u32>(words_of(buffer).size());
+    stream_.copy(words_of(buffer), copy);
+    regions[buffer.offset] = copy.region();
+    argument.region = keep(std::move(regions)).data();
+  }
+
+private:
+  const std::vector<Region>& keep(std::vector<Region> regions) {
+    return *kept_.emplace_back(std::make_shared<const std::vector<Region>>(std::move(regions)));
+  }
+
+  const Stream& stream_;
+  std::vector<Argument> all_;
+  std::vector<std::shared_ptr<const std::vector<Region>>> kept_;
+};
+
+bool writes(const Kernel& kernel, const Parameter& buffer) {
+  return any_of(kernel, kernel.body,
+                [&](const Instruction& each) { return is_write(each) && each.access.array == buffer.array; });
+}
+
+class PlannedLaunch {
+public:
+  PlannedLaunch(const detail::KernelState& derivative, const AdjointOptions& options,
+                const std::set<std::size_t>& inputs, const std::set<std::size_t>& results)
+      : options_(options),
+        find_host_state_(derivative.find_host_state),
+        whole_(launchable(derivative.code)),
+        work_(without_frame(derivative.code)) {
+    work_.code = mark_overwritten(work_.code, {});
+    work_.code.fast_math = work_.code.fast_math && !options.reproducible;
+    is_shaping_ = find_shaping_parameters(work_);
+    if (!options.assigns) return;
+    for (const std::size_t i : inputs) wanted_.inputs.insert(work_.code.parameters[i].array);
+    for (const std::size_t i : results) {
+      if (writes(work_.code, work_.code.parameters[i]))
+        wanted_.results.insert(work_.code.parameters[i].array);
+    }
+  }
+
+  void operator()(const Stream& stream, i64 count, std::span<const Argument> given) {
+    // This checks the arguments, before anything is written.
+    detail::launch(stream, whole_, count > 0 && count <= whole_.state().code.max_extent ? 0 : count, given);
+    const std::shared_ptr<const Planned> planned = count > 0 ? planned_for(count, given) : nullptr;
+    Arguments arguments(stream, given);
+    if (options_.assigns) prepare_assignment(stream, planned ? planned->plan.recipe : Recipe{}, arguments);
+    if (!planned) return;
+
+    const Plan& plan = planned->plan;
+    const Kernels& kernels = *planned->kernels;
+    long3 grid{};
+    arguments.add(plan.numbers.data());
+    arguments.add(&grid);
+    for (std::size_t i = 0; i < kernels.gathers.size(); ++i) {
+      const std::vector<Number>& extents = plan.recipe.gathers[i].extents;
+      const auto extent = [&](std::size_t d) { return d < extents.size() ? plan[extents[d]] : 1; };
+      grid = {extent(0), extent(1), extent(2)};
+      const AnyKernel& gather = kernels.gathers[i];
+      detail::launch(stream, gather, extents.size() == 1 ? grid.x : detail::grid_groups(gather, grid),
+                     arguments.all());
+    }
+    if (kernels.remaining) launch_remaining(stream, count, kernels, arguments);
+  }
+
+private:
+  struct Kernels {
+    std::vector<AnyKernel> gathers;
+    std::optional<AnyKernel> remaining;
+    /// The rest is for reproducible sums.
+    std::vector<std::pair<FixedPointSum, AnyKernel>> sums;
+    std::optional<AnyKernel> find_owned;
+    std::optional<AnyKernel> find_exponents;
+  };
+  struct Planned {
+    Plan plan;
+    const Kernels* kernels;
+  };
+
+  AnyKernel launchable(Kernel code) const {
+    return derivatives::launchable(std::move(code), find_host_state_);
+  }
+
+  std::shared_ptr<const Planned> planned_for(i64 count, std::span<const Argument> arguments) {
+    const Kernel& code = work_.code;
+    LaunchShape shape{count, std::vector<Bits>(code.parameters.size())};
+    for (std::size_t i = 0; i < code.parameters.size(); ++i) {
+      const Parameter& parameter = code.parameters[i];
+      const Argument& argument = arguments[parameter.argument];
+      if (!is_shaping_[i]) continue;
+      shape.values[i] = parameter.is_buffer() ? argument.region[parameter.offset].bytes /
+                                                    code.arrays[parameter.array].element_bytes
+                                              : scalar_in(argument, parameter);
+    }
+    const std::lock_guard lock(mutex_);
+    if (const auto known = plans_.find(shape); known != plans_.end()) return known->second;
+    if (plans_.size() == most_plans) plans_.clear();
+    Plan plan = plan_sums(work_, shape, wanted_);
+    auto kernels = kernels_.find(plan.recipe);
+    if (kernels == kernels_.end())
+      kernels =
+          kernels_.emplace(plan.recipe, kernels_for(plan.recipe, static_cast<int>(arguments.size()))).first;
+    return plans_[shape] = std::make_shared<const Planned>(Planned{std::move(plan), &kernels->second});
+  }
+
+  Kernels kernels_for(const Recipe& recipe, int arguments) const {
+    Kernels kernels;
+    for (const Gather& gather : recipe.gathers)
+      kernels.gathers.push_back(launchable(gathering_kernel(work_, recipe, gather, arguments)));
+    const Work rest = remaining_work(work_, recipe, arguments);
+    if (rest.code.body.empty()) return kernels;
+    if (!options_.reproducible) {
+      kernels.remaining = launchable(with_frame(rest.code, rest.rank, 0));
+      return kernels;
+    }
+    const FixedPointKernels exact =
+        in_fixed_point(rest, remaining_work(work_, recipe, arguments, true), arguments + 2);
+    kernels.remaining = launchable(exact.add);
+    if (exact.find_owned) kernels.find_owned = launchable(*exact.find_owned);
+    if (exact.find_exponents) kernels.find_exponents = launchable(*exact.find_exponents);
+    for (const FixedPointSum& sum : exact.sums) kernels.sums.emplace_back(sum, launchable(sum.finish));
+    return kernels;
+  }
+
+  /// Does by fills and copies what the recipe's kernels do not.
+  void prepare_assignment(const Stream& stream, const Recipe& recipe, Arguments& arguments) const {
+    for (const Parameter& shadow : work_.code.parameters) {
+      if (wanted_.inputs.contains(shadow.array)) require_no_gaps(shadow, arguments.all());
+    }
+    for (const Parameter& shadow : work_.code.parameters) {
+      if (wanted_.inputs.contains(shadow.array) && !recipe.assigned.contains(shadow.array))
+        stream.fill(arguments.words_of(shadow), 0);
+      if (wanted_.results.contains(shadow.array) && !recipe.kept.contains(shadow.array))
+        arguments.use_copy_of(shadow);
+    }
+  }
+
+  /// A shadow has the axes of its view, which is the argument before it.
+  void require_no_gaps(const Parameter& shadow, std::span<const Argument> arguments) const {
+    const Argument& view = arguments[shadow.argument - 1];
+    if (view.region == nullptr || view.value == nullptr) return;
+    std::vector<Bits> axes;
+    for (const Parameter& each : work_.code.parameters) {
+      if (each.argument == shadow.argument - 1 && !each.is_buffer()) axes.push_back(scalar_in(view, each));
+    }
+    auto bytes = static_cast<u64>(work_.code.arrays[shadow.array].element_bytes);
+    for (std::size_t d = 0; d < axes.size() / 2; ++d) bytes *= axes[axes.size() / 2 + d] != 0 ? axes[d] : 1;
+    if (bytes == static_cast<u64>(view.region->bytes)) return;
+    throw Error(fmt::format(
+        "launch '{}': the {} is to be assigned, and its view does not fill its buffer; pass a packed view, "
+        "or clear it yourself and leave `assigns` out",
+        work_.code.name, shadow.label));
+  }
+
+  static void launch_remaining(const Stream& stream, i64 count, const Kernels& kernels,
+                               Arguments& arguments) {
+    const Kernel& code = kernels.remaining->state().code;
+    const std::size_t first = arguments.all().size();
+    for (const auto& [sum, finish] : kernels.sums) {
+      const i64 slots = arguments.words_of(code.parameters[sum.parameter]).region().bytes / sum.slot_bytes;
+      for (const i64 words : {kernels.find_owned ? slots : 0, slots, 2 * slots * sum.limbs}) {
+        const Buffer<u32> zeros = stream.temporary<u32>(words);
+        stream.fill(zeros, 0);
+        arguments.add(zeros.region());
+      }
+    }
+    if (kernels.find_owned) detail::launch(stream, *kernels.find_owned, count, arguments.all());
+    if (kernels.find_exponents) {
+      const Kernel& trial = kernels.find_exponents->state().code;
+      Arguments copies = arguments;
+      for (const Parameter& each : trial.parameters) {
+        if (each.is_buffer() && static_cast<std::size_t>(each.argument) < first && writes(trial, each))
+          copies.use_copy_of(each);
+      }
+      detail::launch(stream, *kernels.find_exponents, count, copies.all());
+    }
+    detail::launch(stream, *kernels.remaining, count, arguments.all());
+    auto slots = arguments.all().begin() + static_cast<i64>(first);
+    for (const auto& [sum, finish] : kernels.sums) {
+      const Region shadow = arguments.words_of(code.parameters[sum.parameter]).region();
+      detail::launch(stream, finish, shadow.bytes / sum.finish.arrays[0].element_bytes,
+                     std::array{Argument{.region = &shadow}, slots[1], slots[2]});
+      slots += 3;
+    }
+  }
+
+  const AdjointOptions options_;
+  const std::function<std::optional<Where>()> find_host_state_;
+  const AnyKernel whole_;
+  Work work_;
+  std::vector<bool> is_shaping_;
+  Assignment wanted_;
+  std::mutex mutex_;
+  std::map<LaunchShape, std::shared_ptr<const Planned>> plans_;
+  std::map<Recipe, Kernels> kernels_;
+};
+
+}  // namespace
+
+Launch planned_launch(const detail::KernelState& derivative, const AdjointOptions& options,
+                      const std::set<std::size_t>& inputs, const std::set<std::size_t>& results) {
+  return [launch = std::make_shared<PlannedLaunch>(derivative, options, inputs, results)](
+             const Stream& stream, i64 count, std::span<const Argument> arguments) {
+    (*launch)(stream, count, arguments);
+  };
+}
+
+}  // namespace sennit::derivatives
