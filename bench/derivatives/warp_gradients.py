@@ -54,6 +54,7 @@ def prepare(work: str) -> Callable[[], int]:
     kernel, element, *shapes, count = WORKS[work]
     waves = [np.sin(np.arange(np.prod(shape)) % 10007, dtype=np.float32).reshape(shape) for shape in shapes]
     x, y = (wp.array(each, dtype=element, device="cpu", requires_grad=True) for each in waves)
+    y.grad.assign(waves[1])
 
     def run() -> int:
         wp.launch(kernel, count, [x], [y], [None], [None], device="cpu", adjoint=True, block_dim=1)

@@ -1,5 +1,5 @@
 // Lesson 9: the gradient of a long simulation, in little memory.
-// It finds the ripples on a pond that come together, 60 time steps later, as a face.
+// It finds the ripples on a pond that come together, 90 time steps later, as a face.
 // Given a file's name, it draws them there as a PGM image: at the start, half way, and at the end.
 
 #include <algorithm>
@@ -11,16 +11,17 @@
 
 using namespace sennit;
 
+constexpr i64 side = 160;
+constexpr i64 steps = 90;
+
 int main(int argc, char** argv) {
-  constexpr i64 side = 160;
-  constexpr i64 steps = 60;
   // The sine makes the wave nonlinear, so the adjoint needs the heights of every step.
   const auto kick = for_each_2d("kick", [](Val<i64> y, Val<i64> x, In<float> height, InOut<float> speed) {
     const auto at = [&](int down, int right) {
       return height[clamp(y + down, 0, side - 1) * side + clamp(x + right, 0, side - 1)];
     };
     speed[y * side + x] +=
-        0.4f * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1) - 4 * at(0, 0)) - 0.002f * sin(at(0, 0));
+        0.2f * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1) - 4 * at(0, 0)) - 0.002f * sin(at(0, 0));
   });
   const auto drift = for_each(
       "drift", [](Val<i64> i, InOut<float> x, Val<float> by, In<float> rate) { x[i] += by * rate[i]; });
@@ -51,13 +52,13 @@ int main(int argc, char** argv) {
     if (n == steps - 1) tape.launch(compare, {side, side}, height, misfit);
   };
 
-  // One tape for all steps would take 6 MiB. This repeats steps from as many checkpoints as fit in 2 MiB.
+  // One tape for all steps would take 9 MiB. This repeats steps from as many checkpoints as fit in 2 MiB.
   std::vector<float> misfits;
   for (int iteration = 0; iteration < 25; ++iteration) {
     start();
     reverse_steps(device.stream(), steps, MemoryLimit{2 << 20}, {height.value, speed.value, misfit.value},
                   step);
-    device.launch(drift, side * side, guess, -1.4f, height.shadow);
+    device.launch(drift, side * side, guess, -1.0f, height.shadow);
     misfits.push_back(misfit.value.read()[0]);
   }
   std::printf("The misfit fell from %g to %g.\n", misfits.front(), misfits.back());

@@ -1,6 +1,7 @@
 // How an adjoint's sums are made: by owners, by gathers, in a fixed order, or in place of what was there.
 
 #include <algorithm>
+#include <sennit/check.hpp>
 
 #include "derivatives/support.hpp"
 
@@ -155,6 +156,22 @@ TEST_CASE("random affine indices have the adjoint of their tangent") {
                   Dual(zeros(device, 1), Buffer(device, Numbers{1})));
     CHECK(input.shadow.read() == expected);
   }
+}
+
+TEST_CASE("a stencil's adjoint, and that of all pairs, gather and use no atomic operation") {
+  const Device device = Device::open("check");
+  const Map mixed = for_each("mixed", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
+    Var<double> sum = x.load_or(i - 1, 0) * x[i + 1];
+    loop(0, n, [&](Val<i64> j) { sum += x[i] * x[j]; });
+    y[i] = sum;
+  });
+  set_check_options(device, {.profile = true});
+  device.launch(adjoint(mixed), 40, 40, Dual(zeros(device, 41), zeros(device, 41)),
+                Dual(zeros(device, 40), zeros(device, 40)));
+  const auto profiles = take_profile(device);
+  set_check_options(device, {});
+  REQUIRE(profiles.size() == 2);
+  for (const auto& profile : profiles) CHECK(profile.total.atomics == 0);
 }
 
 TEST_CASE("a gather leaves alone what lies around a window") {

@@ -146,7 +146,7 @@ template <class Computed, class Rule>
 auto with_rule(Computed function, Rule rule, Where where = Where::here()) {
   return [=]<class... T>(const Val<T>&... x) {
     const auto value = function(without_derivative(x)...);
-    using Result = Val<detail::TypeOf<std::remove_const_t<decltype(value)>>>;
+    using Result = Val<typename decltype(value)::Type>;
     const auto with_slopes_at = [&](const Result& y) {
       Result result = value;
       std::apply([&](const auto&... slope) { ((result = with_slope(result, x, slope)), ...); },

@@ -72,9 +72,24 @@ Real slope_of(Op op, const Real& a, const Real& b, const Real& r, bool by_a) {
   }
 }
 
+/// What a sum of squares and constants is at least, unless it is a NaN. For other values, minus infinity.
+double least_of(const Builder& out, Id id, int depth = 0) {
+  const Instruction& each = out[id];
+  if (each.op == Op::constant) return float_value(each.type, each.immediate);
+  const bool is_square = (each.op == Op::mul || each.op == Op::fma) && each.operands[0] == each.operands[1];
+  if (is_square && each.op == Op::mul) return 0;
+  if (depth == 8 || (each.op != Op::add && !is_square)) return -HUGE_VAL;
+  return least_of(out, each.operands.back(), depth + 1) +
+         (is_square ? 0 : least_of(out, each.operands[0], depth + 1));
+}
+
 /// Whether the slope can be infinite or NaN where the value is finite, or nearly so.
-bool has_poles(Op op) {
+bool has_poles(const Builder& out, const Instruction& operation) {
   using enum Op;
+  const Op op = operation.op;
+  constexpr double far_from_zero = 0x1p-64;  // where even a float holds the slope of rsqrt
+  if (std::set{sqrt, rsqrt, log}.contains(op) && least_of(out, operation.operands[0]) >= far_from_zero)
+    return false;
   return std::set{sqrt, rsqrt, cbrt, log, log2, log10, log1p, asin, acos, acosh, atanh, pow, atan2}.contains(
       op);
 }
@@ -108,7 +123,7 @@ Id chain_rule(Builder& out, const Instruction& operation, Id result, std::size_t
   const Real product = change * slope;
   const auto known = out.constant_of(slope.id);
   const bool is_finite = known && std::isfinite(float_value(out.type_of(slope.id), *known));
-  if (is_finite || !(may_be_unused || has_poles(op))) return product.id;
+  if (is_finite || !(may_be_unused || has_poles(out, operation))) return product.id;
   // Testing the seed alone would lose the second derivative wherever the first is zero.
   return product.unless(out.apply(Op::bit_and, {change.is_zero(), product(Op::ne, product).id}), 0).id;
 }

@@ -108,6 +108,10 @@ private:
     const Instruction operation = out_.translated(id);
     const bool chooses =
         (each.op == Op::select && each.immediate < by_rule) || each.op == Op::min || each.op == Op::max;
+    if (each.op == Op::mul && each.operands[0] == each.operands[1] && each.immediate < by_rule) {
+      const Id twice = out_.apply(Op::add, {gradient, gradient});  // the squares of a sum share this
+      return add(each.operands[0], chain_rule(out_, operation, out_.mapped(id), 0, twice, !is_used), is_used);
+    }
     for (std::size_t i = 0; i < each.operands.size(); ++i) {
       if (!activity_.values[each.operands[i]] || !has_slope(source_, each, i)) continue;
       add(each.operands[i], chain_rule(out_, operation, out_.mapped(id), i, gradient, !is_used),

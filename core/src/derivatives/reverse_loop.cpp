@@ -71,6 +71,9 @@ private:
   }
 
   Id count_steps() {
+    if (out_.constant_of(bounds_[0]) == Bits{0} && out_.constant_of(bounds_[2]) == Bits{1} &&
+        is_signed(source_[loop_].type))
+      return out_.cast(round_type, out_.apply(Op::max, bounds_[1], 0));  // which keeps its range
     const Scalar word = unsigned_like(source_[loop_].type);
     const Id distance = out_.cast(word, out_.apply(Op::sub, {bounds_[1], bounds_[0]}));
     const Id further = out_.apply(Op::div, {out_.apply(Op::sub, distance, 1), out_.cast(word, bounds_[2])});

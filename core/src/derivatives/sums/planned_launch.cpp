@@ -64,13 +64,21 @@ bool writes(const Kernel& kernel, const Parameter& buffer) {
                 [&](const Instruction& each) { return is_write(each) && each.access.array == buffer.array; });
 }
 
+/// A kernel that does nothing, and takes the same arguments, except that it only reads some.
+Kernel checker_for(const Signature& derivative, const std::set<std::size_t>& read_only) {
+  Kernel checker{derivative};
+  for (const std::size_t i : read_only) checker.arrays[checker.parameters[i].array].role = Role::in;
+  return checker;
+}
+
 class PlannedLaunch {
 public:
   PlannedLaunch(const detail::KernelState& derivative, const AdjointOptions& options,
                 const std::set<std::size_t>& inputs, const std::set<std::size_t>& results)
       : options_(options),
         find_host_state_(derivative.find_host_state),
-        whole_(launchable(derivative.code)),
+        checker_(
+            launchable(checker_for(derivative.code, options.assigns ? results : std::set<std::size_t>()))),
         work_(without_frame(derivative.code)) {
     work_.code = mark_overwritten(work_.code, {});
     work_.code.fast_math = work_.code.fast_math && !options.reproducible;
@@ -85,7 +93,8 @@ public:
 
   void operator()(const Stream& stream, i64 count, std::span<const Argument> given) {
     // This checks the arguments, before anything is written.
-    detail::launch(stream, whole_, count > 0 && count <= whole_.state().code.max_extent ? 0 : count, given);
+    detail::launch(stream, checker_, count > 0 && count <= checker_.state().code.max_extent ? 0 : count,
+                   given);
     const std::shared_ptr<const Planned> planned = count > 0 ? planned_for(count, given) : nullptr;
     Arguments arguments(stream, given);
     if (options_.assigns) prepare_assignment(stream, planned ? planned->plan.recipe : Recipe{}, arguments);
@@ -230,7 +239,7 @@ private:
 
   const AdjointOptions options_;
   const std::function<std::optional<Where>()> find_host_state_;
-  const AnyKernel whole_;
+  const AnyKernel checker_;
   Work work_;
   std::vector<bool> is_shaping_;
   Assignment wanted_;
