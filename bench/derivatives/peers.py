@@ -16,7 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable
 
-WORKS = ("elementwise", "stencil", "bodies", "softmax")
+WORKS = ("elementwise", "stencil", "softmax", "bodies")
 
 
 def time_sennit(program: str, device: str) -> dict[tuple[str, str], float]:

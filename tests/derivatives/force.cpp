@@ -2,6 +2,8 @@
 
 #include "waves/force.hpp"
 
+#include <algorithm>
+
 #include "derivatives/support.hpp"
 #include "waves/image.hpp"
 

@@ -15,8 +15,8 @@ Numbers eighths(i64 count, u64 seed) {
   return numbers;
 }
 
-using Map = Kernel<Val<i64>, In<double>, Out<double>>;
-using GridMap = GridKernel<2, Val<i64>, In<double>, Out<double>>;
+using SizedMap = Kernel<Val<i64>, In<double>, Out<double>>;
+using SizedGridMap = GridKernel<2, Val<i64>, In<double>, Out<double>>;
 
 /// Compares the adjoint, in each of its forms, with the columns of J that the tangent gives.
 template <class Traced, class Count>
@@ -52,7 +52,7 @@ void check_against_tangent(const Traced& map, const Count& count, i64 n, i64 inp
 }
 
 TEST_CASE("stencils in one dimension have the adjoint of their tangent") {
-  const auto check = [](const Map& map, i64 more_inputs, i64 factor = 1) {
+  const auto check = [](const SizedMap& map, i64 more_inputs, i64 factor = 1) {
     check_against_tangent(map, i64{37}, 37, factor * 37 + more_inputs, 37);
   };
   check(for_each("shifts", [](Val<i64> i, Val<i64>, In<double> x,
@@ -79,7 +79,7 @@ TEST_CASE("stencils in one dimension have the adjoint of their tangent") {
 }
 
 TEST_CASE("sums over all pairs have the adjoint of their tangent") {
-  const Map pairs = for_each("all_pairs", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
+  const SizedMap pairs = for_each("all_pairs", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
     Var<double> sum = 0;
     loop(0, cast<i32>(n),
          [&](Val<i32> j) { when(i != j, [&] { sum += pow(x[2 * j] - x[2 * i], 2) * x[2 * j + 1]; }); });
@@ -87,7 +87,7 @@ TEST_CASE("sums over all pairs have the adjoint of their tangent") {
   });
   check_against_tangent(pairs, i64{19}, 19, 38, 19);
   // Here each round needs what the others add up to.
-  const Map squared = for_each("squared", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
+  const SizedMap squared = for_each("squared", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
     Var<double> sum = 0;
     loop(0, n, [&](Val<i64> j) { sum += x[n + i * n + j] * x[j]; });
     y[i] = sum * sum;
@@ -96,18 +96,18 @@ TEST_CASE("sums over all pairs have the adjoint of their tangent") {
 }
 
 TEST_CASE("stencils on grids have the adjoint of their tangent") {
-  const GridMap torus = for_each_2d("torus", [](Val<i64> r, Val<i64> c, Val<i64> n, In<double> x,
-                                                Out<double> y) {
+  const SizedGridMap torus = for_each_2d("torus", [](Val<i64> r, Val<i64> c, Val<i64> n, In<double> x,
+                                                     Out<double> y) {
     const auto at = [&](Val<i64> row, Val<i64> column) { return x[clamp(row, 0, 4) * n + (column + n) % n]; };
     y[r * n + c] = at(r - 1, c) * at(r, c + 1) + at(r + 1, c - 1) - at(r, c);
   });
   for (const i64 n : {1, 2, 9}) check_against_tangent(torus, std::array<i64, 2>{5, n}, n, 5 * n, 5 * n);
-  const GridMap turned =
+  const SizedGridMap turned =
       for_each_2d("turned", [](Val<i64> r, Val<i64> c, Val<i64> n, In<double> x, Out<double> y) {
         y[r * n + c] = x[(c + 1) * 7 + r] * x[c * 7 + r + 2];
       });
   check_against_tangent(turned, std::array<i64, 2>{4, 6}, 6, 49, 24);
-  const Map flat = for_each("flat", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
+  const SizedMap flat = for_each("flat", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
     const Val<i64> r = i / n, c = i % n;
     y[i] = x[r * n + (c + 1) % n] * x[max(r - 1, 0) * n + c];
   });
@@ -115,7 +115,7 @@ TEST_CASE("stencils on grids have the adjoint of their tangent") {
 }
 
 TEST_CASE("groups that own their elements, or share them, have the adjoint of their tangent") {
-  const Map rows = kernel("rows", GroupSize{4}, [](Group g, Val<i64> n, In<double> x, Out<double> y) {
+  const SizedMap rows = kernel("rows", GroupSize{4}, [](Group g, Val<i64> n, In<double> x, Out<double> y) {
     const auto own = g.per_item<double>();
     g.each([&](Val<i32> t) { own[0] = x[g.id() * n + t] * x[g.id() * n + t + 4]; });
     const Val<double> total = g.reduce(own);
@@ -160,7 +160,7 @@ TEST_CASE("random affine indices have the adjoint of their tangent") {
 
 TEST_CASE("a stencil's adjoint, and that of all pairs, gather and use no atomic operation") {
   const Device device = Device::open("check");
-  const Map mixed = for_each("mixed", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
+  const SizedMap mixed = for_each("mixed", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
     Var<double> sum = x.load_or(i - 1, 0) * x[i + 1];
     loop(0, n, [&](Val<i64> j) { sum += x[i] * x[j]; });
     y[i] = sum;
