@@ -3,7 +3,7 @@ find_package(dlpack REQUIRED)
 add_executable(bundled_program bundled_program.cpp)
 target_link_libraries(bundled_program PRIVATE Sennit::sennit)
 
-sennit_add_test(interop SOURCES bundles.cpp memory.cpp recording.cpp LIBRARIES dlpack::dlpack)
+sennit_add_test(interop SOURCES bundles.cpp memory.cpp recording.cpp LIBRARIES dlpack::dlpack sennit_core_internals)
 add_dependencies(test_interop bundled_program)
 
 sennit_add_test(block_cache SOURCES block_cache.cpp LIBRARIES sennit_core_internals)

@@ -1,8 +1,8 @@
-#include <dlpack/dlpack.h>
 
 #include <numeric>
 
 #include "interop/support.hpp"
+#include "runtime/versioned_tensor.hpp"
 
 namespace sennit {
 namespace {
@@ -109,6 +109,28 @@ TEST_CASE("an exported tensor describes its buffer, keeps it alive, and can be i
         },
         {"7 elements", "has 6"});
   });
+}
+
+TEST_CASE("a versioned tensor says its version, and whether it is read-only") {
+  static_assert(offsetof(DLManagedTensorVersioned, flags) == 24 &&
+                offsetof(DLManagedTensorVersioned, dl_tensor) == 32);
+  const Device device = Device::open("serial");
+  const Floats values{1, 2};
+  const Buffer sums(device, values);
+  DLManagedTensorVersioned* const constant = to_dlpack_versioned(Buffer<float>::view(device, values));
+  DLManagedTensorVersioned* const writable = to_dlpack_versioned(sums);
+  CHECK(std::vector<u64>{constant->version.major, constant->flags, writable->flags} ==
+        std::vector<u64>{1, 1, 0});
+
+  writable->version = {2, 1};
+  check_error([&] { from_dlpack<float>(device, writable); }, {"DLPack 2.1"});
+  writable->version = {1, 7};
+  const Buffer x = from_dlpack<float>(device, constant).buffer,
+               y = from_dlpack<float>(device, writable).buffer;
+  CHECK(native_pointer(x) == values.data());
+  device.launch(add_kernel(), 2, x, y);
+  CHECK(sums.read() == Floats{2, 4});
+  check_error([&] { device.launch(add_kernel(), 2, y, x); }, {"read-only tensor"});
 }
 
 TEST_CASE("an imported tensor is shared with its strides, and deleted once") {

@@ -6,6 +6,7 @@
 #include "sennit/detail/element_type.hpp"
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 // Exchanging arrays with NumPy, PyTorch, CuPy and others, without a copy. Nothing here waits: order the two
 // sides' work with a shared stream, or synchronize.
@@ -23,7 +24,22 @@ struct Tensor {
 namespace detail {
 
 Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensor* managed, const ElementType& type);
+Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensorVersioned* managed,
+                              const ElementType& type);
 DLManagedTensor* to_dlpack(Tensor<std::byte> tensor, const ElementType& type);
+DLManagedTensorVersioned* to_dlpack_versioned(Tensor<std::byte> tensor, const ElementType& type);
+
+template <class T>
+Tensor<T> typed(Tensor<std::byte> tensor) {
+  static_assert(element_type<T>.lanes > 0, "DLPack has numbers, vectors and complex numbers");
+  return {tensor.buffer.template as<T>(), std::move(tensor.shape), std::move(tensor.strides)};
+}
+
+template <class T>
+Tensor<std::byte> untyped(const Tensor<T>& tensor) {
+  static_assert(element_type<T>.lanes > 0, "DLPack has numbers, vectors and complex numbers");
+  return {tensor.buffer.template as<std::byte>(), tensor.shape, tensor.strides};
+}
 
 }  // namespace detail
 
@@ -32,22 +48,35 @@ DLManagedTensor* to_dlpack(Tensor<std::byte> tensor, const ElementType& type);
 /// caller's. The result's strides are always filled in.
 template <class T>
 Tensor<T> from_dlpack(const Device& device, DLManagedTensor* tensor) {
-  static_assert(detail::element_type<T>.lanes > 0, "DLPack has numbers, vectors and complex numbers");
-  auto [bytes, shape, strides] = detail::from_dlpack(device, tensor, detail::element_type<T>);
-  return {bytes.template as<T>(), std::move(shape), std::move(strides)};
+  return detail::typed<T>(detail::from_dlpack(device, tensor, detail::element_type<T>));
+}
+
+/// The same for DLPack 1. It also refuses another major version, and a read-only tensor stays read-only.
+template <class T, std::same_as<DLManagedTensorVersioned> Versioned>
+Tensor<T> from_dlpack(const Device& device, Versioned* tensor) {
+  return detail::typed<T>(detail::from_dlpack(device, tensor, detail::element_type<T>));
 }
 
 /// A tensor that keeps the buffer alive until its deleter is called.
 template <class T>
 [[nodiscard]] DLManagedTensor* to_dlpack(const Tensor<T>& tensor) {
-  static_assert(detail::element_type<T>.lanes > 0, "DLPack has numbers, vectors and complex numbers");
-  return detail::to_dlpack({tensor.buffer.template as<std::byte>(), tensor.shape, tensor.strides},
-                           detail::element_type<T>);
+  return detail::to_dlpack(detail::untyped(tensor), detail::element_type<T>);
 }
 
 template <class T>
 [[nodiscard]] DLManagedTensor* to_dlpack(const Buffer<T>& buffer) {
   return to_dlpack(Tensor<T>{buffer, {buffer.size()}, {}});
+}
+
+/// The same for DLPack 1, which can say that the buffer is read-only.
+template <class T>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(const Tensor<T>& tensor) {
+  return detail::to_dlpack_versioned(detail::untyped(tensor), detail::element_type<T>);
+}
+
+template <class T>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(const Buffer<T>& buffer) {
+  return to_dlpack_versioned(Tensor<T>{buffer, {buffer.size()}, {}});
 }
 
 }  // namespace sennit

@@ -66,8 +66,9 @@ void forbid_writes(const Region& region) { region.allocation->is_read_only = tru
 
 void require_writable(const Region& region, std::string_view operation) {
   if (!region.allocation || !region.allocation->is_read_only) return;
-  throw Error(
-      fmt::format("{}: a view of host memory cannot be written; make a Buffer of its values", operation));
+  throw Error(fmt::format(
+      "{}: a view of host memory cannot be written, nor can a read-only tensor; make a Buffer of its values",
+      operation));
 }
 
 Region slice(const Region& region, i64 first, i64 count, i64 element_bytes) {

@@ -1,11 +1,11 @@
 #include "sennit/dlpack.hpp"
 
-#include <dlpack/dlpack.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "runtime/state.hpp"
+#include "runtime/versioned_tensor.hpp"
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
 
@@ -69,14 +69,8 @@ Region wrap_data(const Device& device, const DLTensor& tensor, i64 bytes, const 
   return reinterpret(slice(whole, offset, bytes, 1), type.bytes, type.alignment);
 }
 
-struct Exported {
-  Tensor<std::byte> tensor;
-  DLManagedTensor managed{};
-};
-
-}  // namespace
-
-Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensor* managed, const ElementType& type) {
+template <class Managed>
+Tensor<std::byte> take_over(const Device& device, Managed* managed, const ElementType& type) {
   if (managed == nullptr || managed->dl_tensor.ndim < 0) throw Error("from_dlpack: this is not a tensor");
   const DLTensor& given = managed->dl_tensor;
   if (const std::string wanted = name_of(data_type_of(type)); name_of(given.dtype) != wanted) {
@@ -92,14 +86,19 @@ Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensor* managed, co
   Tensor<std::byte> tensor{.shape = {given.shape, given.shape + given.ndim}};
   if (given.strides != nullptr) tensor.strides.assign(given.strides, given.strides + given.ndim);
   Region region = wrap_data(device, given, complete(tensor, type, "from_dlpack"), type);
-  region.allocation->owner = std::shared_ptr<DLManagedTensor>(managed, [](DLManagedTensor* done) {
+  region.allocation->owner = std::shared_ptr<Managed>(managed, [](Managed* done) {
     if (done->deleter != nullptr) done->deleter(done);
   });
   tensor.buffer = Buffer<std::byte>(std::move(region));
   return tensor;
 }
 
-DLManagedTensor* to_dlpack(Tensor<std::byte> tensor, const ElementType& type) {
+template <class Managed>
+Managed* hand_out(Tensor<std::byte> tensor, const ElementType& type) {
+  struct Exported {
+    Tensor<std::byte> tensor;
+    Managed managed{};
+  };
   const Region region = tensor.buffer.region();
   if (const i64 bytes = complete(tensor, type, "to_dlpack"); bytes > region.bytes) {
     throw Error(fmt::format("to_dlpack: the shape and strides reach over {} elements, and {} has {}",
@@ -125,8 +124,39 @@ DLManagedTensor* to_dlpack(Tensor<std::byte> tensor, const ElementType& type) {
   described.shape = exported->tensor.shape.data();
   described.strides = exported->tensor.strides.data();
   exported->managed.manager_ctx = exported.get();
-  exported->managed.deleter = [](DLManagedTensor* self) { delete static_cast<Exported*>(self->manager_ctx); };
+  exported->managed.deleter = [](Managed* self) { delete static_cast<Exported*>(self->manager_ctx); };
   return &exported.release()->managed;
+}
+
+}  // namespace
+
+Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensor* managed, const ElementType& type) {
+  return take_over(device, managed, type);
+}
+
+Tensor<std::byte> from_dlpack(const Device& device, DLManagedTensorVersioned* managed,
+                              const ElementType& type) {
+  // In another major version, the rest may lie elsewhere.
+  if (managed != nullptr && managed->version.major != dlpack_major_version) {
+    throw Error(fmt::format(
+        "from_dlpack: the tensor is of DLPack {}.{}, and only {}.x is known; ask for that with max_version",
+        managed->version.major, managed->version.minor, dlpack_major_version));
+  }
+  Tensor<std::byte> tensor = take_over(device, managed, type);
+  if ((managed->flags & dlpack_read_only) != 0) forbid_writes(tensor.buffer.region());
+  return tensor;
+}
+
+DLManagedTensor* to_dlpack(Tensor<std::byte> tensor, const ElementType& type) {
+  return hand_out<DLManagedTensor>(std::move(tensor), type);
+}
+
+DLManagedTensorVersioned* to_dlpack_versioned(Tensor<std::byte> tensor, const ElementType& type) {
+  const auto allocation = tensor.buffer.region().allocation;
+  auto* const managed = hand_out<DLManagedTensorVersioned>(std::move(tensor), type);
+  managed->version = {dlpack_major_version, 0};
+  managed->flags = allocation->is_read_only ? dlpack_read_only : 0;
+  return managed;
 }
 
 }  // namespace sennit::detail

@@ -68,7 +68,10 @@ public:
   }
 
   /// The kernel that reads the inputs, for `emit`.
-  const AnyKernel& kernel() const { return first_; }
+  const Kernel<In<Inputs>..., Out<Result>>& kernel() const { return first_; }
+  /// That which combines the results of its groups.
+  const Kernel<In<Result>, Out<Result>>& partials_kernel() const { return second_; }
+  const Tiling& tiling() const { return tiling_; }
 
 private:
   template <class... T>

@@ -58,7 +58,10 @@ public:
   }
 
   /// The kernel for separate buffers, for `emit`.
-  const AnyKernel& kernel() const { return apart_; }
+  const Kernel<In<Input>, Out<T>, Accum<u32>>& kernel() const { return apart_; }
+  const Kernel<InOut<T>, Accum<u32>>& in_place_kernel() const { return in_place_; }
+  const Tiling& tiling() const { return tiling_; }
+  bool is_checked() const { return is_checked_; }
 
 private:
   struct Recipe {
