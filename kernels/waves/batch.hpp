@@ -21,8 +21,9 @@ struct Change {
 /// The kernel's ways to the wavefield, whose types depend on the medium.
 template <class Real>
 struct PointAccess {
-  /// The differentiated fields at a point, and then its mobility.
-  std::function<std::vector<Val<Real>>(const Val<i32>& point)> gather;
+  /// The differentiated fields at a point, and then its mobility. `rates` are the element's
+  /// `Physics::relative_rates`.
+  std::function<std::vector<Val<Real>>(const Val<i32>& point, const std::vector<Val<Real>>& rates)> gather;
   std::function<void(const std::vector<Change<Real>>& column)> scatter;
   std::function<void(const Val<i32>& to_gather, const Val<i32>& to_scatter)> prefetch;
 };
@@ -60,15 +61,30 @@ public:
     group_.each([&](Val<i32> item) { assemble(item); });
   }
 
-  void add_images(const Val<i64>& batch, const Val<Real>& factor, const InOut<Real>& sums) const {
+  /// Those from `first` up to `end`.
+  void add_images(const Val<i64>& batch, const Val<Real>& factor, const InOut<Real>& sums, int first,
+                  int end) const {
     differentiate(batch);
     group_.each([&](Val<i32> item) {
       for_each_point(batch, item, [&](int k, PointState<Real>& point) {
         const Line values = images(physics_, arrays_.memory_steps, point);
-        for (int i = 0; i < physics_.images(); ++i)
+        for (int i = first; i < end; ++i)
           sums[place(batch, item, physics_.images(), k, i)] += factor * values[i];
       });
     });
+  }
+
+  /// Of the batch, in the field's gradient.
+  Val<Real> energy(const Val<i64>& batch) const {
+    differentiate(batch);
+    const PerItem<Real> sums = group_.per_item<Real>();
+    group_.each([&](Val<i32> item) {
+      Val<Real> sum = 0;
+      for_each_point(batch, item,
+                     [&](int, PointState<Real>& point) { sum += gradient_energy(physics_, point); });
+      sums[0] = sum;
+    });
+    return group_.reduce(sums);
   }
 
 private:
@@ -105,16 +121,19 @@ private:
     const auto coefficient_number = [&](int round) {
       return layout_.column_of(item) + round * layout_.columns();
     };
-    Line coefficients;
-    for (int round = 0; round < coefficient_rounds_; ++round) {
-      const Val<i32> number = min(coefficient_number(round), count - 1);
-      coefficients.push_back(arrays_.coefficients[batch * (count * layout_.elements) +
-                                                  (number * layout_.elements + layout_.element_of(item))]);
-    }
+    const auto coefficient = [&](const Val<i32>& number) -> Val<Real> {
+      return arrays_.coefficients[batch * (count * layout_.elements) +
+                                  (number * layout_.elements + layout_.element_of(item))];
+    };
+    Line coefficients, rates;
+    for (int round = 0; round < coefficient_rounds_; ++round)
+      coefficients.push_back(coefficient(min(coefficient_number(round), count - 1)));
+    for (int number = count - physics_.relative_rates(); number < count; ++number)
+      rates.push_back(coefficient(number));
     std::vector<Line> lines(fields_at_once_);
     for (int k = 0; k < basis_.size(); ++k) {
       const Val<i32> point = arrays_.points[place(batch, item, 1, k, 0)];
-      const Line values = access_.gather(point);
+      const Line values = access_.gather(point, rates);
       for (std::size_t field = 0; field < lines.size(); ++field)
         lines[field].push_back(values[first_field + field]);
       points_[k] = point;

@@ -1,5 +1,6 @@
 #include "waves/catalog.hpp"
 
+#include "waves/energy.hpp"
 #include "waves/force.hpp"
 #include "waves/halo.hpp"
 #include "waves/image.hpp"
@@ -13,7 +14,7 @@ namespace sennit::waves {
 std::vector<AnyKernel> typical_kernels(const Traits& traits) {
   using Solid = SolidFields<float>;
   const Physics elastic{};
-  const Physics attenuating{.shear_memory = true};
+  const Physics attenuating{.shear_memory = true, .memory_at_points = true};
   const Physics acoustic{.is_fluid = true};
   const Physics anisotropic{.material_by_point = true, .anisotropic = true};
   const Physics layer{.material_by_point = true, .stretched_axes = 1};
@@ -23,8 +24,8 @@ std::vector<AnyKernel> typical_kernels(const Traits& traits) {
           force_kernel<FluidFields<float>>(acoustic, tuning_for(traits, acoustic, false)),
           force_kernel<Solid>(anisotropic, tuning_for(traits, anisotropic, false)),
           force_kernel<Solid>(layer, tuning_for(traits, layer, false)),
-          finish_kernel<Solid>(false),
-          finish_layer_kernel<Solid>(false),
+          finish_kernel<Solid>(0),
+          finish_layer_kernel<Solid>(0),
           source_kernel<Solid>(tuning.coloured),
           station_kernel<Solid>(padded_station_points(125), {.field = true, .increment = true}),
           add_up_kernel<Solid>(),
@@ -32,6 +33,7 @@ std::vector<AnyKernel> typical_kernels(const Traits& traits) {
           push_solid_kernel<float>(false),
           image_kernel<Solid>(elastic, tuning),
           image_points_kernel<Solid>(),
+          energy_kernel<Solid>(elastic, tuning),
           halo_shares_kernel<Solid>(),
           halo_totals_kernel<Solid>(),
           products_kernel<Solid>(),

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <type_traits>
 #include <vector>
 
 #include "sennit/buffer.hpp"
 #include "sennit/kernel.hpp"
 #include "sennit/parameters.hpp"
+#include "waves/physics.hpp"
 
 namespace sennit::waves {
 
@@ -53,22 +55,77 @@ struct Fields {
   }
 };
 
+/// The memory variables at a shared point of a solid.
+///
+/// A memory variable is a filter in time on the strain, and all elements have the same filters. So the strain
+/// of the filtered displacement is the same thing. Each of the first arrays has one mechanism's three
+/// components, and then one component of the *drive*: the field as extrapolated from the two steps before.
+template <class Real>
+struct PointMemory {
+  using Line = std::vector<Val<Real>>;
+  static_assert(mechanisms == 3);
+
+  template <class Array>
+  PointMemory(const std::vector<Array>& history, const Val<i32>& point) {
+    for (int k = 0; k < mechanisms; ++k) stored[k] = history[k][point];
+  }
+
+  /// `steps` holds the three numbers of each mechanism's `MemoryStep`. A step needs the drive at both its
+  /// ends, and a variable is stored with the older one's term already in it.
+  Val<Real> now(const Line& steps, int k, int c) const {
+    return fma(steps[3 * k + 2], stored[c].w, stored[k][c]);
+  }
+  Val<Real> to_store(const Line& steps, int k, int c) const {
+    return fma(steps[3 * k], now(steps, k, c), steps[3 * k + 1] * stored[c].w);
+  }
+
+  /// The displacement less what has relaxed, as modulus 0 (shear) or 1 (bulk) feels it.
+  Line relaxed(Line field, const Line& steps, const Line& rates, int modulus) const {
+    for (int k = 0; k < mechanisms && mechanisms * modulus < std::ssize(rates); ++k) {
+      for (int c = 0; c < 3; ++c)
+        field[c] = fma(-rates[mechanisms * modulus + k], now(steps, k, c), field[c]);
+    }
+    return field;
+  }
+
+  std::array<Val<Vec<Real, 4>>, mechanisms> stored;
+};
+
 /// The arrays that a step moves on. `F` is a `Fields`.
 template <class F>
 struct Wavefield {
+  using Real = typename F::Real;
   using Value = typename F::Value;
   using Increment = typename F::Increment;
 
   SENNIT_PARAMETERS((InOut<Value>) field, (InOut<Increment>) increment,
-                    (std::vector<InOut<Increment>>) lagged);  // one array with attenuation, and otherwise none
+                    (std::vector<InOut<Increment>>) history,  // with attenuation: any `PointMemory`, and a drive
+                    (std::vector<Val<Real>>) history_steps);  // the factors of the step of that memory
 
-  /// Moves a point to the next step. `lagged` gets the field as extrapolated one step more.
+  static std::vector<int> lengths(int history_arrays) {
+    return {history_arrays, history_arrays > 1 ? 3 * mechanisms : 0};
+  }
+
+  /// Moves a point to the next step. The last array of `history` gets the drive of the step after that.
   void sweep(const Val<i32>& point, const Val<Increment>& step) const {
     Val<Value> value = field[point];
     for (int c = 0; c < F::components; ++c) value[c] = F::unless_negligible(value[c] + F::part(step, c));
+    if constexpr (F::components == 3) {
+      if (history.size() > 1) sweep_memory(point);
+    }
     field[point] = value;
-    if (lagged.empty()) return;
-    lagged[0][point] = F::increment([&](int c) { return F::unless_negligible(value[c] + F::part(step, c)); });
+    if (history.empty()) return;
+    history.back()[point] =
+        F::increment([&](int c) { return F::unless_negligible(value[c] + F::part(step, c)); });
+  }
+
+  void sweep_memory(const Val<i32>& point) const {
+    const PointMemory<Real> memory(history, point);
+    const Val<Increment> next_drive = history.back()[point];
+    for (int k = 0; k < mechanisms; ++k) {
+      const auto part = [&](int c) { return F::unless_negligible(memory.to_store(history_steps, k, c)); };
+      history[k][point] = Val<Increment>(part(0), part(1), part(2), next_drive[k]);
+    }
   }
 };
 

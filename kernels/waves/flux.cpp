@@ -113,12 +113,14 @@ Split<Real> weighted_stress(const Physics& physics, const std::vector<Val<Real>>
   const Val<Real> shear = scale * point.material[coefficient::shear_modulus];
   const Val<Real> bulk = scale * point.material[coefficient::bulk_modulus];
   Split<Real> stress = strain(point, first);
+  if (physics.memory_at_points) stress[trace] = strain(point, physics.components())[trace];
   if (physics.anisotropic) {
     stress = general_stress<Real>(&point.material[physics.isotropic_coefficients()], stress, scale);
   } else {
     for (int part = 0; part <= trace; ++part) stress[part] *= part == trace ? bulk : shear;
   }
-  if (physics.shear_memory) relax(physics, memory_steps, inverse_jacobian, point, stress);
+  if (physics.shear_memory && !physics.memory_at_points)
+    relax(physics, memory_steps, inverse_jacobian, point, stress);
   return stress;
 }
 
@@ -288,6 +290,20 @@ std::vector<Val<Real>> images(const Physics& physics, const std::vector<Val<Real
   return {fma(diagonal, 0.5, dot_product<Real>({s[2], s[3], s[4]}, {e[2], e[3], e[4]})), s[trace] * e[trace]};
 }
 
+template <class Real>
+Val<Real> gradient_energy(Physics physics, PointState<Real>& point) {
+  // The elastic constants follow the rates, which go unused.
+  const auto rates = point.material.begin() + (physics.is_fluid ? 1 : coefficient::shear_rates);
+  point.material.erase(rates, point.material.begin() + physics.isotropic_coefficients());
+  physics.shear_memory = physics.bulk_memory = physics.memory_at_points = false;
+  const std::vector<Triple<Real>> flux = fluxes(physics, {}, point);
+  Val<Real> work = 0;
+  for (int c = 0; c < physics.components(); ++c) work += dot_product(flux[c], point.slopes[c]);
+  return work * -0.5;
+}
+
+template Val<float> gradient_energy(Physics, PointState<float>&);
+template Val<double> gradient_energy(Physics, PointState<double>&);
 template std::vector<Val<float>> images(const Physics&, const std::vector<Val<float>>&, PointState<float>&);
 template std::vector<Val<double>> images(const Physics&, const std::vector<Val<double>>&,
                                          PointState<double>&);

@@ -60,4 +60,9 @@ template <class Real>
 std::vector<Val<Real>> images(const Physics& physics, const std::vector<Val<Real>>& memory_steps,
                               PointState<Real>& point);
 
+/// The point's share of the strain energy of a solid, with its unrelaxed moduli. In a fluid it is the kinetic
+/// energy, if the slopes are those of the potential's rate of change.
+template <class Real>
+Val<Real> gradient_energy(Physics physics, PointState<Real>& point);
+
 }  // namespace sennit::waves

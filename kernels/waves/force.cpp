@@ -45,12 +45,20 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
   using Line = std::vector<Val<Real>>;
   const auto body = [&](Group group, const Chunks& chunks, const Elements<Real>& elements,
                         const Wavefield<F>& wave) {
-    const auto gather = [&](const Val<i32>& point) {
+    const auto gather = [&](const Val<i32>& point, const Line& rates) {
       const Val<Value> value = wave.field[point];
       Line values;
       for (int c = 0; c < F::components; ++c) values.push_back(value[c]);
-      for (const InOut<Increment>& older : wave.lagged) {
-        const Val<Increment> drive = older[point];
+      if constexpr (F::components == 3) {
+        if (physics.memory_at_points) {
+          const PointMemory<Real> memory(wave.history, point);
+          const Line for_bulk = memory.relaxed(values, elements.memory_steps, rates, 1);
+          values = memory.relaxed(values, elements.memory_steps, rates, 0);
+          values.insert(values.end(), for_bulk.begin(), for_bulk.end());
+        }
+      }
+      if (physics.history_arrays() == 1) {
+        const Val<Increment> drive = wave.history[0][point];
         for (int c = 0; c < F::components; ++c) values.push_back(F::part(drive, c));
       }
       values.push_back(F::mobility(value));
@@ -61,7 +69,7 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
     };
     const auto prefetch = [&](const Val<i32>& to_gather, const Val<i32>& to_scatter) {
       wave.field.prefetch(to_gather);
-      for (const InOut<Increment>& older : wave.lagged) older.prefetch(to_gather);
+      for (const InOut<Increment>& older : wave.history) older.prefetch(to_gather);
       wave.increment.prefetch(to_scatter);
     };
 
@@ -79,8 +87,10 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
     group.each(end_point - first_point,
                [&](Val<i32> i) { wave.sweep(first_point + i, wave.increment[first_point + i]); });
   };
+  std::vector<int> lengths = Wavefield<F>::lengths(physics.history_arrays());
+  lengths.insert(lengths.begin(), physics.memory_factors());
   return kernel(kernel_name(physics), GroupSize{tuning.layout.items(), tuning.resident_groups}, body,
-                {.lengths = {physics.memory_factors(), physics.shear_memory ? 1 : 0}});
+                {.lengths = lengths});
 }
 
 std::vector<double> column_table(const GllBasis& basis) {

@@ -13,6 +13,7 @@ template <class F>
 struct Correlation {
   SENNIT_PARAMETERS((Val<typename F::Real>) factor, (In<typename F::Value>) forward,
                     (In<typename F::Increment>) adjoint,
+                    (std::vector<In<typename F::Increment>>) history,  // its `PointMemory`, if any
                     (InOut<typename F::Real>) sums);  // laid out as `Tuning::row` says
 };
 

@@ -30,7 +30,7 @@ auto source_kernel(bool one_row_a_point) {
 /// Sweeps the points from `first_deferred` on, after applying Stacey's condition to those of the boundary.
 /// `previous` holds their increments as they were before this step's forces.
 template <class F>
-auto finish_kernel(bool has_lagged_field) {
+auto finish_kernel(int history_arrays) {
   using Real = typename F::Real;
   using Value = typename F::Value;
   using Increment = typename F::Increment;
@@ -54,7 +54,7 @@ auto finish_kernel(bool has_lagged_field) {
   };
   return for_each("finish_step", body,
                   {.labels = {"first_deferred", "first_boundary", "damping", "previous", ""},
-                   .lengths = {has_lagged_field ? 1 : 0}});
+                   .lengths = Wavefield<F>::lengths(history_arrays)});
 }
 
 /// The boundary points of a mesh with absorbing layers.
@@ -69,7 +69,7 @@ struct LayerPoints {
 /// Takes the place of `finish_kernel` for those points. Their mass is multiplied by all three stretches.
 /// The drag is half of the share that they lose of their increment in a step.
 template <class F>
-auto finish_layer_kernel(bool has_lagged_field) {
+auto finish_layer_kernel(int history_arrays) {
   using Increment = typename F::Increment;
   const auto body = [](Val<i64> i, const LayerPoints<F>& layer, const Wavefield<F>& wave) {
     const Val<i32> point = layer.first + cast<i32>(i);
@@ -92,7 +92,22 @@ auto finish_layer_kernel(bool has_lagged_field) {
     wave.increment[point] = step;
     wave.sweep(point, step);
   };
-  return for_each("finish_layer_step", body, {.lengths = {has_lagged_field ? 1 : 0}});
+  return for_each("finish_layer_step", body, {.lengths = Wavefield<F>::lengths(history_arrays)});
+}
+
+/// Empties the memory variables of a solid's `Wavefield::history`, and makes the field their drive.
+template <class F>
+auto start_history_kernel(int history_arrays) {
+  using Increment = typename F::Increment;
+  const auto body = [](Val<i64> point, const Wavefield<F>& wave) {
+    const Val<typename F::Value> value = wave.field[point];
+    wave.history.back()[point] = F::increment([&](int c) { return value[c]; });
+    if constexpr (F::components == 3) {
+      for (int k = 0; k + 1 < std::ssize(wave.history); ++k)
+        wave.history[k][point] = Val<Increment>(0, 0, 0, value[k]);
+    }
+  };
+  return for_each("start_history", body, {.lengths = Wavefield<F>::lengths(history_arrays)});
 }
 
 /// Adds the field to its sum over the earlier steps.

@@ -136,14 +136,6 @@ TEST_CASE_FIXTURE(ExampleRun, "an adjoint run takes --resume, and refuses kernel
   check_failure(adjoint_run("1e60"), {"too strong for the floats"});
 }
 
-TEST_CASE("a mesh too large for the kernels' files is refused beforehand") {
-  Mesh mesh;
-  mesh.element_material.resize(736'448);
-  CHECK_NOTHROW(check_fits_point_file(mesh, 8));
-  mesh.element_material.push_back(0);
-  check_error([&] { check_fits_point_file(mesh, 8); }, {"holds 736448 elements at order 8", "736449"});
-}
-
 TEST_CASE("the adjoint reference case" * needs_reference_data()) {
   const auto folder = reference_data("specfem/adjoint_kernels");
   const Scratch output;

@@ -122,6 +122,26 @@ TEST_CASE("a noise distribution weighs and turns the forces of step 2") {
   CHECK(total[1] == 0);
   CHECK(total[2] == Approx(1e6 * 0.5 * 3));
 
+  // The same from two of SPECFEM3D's processes, of which the first has the second face.
+  for (const int process : {0, 1}) {
+    const std::string name = "APART/proc00000" + std::to_string(process) + "_";
+    std::string points =
+        "# vtk DataFile Version 3.1\ntitle\nASCII\nDATASET UNSTRUCTURED_GRID\nPOINTS 9 float\n";
+    for (int i = 0; i < 9; ++i)
+      points += std::to_string(1000 * (1 - process) + 500 * (i / 3)) + " " + std::to_string(500 * (i % 3)) +
+                " 1000\n";
+    folder.write(name + "free_surface.vtk", points);
+    for (const std::string file :
+         {"mask_noise.bin", "normal_x_noise.bin", "normal_y_noise.bin", "normal_z_noise.bin"}) {
+      const std::vector<float> both = read_fortran_record(folder.path() / ("MODEL/proc000000_" + file));
+      write_fortran_record(folder.path() / (name + file), std::span(both).subspan(9 * (1 - process), 9));
+    }
+  }
+  Case apart = case_of_step(2);
+  apart.imaging.local_path = "APART";
+  NoiseStep(apart, 2, folder.path(), folder.path()).main_station();
+  CHECK(std::ranges::equal(apart.sources, second.sources, {}, &Source::force, &Source::force));
+
   write("normal_y_noise", 1, 0);
   check_error([&] { NoiseStep(second, 2, folder.path(), folder.path()); }, {"have changed"});
 }

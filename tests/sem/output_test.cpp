@@ -163,12 +163,12 @@ TEST_CASE("VTK files hold the cells and their values") {
   std::vector<float> heights(27);
   for (int i = 0; i < 27; ++i) heights[i] = static_cast<float>(mesh.nodes[i][2]);
   const std::array fields{VtkField{"z", heights}};
-  PointPicture::volume(mesh.nodes, 2).write(folder.path() / "volume.vtu", fields);
+  PointPicture::volume(mesh, mesh.nodes, 2).write(folder.path() / "volume.vtu", fields);
   auto cells = vtu_array<std::int32_t>(read_file(folder.path() / "volume.vtu"), "connectivity");
   REQUIRE(cells.size() == 8 * 8);
   CHECK(std::vector(cells.end() - 8, cells.end()) == std::vector{13, 14, 17, 16, 22, 23, 26, 25});
 
-  PointPicture::surface(mesh.nodes, 2, mesh.top_faces).write(folder.path() / "surface.vtu", fields);
+  PointPicture::surface(mesh, mesh.nodes, 2).write(folder.path() / "surface.vtu", fields);
   const std::string surface = read_file(folder.path() / "surface.vtu");
   CHECK(vtu_array<float>(surface, "z") == std::vector(9, 2.F));
   CHECK(vtu_array<std::int64_t>(surface, "offsets") == std::vector<std::int64_t>{4, 8, 12, 16});
@@ -187,7 +187,7 @@ TEST_CASE("a checkpoint reads back, and no damaged one does") {
     std::string flipped = whole;
     flipped[i] ^= 4;
     check_error([&] { read_state(checkpoint_state, folder.write("flipped", flipped), 42); },
-                {i == 8 ? "version 6" : "cannot resume"});
+                {i == 8 ? "version 7" : "cannot resume"});
     check_error([&] { read_state(checkpoint_state, folder.write("short", whole.substr(0, i)), 42); },
                 {"cannot resume"});
   }

@@ -4,8 +4,6 @@
 #include <cstring>
 
 #include "checkerboard.hpp"
-#include "sem/mesh_input/import.hpp"
-#include "sem/team/partition.hpp"
 #include "sem/text/fortran_record.hpp"
 #include "support/ranks.hpp"
 
@@ -47,18 +45,16 @@ std::vector<float> last_array(const std::string& path, std::size_t count) {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Lake, "a partition is balanced by cost and keeps coupled elements together") {
-  const Mesh mesh = load().mesh;
-  const SolidCost six = [](std::size_t) { return 6; };
-  const std::vector<std::int32_t> parts = partition_mesh(mesh, 4, six);
-  std::array<int, 4> costs{};
-  for (std::size_t element = 0; element < parts.size(); ++element)
-    costs.at(parts[element]) += mesh.material_of(element).medium == Medium::solid ? 6 : 1;
-  CHECK(*std::max_element(costs.begin(), costs.end()) < 1.1 * (450 * 6 + 30) / 4);
-  for (const auto& [a, b] : shared_faces(mesh))
-    if (mesh.material_of(a.element).medium != mesh.material_of(b.element).medium)
-      CHECK(parts[a.element] == parts[b.element]);
-  CHECK(partition_mesh(box_mesh({2, 1, 1}, {{0, 0, 0}, {1, 1, 1}}, {}), 3, six) == std::vector{0, 1});
+TEST_CASE_FIXTURE(Scratch, "a checkpoint of version 2 from three ranks resumes on two") {
+  const std::filesystem::path slope = SENNIT_SOURCE_DIR "/tests/sem/slope";
+  const auto run_to = [&](const std::string& name) {
+    return sem_command(
+        {"run", slope, "--device", "serial", "--order", "2", "--resume", "--out", path() / name});
+  };
+  write("resumed/checkpoint.bin", read_file(slope / "checkpoint_version2_three_ranks.bin"));
+  CHECK(holds(succeed(on_ranks(2, run_to("resumed"))).output, "after step 35"));
+  succeed(run_to("whole"));
+  succeed(sem_command({"compare", path() / "resumed", path() / "whole", "--tolerance", "1e-4"}));
 }
 
 TEST_CASE_FIXTURE(Lake, "1, 2, 3 and 4 ranks agree on a coupled, attenuating case") {

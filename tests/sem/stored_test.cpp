@@ -5,6 +5,7 @@
 #include "command.hpp"
 #include "sem/imaging/noise.hpp"
 #include "sem/output/checkpoint.hpp"
+#include "sem/solver/packed_state.hpp"
 #include "sem/solver/solver.hpp"
 #include "sennit/device.hpp"
 
@@ -42,9 +43,10 @@ TEST_CASE("a checkpoint of version 1 resumes") {
   const sennit::Device device = sennit::Device::open("serial");
   Solver whole(device, simulation, {.order = 2});
   whole.advance(9);
-  Solver resumed(device, simulation, {.order = 2});
-  resumed.restore(
-      read_state(checkpoint_state, version_1 / "checkpoint.bin", fingerprint_of(simulation, 2, false)), 1);
+  Solver resumed(device, simulation, {.order = 2, .memory = Memory::in_every_solid});
+  const auto packed =
+      read_state(checkpoint_state, version_1 / "checkpoint.bin", fingerprint_of(simulation, 2, false));
+  resumed.restore(unpack_state(simulation, resumed.survey(), {}, packed, 1, {}), 1);
   CHECK(resumed.steps_done() == 5);
   resumed.advance(9);
   const std::vector<double> pressure = resumed.seismograms().back().samples;
@@ -86,7 +88,7 @@ TEST_CASE("a run on a slope resumes from each version with the positions that it
   };
   for (const std::string rules : {"exact", "specfem"}) succeed(run_to(rules, {"--locate", rules}));
   check_failure(comparison("exact", "specfem"), {"above the tolerance"});
-  for (const std::string version : {"1", "2"}) {
+  for (const std::string version : {"1", "2", "3"}) {
     scratch.write(version + "/checkpoint.bin", read_file(slope / ("checkpoint_version" + version + ".bin")));
     const std::string rules = version == "1" ? "specfem" : "exact";
     check_failure(run_to(version, {"--resume", "--locate", version == "1" ? "exact" : "specfem"}),

@@ -16,7 +16,7 @@ TEST_CASE("every device gives the same seismograms, and continues from another's
   Solver first(host_device(), simulation);
   const double limit = first.stable_dt();
   first.advance(17);
-  const std::vector<std::byte> state = first.save();
+  const RunState state = first.save();
   first.advance(1000);
   CHECK(first.steps_done() == 40);
 
@@ -61,9 +61,10 @@ TEST_CASE("a differenced run gives the same seismograms, with less rounding nois
 TEST_CASE("a state of another case is refused") {
   const Case simulation = sea_floor_case();
   Solver solver(host_device(), simulation);
-  std::vector<std::byte> state = solver.save();
-  test::check_error([&] { solver.restore(std::span(state).first(1000)); }, {"not of this case", "bytes"});
-  state.resize(state.size() + 8);
+  RunState state = solver.save();
+  state.elements[3].resize(state.elements[3].size() - 8);
+  test::check_error([&] { solver.restore(state); }, {"not of this case", "bytes"});
+  state.elements[3].resize(state.elements[3].size() + 16);
   test::check_error([&] { solver.restore(state); }, {"not of this case", "8 bytes too many"});
 }
 

@@ -13,7 +13,7 @@ TEST_CASE("every device gives the same seismograms with layers, and continues fr
   const SolverOptions options{.order = 2};
   Solver first(host_device(), simulation, options);
   first.advance(25);
-  const std::vector<std::byte> state = first.save();
+  const RunState state = first.save();
   first.advance(15);
   test::on_each_device([&](const Device& device) {
     Solver solver(device, simulation, options);

@@ -131,7 +131,8 @@ TEST_CASE("points are found in straight and curved elements, and a tie goes to t
       CHECK(locator.place(mesh.nodes[node]).element ==
             (first_use - mesh.connectivity.begin()) / mesh.nodes_per_element());
     }
-    CHECK(locator.resolve({1234, 2345, 700, true})[2] == doctest::Approx(2300));
+    CHECK(locator.resolve_all(std::array{Position{1234, 2345, 700, true}}).front()[2] ==
+          doctest::Approx(2300));
   }
 }
 

@@ -23,7 +23,8 @@ TEST_CASE("a depth is measured from the surface itself, on a slope and on a curv
       const double x = trial < 4 ? 1000.0 * trial : across(random);
       const double y = across(random);
       const double depth = 250.0 * (trial % 2);
-      const Placement placement = locator.place(locator.resolve({x, y, depth, true}));
+      const Placement placement =
+          locator.place(locator.resolve_all(std::array{Position{x, y, depth, true}}).front());
       CHECK(length(placement.position - Point{x, y, 2000 + rise_at(x, y) - depth}) < 1e-6);
       CHECK(placement.distance_moved == 0);
     }

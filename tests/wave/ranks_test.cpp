@@ -1,76 +1,13 @@
 // Runs that are shared out, with threads for ranks.
 
-#include <barrier>
-#include <condition_variable>
-#include <deque>
-#include <map>
-#include <mutex>
 #include <random>
-#include <thread>
 
-#include "support.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
+#include "thread_ranks.hpp"
 
 namespace sennit::sem::testing {
 namespace {
-
-struct Mailboxes {
-  explicit Mailboxes(int size) : meeting(size), shares(size) {}
-
-  std::mutex mutex;
-  std::condition_variable arrived;
-  std::map<std::pair<int, int>, std::deque<std::vector<std::byte>>> letters;
-  std::barrier<> meeting;
-  std::vector<std::vector<double>> shares;
-};
-
-class ThreadRank final : public Ranks {
-public:
-  ThreadRank(Mailboxes& boxes, int rank) : boxes_(boxes), rank_(rank) {}
-
-  int rank() const override { return rank_; }
-
-  void start(std::span<const Swap> swaps) override {
-    const std::lock_guard lock(boxes_.mutex);
-    swaps_.assign(swaps.begin(), swaps.end());
-    for (const Swap& swap : swaps)
-      boxes_.letters[{rank_, swap.rank}].emplace_back(swap.outgoing.begin(), swap.outgoing.end());
-    boxes_.arrived.notify_all();
-  }
-
-  void finish() override {
-    std::unique_lock lock(boxes_.mutex);
-    for (const Swap& swap : swaps_) {
-      auto& box = boxes_.letters[{swap.rank, rank_}];
-      boxes_.arrived.wait(lock, [&] { return !box.empty(); });
-      CHECK(box.front().size() == swap.incoming.size());
-      std::copy_n(box.front().begin(), swap.incoming.size(), swap.incoming.begin());
-      box.pop_front();
-    }
-  }
-
-  void sum(std::span<double> values) override { combine(values, std::plus<>()); }
-  void maximum(std::span<double> values) override {
-    combine(values, [](double a, double b) { return std::max(a, b); });
-  }
-
-private:
-  void combine(std::span<double> values, const std::function<double(double, double)>& operation) {
-    boxes_.shares[rank_].assign(values.begin(), values.end());
-    boxes_.meeting.arrive_and_wait();
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = boxes_.shares[0][i];
-      for (const auto& share : std::span(boxes_.shares).subspan(1))
-        values[i] = operation(values[i], share[i]);
-    }
-    boxes_.meeting.arrive_and_wait();
-  }
-
-  Mailboxes& boxes_;
-  int rank_;
-  std::vector<Swap> swaps_;
-};
 
 /// Scatters the elements at random, but keeps each column of the two upper layers together.
 std::vector<std::int32_t> scattered_ranks(const Mesh& mesh, int count) {
@@ -85,24 +22,11 @@ std::vector<std::int32_t> scattered_ranks(const Mesh& mesh, int count) {
   return ranks;
 }
 
-/// The seismograms that all ranks return, by station.
-std::vector<Seismogram> on_thread_ranks(int count,
-                                        const std::function<std::vector<Seismogram>(ThreadRank&)>& work) {
-  Mailboxes boxes(count);
-  std::vector<Seismogram> all;
-  const auto be_rank = [&](int number) {
-    ThreadRank rank(boxes, number);
-    const std::vector<Seismogram> own = work(rank);
-    const std::lock_guard lock(boxes.mutex);
-    all.insert(all.end(), own.begin(), own.end());
-  };
-  std::vector<std::thread> threads;
-  threads.reserve(count);
-  for (int number = 0; number < count; ++number) threads.emplace_back(be_rank, number);
-  for (std::thread& thread : threads) thread.join();
-  std::stable_sort(all.begin(), all.end(),
-                   [](const Seismogram& a, const Seismogram& b) { return a.station < b.station; });
-  return all;
+/// The case as one of the ranks has it, with the whole mesh.
+Case shared_out(Case simulation, Ranks& ranks, const std::vector<std::int32_t>& element_ranks) {
+  simulation.mesh.ranks = &ranks;
+  simulation.mesh.element_ranks = element_ranks;
+  return simulation;
 }
 
 TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of one") {
@@ -124,15 +48,13 @@ TEST_CASE("ranks together give the seismograms, the stable DT and the kernels of
     Misfit kernel_error;
     std::int64_t points = 0;
     const auto work = [&](ThreadRank& rank) {
-      Case part = simulation;
-      Solver solver(host_device(), part, {.partition = {&rank, element_ranks}});
+      const Case part = shared_out(simulation, rank, element_ranks);
+      Solver solver(host_device(), part);
       const double own_limit = solver.stable_dt();
-      const std::vector<std::int32_t> elements = solver.own_elements();
-      solver.keep_own_part(part.mesh);
+      const std::vector<std::int32_t> elements = own_elements(part.mesh);
       const Sensitivities own = solver.run_adjoint(itself);
       const std::lock_guard lock(mutex);
-      CHECK(std::ssize(part.mesh.element_material) ==
-            std::count(element_ranks.begin(), element_ranks.end(), rank.rank()));
+      CHECK(std::ssize(elements) == std::count(element_ranks.begin(), element_ranks.end(), rank.rank()));
       points += solver.load().points;
       CHECK(own_limit / limit == doctest::Approx(1).epsilon(1e-3));
       for (std::size_t i = 0; i < own.alpha.size(); ++i)
@@ -158,8 +80,8 @@ TEST_CASE("ranks stay in step when one has thousands of adjoint sources and the 
   const Sensitivities kernels = Solver(host_device(), simulation).run_adjoint(repeated(1));
   const std::vector<std::int32_t> element_ranks = scattered_ranks(simulation.mesh, 2);
   on_thread_ranks(2, [&](ThreadRank& rank) {
-    const Sensitivities own = Solver(host_device(), simulation, {.partition = {&rank, element_ranks}})
-                                  .run_adjoint(repeated(copies));
+    const Sensitivities own =
+        Solver(host_device(), shared_out(simulation, rank, element_ranks)).run_adjoint(repeated(copies));
     Misfit error;
     for (std::size_t i = 0; i < own.alpha.size(); ++i)
       error.add(own.alpha[i] / copies, kernels.alpha[125 * own.elements[i / 125] + i % 125]);
@@ -176,7 +98,10 @@ TEST_CASE("three ranks on each device give the seismograms of one") {
   const std::vector<std::int32_t> element_ranks = scattered_ranks(simulation.mesh, 3);
   test::on_each_real_device([&](const Device& device) {
     const auto own_seismograms = [&](ThreadRank& rank) {
-      return run(simulation, {.partition = {&rank, element_ranks}}, device);
+      // One rank hands over the device's own memory, where that has addresses.
+      if (rank.rank() == 1 && (device.name().starts_with("cuda") || device.name() == "cpu"))
+        rank.device = device;
+      return run(shared_out(simulation, rank, element_ranks), {}, device);
     };
     CHECK(misfit(on_thread_ranks(3, own_seismograms), whole) < rounding_of(simulation));
   });
@@ -186,30 +111,37 @@ TEST_CASE("ranks that share absorbing layers give the seismograms of one") {
   const Case simulation = layered_sea_case();
   const std::vector<std::int32_t> element_ranks = scattered_ranks(simulation.mesh, 3);
   const auto own_seismograms = [&](ThreadRank& rank) {
-    return run(simulation, {.partition = {&rank, element_ranks}});
+    return run(shared_out(simulation, rank, element_ranks));
   };
   CHECK(misfit(on_thread_ranks(3, own_seismograms), run(simulation)) < rounding_of(simulation));
 }
 
 TEST_CASE("the state of three ranks resumes on two and on one, and that of one on three") {
   for (const Case& simulation : {sea_floor_case(), layered_sea_case()}) {
-    const auto divided = [&](int count) {
-      return count > 1 ? scattered_ranks(simulation.mesh, count) : std::vector<std::int32_t>();
-    };
-    std::vector<std::vector<std::byte>> saved;
+    RunState saved;
     const auto ten_more_steps = [&](int count) {
-      const std::vector<std::span<const std::byte>> states(saved.begin(), saved.end());
-      const std::vector<std::int32_t> before = divided(static_cast<int>(states.size())), now = divided(count);
-      std::vector<std::vector<std::byte>> next(count);
+      std::vector<RunState> next(count);
       std::vector<Seismogram> seismograms = on_thread_ranks(count, [&](ThreadRank& rank) {
-        Solver solver(host_device(), simulation,
-                      {.differenced = true, .summed = true, .partition = {count > 1 ? &rank : nullptr, now}});
-        if (!states.empty()) solver.restore(solver.own_share_of(states, before));
+        const Case part = shared_out(simulation, rank, scattered_ranks(simulation.mesh, count));
+        Solver solver(host_device(), part, {.differenced = true, .summed = true});
+        RunState own = saved;
+        for (std::size_t i = 0; i < own.elements.size(); ++i)
+          own.elements[i].resize(part.mesh.owns(i) ? own.elements[i].size() : 0);
+        for (std::size_t i = 0; i < own.stations.size(); ++i) {
+          if (!part.mesh.owns(solver.survey().stations[i].element)) own.stations[i].clear();
+        }
+        if (saved.steps > 0) solver.restore(own);
         solver.advance(10);
         next[rank.rank()] = solver.save();
         return solver.seismograms();
       });
-      saved = std::move(next);
+      saved = next.front();
+      for (const RunState& part : next) {
+        for (const auto records : {&RunState::elements, &RunState::stations}) {
+          for (std::size_t i = 0; i < (saved.*records).size(); ++i)
+            (saved.*records)[i] = std::max((saved.*records)[i], (part.*records)[i]);
+        }
+      }
       return seismograms;
     };
     for (const int count : {3, 2, 1}) ten_more_steps(count);
@@ -219,13 +151,12 @@ TEST_CASE("the state of three ranks resumes on two and on one, and that of one o
 
 TEST_CASE("a cut along the sea floor is refused") {
   const Case simulation = sea_floor_case();
-  Mailboxes boxes(1);
-  ThreadRank rank(boxes, 0);
-  test::check_error(
-      [&] {
-        Solver(host_device(), simulation, {.partition = {&rank, simulation.mesh.element_material}});
-      },
-      {"fluid element 13 and solid element 7", "one rank"});
+  on_thread_ranks(3, [&](ThreadRank& rank) {
+    test::check_error(
+        [&] { Solver(host_device(), shared_out(simulation, rank, simulation.mesh.element_material)); },
+        {"fluid element 13 and solid element 7", "one rank"});
+    return std::vector<Seismogram>();
+  });
 }
 
 }  // namespace

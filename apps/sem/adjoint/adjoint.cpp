@@ -51,7 +51,7 @@ double share_missed(const Setup& setup, const FrameRate& rate, const std::vector
   std::array<double, 4> sums{};
   for (const auto& share : shares)
     std::transform(sums.begin(), sums.end(), share.begin(), sums.begin(), std::plus());
-  setup.sum_over_ranks(sums);
+  setup.ranks().sum(sums);
   return std::max(sums[0] > 0 ? sums[1] / sums[0] : 0, sums[2] > 0 ? sums[3] / sums[2] : 0);
 }
 
@@ -96,7 +96,11 @@ private:
     imagers_.clear();
     for (std::size_t i = 0; i < forward_.parts().size(); ++i) {
       const auto adjoint = [this, i]() -> const Domain& { return *adjoint_->parts()[i].domain; };
-      imagers_.push_back(make_imager(forward_.parts()[i], adjoint, setup_.options.double_precision));
+      for (const Image image : {Image::kernels, Image::hessian}) {
+        if (image == Image::kernels || options_.with_hessian)
+          imagers_.push_back(
+              make_imager(forward_.parts()[i], adjoint, image, setup_.options.double_precision));
+      }
     }
     const ReplayShape shape = choose_shape();
     segment_steps_ = shape.segment_frames * rate_.stride();
@@ -122,7 +126,7 @@ private:
     bytes[2] = options_.memory_budget > 0 ? -static_cast<double>(options_.memory_budget)
                                           : -default_budget(setup_.device.traits(), forward_.device_bytes(),
                                                             options_.ranks_on_device);
-    setup_.maximum_over_ranks(bytes);
+    setup_.ranks().maximum(bytes);
     return shape_replay((steps_ + rate_.stride() - 1) / rate_.stride(), bytes[0], bytes[1], -bytes[2]);
   }
 
@@ -230,7 +234,7 @@ private:
 
   Sensitivities collect() const {
     Sensitivities result{.stride = rate_.stride(),
-                         .elements = setup_.own_elements(),
+                         .elements = own_elements(setup_.simulation.mesh),
                          .adjoint_seismograms = adjoint_->seismograms()};
     for (Seismogram& trace : result.adjoint_seismograms) {
       if (setup_.options.differenced)
@@ -242,6 +246,7 @@ private:
     // Touching new memory is slow enough to be worth sharing out.
     app::parallel_for(kernels.size(),
                       [&](std::size_t i) { kernels[i]->resize(result.elements.size() * n * n * n); });
+    if (options_.with_hessian) result.hessian.resize(result.rho.size());
     for (const auto& imager : imagers_)
       imager->write(rate_.stride() / forward_.gain() / adjoint_->gain(), result);
     return result;

@@ -22,6 +22,7 @@ struct AdjointOptions {
   /// The kernels are summed over every so many steps; zero chooses, by the sources and the adjoint sources.
   int stride = 0;
   bool record_adjoint = false;  ///< Whether the stations record the adjoint wavefield too.
+  bool with_hessian = false;
   /// Is told the steps taken so far and in all, forward, replayed and adjoint. Both start anew if the forward
   /// run has to be repeated for closer frames.
   std::function<void(std::int64_t done, std::int64_t total)> progress = [](std::int64_t, std::int64_t) {};
@@ -39,6 +40,8 @@ struct Sensitivities {
   std::vector<float> rho_prime;  ///< At constant speeds.
   std::vector<float> alpha;
   std::vector<float> beta;
+  /// With `with_hessian`: twice the integral over time of the product of the two accelerations.
+  std::vector<float> hessian;
   /// With `record_adjoint`: sample i is of adjoint step i, which is paired with forward step NSTEP - 1 - i.
   std::vector<Seismogram> adjoint_seismograms;
 };

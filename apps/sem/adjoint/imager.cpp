@@ -6,6 +6,7 @@
 
 #include "common/parallel.hpp"
 #include "sennit/error.hpp"
+#include "waves/energy.hpp"
 #include "waves/image.hpp"
 
 namespace sennit::sem {
@@ -35,14 +36,22 @@ void write_sensitivities(const Grid& grid, const Properties& properties, const I
   result.beta[place] = static_cast<float>(2 * (mu - ratio * kappa));
 }
 
+void write_hessian(const Grid& grid, const Properties& properties, const Images& images, std::size_t place,
+                   Sensitivities& result) {
+  const double sum =
+      grid.medium() == Medium::solid ? images.of_fields : -images.of_gradients[0] / properties.density;
+  result.hessian[place] = static_cast<float>(2 * sum / std::pow(grid.simulation.settings.dt, 3));
+}
+
 /// A second derivative in time is the increment after a step less the one before. So a product with the
 /// adjoint field's is subtracted before the step and added after it, and the adjoint run keeps no copy of
 /// anything.
 template <class F>
 class DeviceImager final : public Imager {
 public:
-  DeviceImager(const Run::Part& forward, std::function<const Domain&()> adjoint)
+  DeviceImager(const Run::Part& forward, std::function<const Domain&()> adjoint, Image image)
       : grid_(forward.grid),
+        is_hessian_(image == Image::hessian),
         forward_(forward.domain->arrays()),
         adjoint_(std::move(adjoint)),
         device_(forward_.field.device()),
@@ -50,7 +59,7 @@ public:
     of_fields_.fill(0);
     for (std::size_t i = 0; i < grid_.schedule.classes.size(); ++i) {
       const ElementClass& own = grid_.schedule.classes[i];
-      if (own.physics.stretches() > 0) continue;
+      if (own.physics.stretches() > 0 || (is_hessian_ && is_solid)) continue;
       const Buffer<Real> sums(device_, static_cast<i64>(own.array_size(own.physics.images())), "kernel sums");
       sums.fill(0);
       classes_.emplace(i, ClassImager{waves::image_kernel<F>(own.physics, own.tuning), sums});
@@ -58,13 +67,18 @@ public:
   }
 
   std::size_t frame_bytes() const override {
-    return forward_.field.size() + (is_solid ? 0 : 2 * forward_.increment.size());
+    return forward_.field.size() + (is_solid || is_hessian_ ? 0 : 2 * forward_.increment.size());
   }
 
   void keep(std::size_t frame, Run::Moment moment) override {
     if (frame >= frames_.size()) frames_.resize(frame + 1);
     Kept& kept = frames_[frame];
     if (moment == Run::Moment::before) copy_to(forward_.field, kept.field);
+    if (is_hessian_) {
+      const Real is_after = moment == Run::Moment::after ? 1 : 0;
+      return device_.launch(combine_, of_fields_.size(), is_after, 2 * is_after - 1,
+                            typed<Real>(forward_.increment), typed<Real>(kept.field));
+    }
     if (!is_solid) copy_to(forward_.increment, moment == Run::Moment::before ? kept.before : kept.after);
   }
 
@@ -73,17 +87,22 @@ public:
     const DomainArrays adjoint = adjoint_().arrays();
     const Real sign = moment == Run::Moment::before ? -1 : 1;
     const Buffer<Increment> increment = adjoint.increment.as<Increment>();
-    device_.launch(image_points_, of_fields_.size(), sign,
-                   typed<Increment>(is_solid ? kept.field : kept.after), typed<Increment>(kept.before),
-                   increment, of_fields_);
+    if (is_solid || !is_hessian_)
+      device_.launch(image_points_, of_fields_.size(), sign,
+                     typed<Increment>(is_solid ? kept.field : kept.after), typed<Increment>(kept.before),
+                     increment, of_fields_);
     if (is_solid && moment == Run::Moment::after) return;
+    std::vector<Buffer<Increment>> memory(adjoint.point_memory.size());
+    std::ranges::transform(adjoint.point_memory, memory.begin(), typed<Increment>);
     for (const auto& [i, own] : classes_) {
-      device_.launch(own.kernel, static_cast<i64>(grid_.schedule.classes[i].batches()),
-                     std::get<ClassArguments<Real>>(adjoint.classes)[i],
-                     {.factor = is_solid ? Real{1} : sign,
-                      .forward = typed<typename F::Value>(kept.field),
-                      .adjoint = is_solid ? typed<Increment>(adjoint.field) : increment,
-                      .sums = own.of_gradients});
+      device_.launch(
+          own.kernel, static_cast<i64>(grid_.schedule.classes[i].batches()),
+          std::get<ClassArguments<Real>>(adjoint.classes)[i],
+          {.factor = is_solid ? Real{1} : sign,
+           .forward = typed<typename F::Value>(kept.field),
+           .adjoint = is_solid ? typed<Increment>(adjoint.field) : increment,
+           .history = grid_.schedule.classes[i].physics.memory_at_points ? memory : decltype(memory)(),
+           .sums = own.of_gradients});
     }
   }
 
@@ -100,15 +119,16 @@ public:
       const std::int32_t slot = grid_.schedule.slots[element];
       const ElementClass& own = grid_.schedule.class_of(slot);
       const std::vector<Real>& sums = of_gradients[grid_.schedule.class_number_of(slot)];
-      if (sums.empty()) return;
+      if (own.physics.stretches() > 0) return;
       own.for_each_place(slot, own.physics.images(), [&](int point, std::size_t place) {
-        for (int c = 0; c < own.physics.images(); ++c)
+        for (int c = 0; c < own.physics.images() && !sums.empty(); ++c)
           images[point].of_gradients[c] = weight * sums[place + c * own.tuning.row()];
         images[point].of_fields = weight * of_fields[points[point]];
       });
       Shape(mesh, element).for_each_point(grid_.basis, [&](int point, const Frame& frame, double) {
-        write_sensitivities(grid_, mesh.material_of(element).at(frame.position), images[point],
-                            i * points.size() + point, result);
+        (is_hessian_ ? write_hessian : write_sensitivities)(grid_,
+                                                            mesh.material_of(element).at(frame.position),
+                                                            images[point], i * points.size() + point, result);
       });
     });
   }
@@ -125,7 +145,8 @@ private:
     Buffer<Real> of_gradients;
   };
 
-  /// The field before a step, and for a fluid its increments on both sides.
+  /// The field before a step, and for a fluid its increments on both sides. For the Hessian, `field` is the
+  /// change of the increment instead.
   struct Kept {
     Buffer<std::byte> field;
     Buffer<std::byte> before;
@@ -138,21 +159,25 @@ private:
   }
 
   const Grid& grid_;
+  bool is_hessian_;
   DomainArrays forward_;
   std::function<const Domain&()> adjoint_;
   Device device_;
   std::map<std::size_t, ClassImager> classes_;  ///< By number. Those of absorbing layers have no kernels.
   decltype(waves::image_points_kernel<F>()) image_points_ = waves::image_points_kernel<F>();
+  decltype(waves::combine_kernel<F, typename F::Value>(0)) combine_ =
+      waves::combine_kernel<F, typename F::Value>(F::increment_width);
   Buffer<Real> of_fields_;
   std::vector<Kept> frames_;
 };
 
 template <class Real>
-std::unique_ptr<Imager> make_imager_of(const Run::Part& forward, std::function<const Domain&()> adjoint) {
+std::unique_ptr<Imager> make_imager_of(const Run::Part& forward, std::function<const Domain&()> adjoint,
+                                       Image image) {
   if (forward.grid.medium() == Medium::solid) {
-    return std::make_unique<DeviceImager<waves::SolidFields<Real>>>(forward, std::move(adjoint));
+    return std::make_unique<DeviceImager<waves::SolidFields<Real>>>(forward, std::move(adjoint), image);
   }
-  return std::make_unique<DeviceImager<waves::FluidFields<Real>>>(forward, std::move(adjoint));
+  return std::make_unique<DeviceImager<waves::FluidFields<Real>>>(forward, std::move(adjoint), image);
 }
 
 }  // namespace
@@ -169,8 +194,9 @@ void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
 }
 
 std::unique_ptr<Imager> make_imager(const Run::Part& forward, std::function<const Domain&()> adjoint,
-                                    bool double_precision) {
-  return (double_precision ? make_imager_of<double> : make_imager_of<float>)(forward, std::move(adjoint));
+                                    Image image, bool double_precision) {
+  return (double_precision ? make_imager_of<double> : make_imager_of<float>)(forward, std::move(adjoint),
+                                                                             image);
 }
 
 }  // namespace sennit::sem

@@ -7,6 +7,10 @@
 
 namespace sennit::sem {
 
+/// The approximate Hessian is the kernel of density, with the forward acceleration in place of the
+/// displacement.
+enum class Image : std::uint8_t { kernels, hessian };
+
 /// Queues a copy of a wavefield, first making room for it if `to` is empty.
 void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to);
 
@@ -27,6 +31,6 @@ public:
 
 /// `adjoint` is the domain that `correlate` reads; it need not be made before then.
 std::unique_ptr<Imager> make_imager(const Run::Part& forward, std::function<const Domain&()> adjoint,
-                                    bool double_precision);
+                                    Image image, bool double_precision);
 
 }  // namespace sennit::sem

@@ -58,6 +58,8 @@ struct OutputSettings {
   bool seismic_unix = false;        ///< SU_FORMAT
   bool strain = false;              ///< SAVE_SEISMOGRAMS_STRAIN
   std::int64_t preview_stride = 0;  ///< NTSTEP_BETWEEN_OUTPUT_SEISMOS; zero for never.
+  std::int64_t energy_stride = 0;   ///< NTSTEP_BETWEEN_OUTPUT_ENERGY, with OUTPUT_ENERGY.
+  bool hessian = false;             ///< APPROXIMATE_HESS_KL
 };
 
 /// What the Par_file says about runs that go beyond one forward simulation.
@@ -160,6 +162,8 @@ struct LoadOptions {
   Warn warn = [](const std::string&) {};
   /// A folder whose CMTSOLUTION or FORCESOLUTION, and STATIONS if it has one, replace those in DATA/.
   std::filesystem::path event{};
+  Ranks* ranks = &alone();  ///< Those among which the mesh is divided. All of them load the case.
+  bool whole_mesh = false;  ///< Each of them holds all of it, as it does anyway in a noise run.
 };
 
 /// Reads a SPECFEM3D Cartesian case from the folder that holds DATA/. Errors give the file and the line.

@@ -3,6 +3,7 @@
 #include "sem/case/plane_wave.hpp"
 #include "sem/case/sources.hpp"
 #include "sem/case/stations.hpp"
+#include "sem/division/division.hpp"
 #include "sem/mesh_input/mesh_files.hpp"
 
 namespace sennit::sem {
@@ -64,6 +65,7 @@ void check_ocean_load(const Parameter& key, const Mesh& mesh, const Warn& warn) 
                       key.key, mesh.nodes[node][2]));
     }
   }
+  mesh.ranks->meet();
   warn(fmt::format("{}: {} has no effect, as no solid surface is below sea level", key.value.where(),
                    key.key));
 }
@@ -75,9 +77,10 @@ void check_absorbing_faces(const Case& simulation, ParFile& par_file) {
       "of an "
       "external one in its absorbing_surface_file_*";
   const Parameter& stacey = par_file["STACEY_ABSORBING_CONDITIONS"];
-  if (simulation.absorbing_faces().empty())
+  const Mesh& mesh = simulation.mesh;
+  if (count_faces(mesh, simulation.absorbing_faces()) == 0)
     stacey.value.fail(fmt::format("{} is on, but no face of the mesh absorbs; {}", stacey.key, way_out));
-  if (simulation.settings.absorbing_top && simulation.mesh.top_faces.empty()) {
+  if (simulation.settings.absorbing_top && count_faces(mesh, mesh.top_faces) == 0) {
     par_file["STACEY_INSTEAD_OF_FREE_SURFACE"].value.fail(
         fmt::format("STACEY_INSTEAD_OF_FREE_SURFACE is on, but the mesh has no top faces; {}", way_out));
   }
@@ -135,7 +138,7 @@ void check_injection(const Parameter& key, const Case& simulation) {
 
 void read_event(const fs::path& folder, const LoadOptions& options, ParFile& par_file, Case& simulation) {
   const Parameter& vertical_is_z = par_file["USE_SOURCES_RECEIVERS_Z"];
-  if (!vertical_is_z.logical() && simulation.mesh.top_faces.empty())
+  if (!vertical_is_z.logical() && count_faces(simulation.mesh, simulation.mesh.top_faces) == 0)
     vertical_is_z.value.fail("the mesh has no top faces to measure depths from; add them, or turn on " +
                              vertical_is_z.key);
   const Geography geography{.projection = simulation.settings.geographic
@@ -164,8 +167,11 @@ Case load_case(const fs::path& folder, const LoadOptions& options) {
   const Parameter* injection = par_file.find_enabled("COUPLE_WITH_INJECTION_TECHNIQUE");
   if (injection != nullptr) check_injection_type(par_file);
 
-  const MeshContext context = mesh_context(folder, par_file, options.warn);
+  MeshContext context = mesh_context(folder, par_file, options.warn);
+  if (!options.whole_mesh && simulation.imaging.noise_step == 0) context.ranks = options.ranks;
   simulation.mesh = read_mesh(options.mesh.empty() ? find_mesh(folder) : options.mesh, context);
+  divide_mesh(simulation.mesh, *options.ranks,
+              simulation.settings.attenuation.enabled ? Lossy::by_q : Lossy::none);
   if (const Parameter* key = par_file.find_enabled("ANISOTROPY"))
     check_anisotropy(*key, simulation, options.warn);
   if (const Parameter* key = par_file.find_enabled("PML_CONDITIONS"))

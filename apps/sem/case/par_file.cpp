@@ -205,6 +205,8 @@ OutputSettings ParFile::outputs(const Settings& settings) {
   const ImagingSettings kind = imaging();
   const bool has_displacement = settings.quantities.front() == Quantity::displacement;
   const Parameter* previews = parameters_.find("NTSTEP_BETWEEN_OUTPUT_SEISMOS");
+  const bool has_energy = is_written("OUTPUT_ENERGY", !settings.pressure_trick && !kind.adjoint,
+                                     "without USE_TRICK_FOR_BETTER_PRESSURE, and not in a run for kernels");
   return {.time_functions = is_written(
               "PRINT_SOURCE_TIME_FUNCTION",
               kind.noise_step < 2 && !find_enabled("COUPLE_WITH_INJECTION_TECHNIQUE"), "for point sources"),
@@ -213,7 +215,9 @@ OutputSettings ParFile::outputs(const Settings& settings) {
           .strain =
               is_written("SAVE_SEISMOGRAMS_STRAIN", has_displacement && !kind.adjoint && kind.noise_step == 0,
                          "with SAVE_SEISMOGRAMS_DISPLACEMENT, and not in a run for kernels or noise"),
-          .preview_stride = previews ? std::max<std::int64_t>(previews->integer(), 0) : 0};
+          .preview_stride = previews ? std::max<std::int64_t>(previews->integer(), 0) : 0,
+          .energy_stride = has_energy ? (*this)["NTSTEP_BETWEEN_OUTPUT_ENERGY"].integer(1, step_limit) : 0,
+          .hessian = find_enabled("APPROXIMATE_HESS_KL") != nullptr};
 }
 
 void ParFile::report_defaults() const {

@@ -29,12 +29,12 @@ bool any_acts(Team& team, const std::vector<Seismogram>& sources) {
 }
 
 /// The files hold floats, which lose their digits below 1e-38 and end at 3e38.
-void check_fits_floats(const Sensitivities& kernels) {
+void check_fits_floats(Team& team, const Sensitivities& kernels) {
   const auto is_finite = [](float value) { return std::isfinite(value); };
   const auto is_normal = [](float value) { return std::isnormal(value); };
   const std::vector<float>& alpha = kernels.alpha;
-  const bool overflows = !std::all_of(alpha.begin(), alpha.end(), is_finite);
-  if (!overflows && std::any_of(alpha.begin(), alpha.end(), is_normal)) return;
+  const bool overflows = team.any(!std::all_of(alpha.begin(), alpha.end(), is_finite));
+  if (!overflows && team.any(std::any_of(alpha.begin(), alpha.end(), is_normal))) return;
   throw std::runtime_error(
       fmt::format("the kernels are too {} for the floats of their files; scale {} the adjoint sources, or in "
                   "'sem gradient' the "
@@ -61,15 +61,16 @@ Sensitivities step_both_ways(PreparedCase& prepared, const RunOptions& options,
                                      {.memory_budget = options.replay_memory,
                                       .ranks_on_device = (prepared.team.local_size() + devices - 1) / devices,
                                       .record_adjoint = prepared.noise.has_value(),
+                                      .with_hessian = prepared.simulation.outputs.hessian,
                                       .progress = show_progress});
 }
 
 /// What SAVE_MESH_FILES asks for.
 void write_model_files(const PreparedCase& prepared) {
-  write_mesh_vtu(prepared.output / "mesh.vtu", prepared.whole_mesh());
+  write_mesh_vtu(prepared.output / "mesh.vtu", prepared.simulation.mesh);
   const std::filesystem::path folder = prepared.local_folder();
   if (prepared.simulation.imaging.model_by_point ||
-      write_start_model(folder, prepared.whole_mesh(), prepared.options.order))
+      write_start_model(folder, prepared.simulation.mesh, prepared.options.order))
     return;
   print_warning(fmt::format(
       "kept the model in '{}', which is not the one of these kernels; MODEL = gll would have run with it",
@@ -80,8 +81,6 @@ void compute_kernels(PreparedCase& prepared, const RunOptions& options, const Ad
                      const Stopwatch& since_start, bool in_full) {
   const Case& simulation = prepared.simulation;
   if (simulation.snapshots.has_frames()) print_warning("an adjoint run writes no movie frames");
-  check_fits_point_file(simulation.mesh, prepared.options.order);
-  prepared.keep_own_part(true);
   print_fact("set-up", fmt::format("{:.3f} s", since_start.seconds()));
   bool acts = false;
   Sensitivities kernels = step_both_ways(prepared, options, [&](const std::vector<Seismogram>& forward) {
@@ -91,20 +90,15 @@ void compute_kernels(PreparedCase& prepared, const RunOptions& options, const Ad
     return adjoint;
   });
   print_fact("imaging", kernels.stride == 1 ? "every step" : fmt::format("every {} steps", kernels.stride));
-  for (const KernelName& kernel : kernel_names)
-    kernels.*kernel.values = prepared.gather(std::move(kernels.*kernel.values));
-  const std::vector<Seismogram> recorded =
-      gather_seismograms(prepared.team, std::move(kernels.adjoint_seismograms));
   std::vector<Seismogram> synthetics = gather_seismograms(prepared.team, prepared.solver.seismograms());
-  if (!prepared.team.is_root()) return;
-
-  write_seismograms(prepared, std::move(synthetics));
-  if (acts) check_fits_floats(kernels);
+  if (prepared.team.is_root()) write_seismograms(prepared, std::move(synthetics));
+  if (acts) check_fits_floats(prepared.team, kernels);
   const std::filesystem::path local = prepared.local_folder();
-  const std::vector<float> strength =
-      prepared.noise ? prepared.noise->strength_kernel(recorded) : std::vector<float>();
-  write_kernels({prepared.output, local, in_full}, prepared.whole_mesh(), prepared.options.order, kernels,
-                strength);
+  std::vector<float> strength =
+      prepared.noise ? prepared.noise->strength_kernel(simulation.mesh, kernels.adjoint_seismograms)
+                     : std::vector<float>();
+  write_kernels({prepared.output, local, in_full}, prepared.simulation.mesh, prepared.options.order,
+                std::move(kernels), std::move(strength));
   if (simulation.snapshots.mesh) write_model_files(prepared);
   print_fact("kernels", fmt::format("{}, and kernels.vtu and kernel_integrals.txt", local.string()));
 }

@@ -22,7 +22,8 @@ void print_model(const PreparedCase& prepared) {
   if (prepared.simulation.settings.attenuation.enabled && survey.solid_elements > 0)
     print_fact("Q", fmt::format("Qmu {}, Qkappa {}", range_text(survey.model.q_mu),
                                 range_text(survey.model.q_kappa)));
-  print_fact("absorbing faces", std::to_string(prepared.simulation.absorbing_faces().size()));
+  print_fact("absorbing faces",
+             std::to_string(count_faces(prepared.simulation.mesh, prepared.simulation.absorbing_faces())));
   if (const std::optional<Bounds>& box = prepared.simulation.mesh.interior)
     print_fact("inside the PML", fmt::format("from {} to {}", to_text(box->low), to_text(box->high)));
 }
@@ -40,7 +41,7 @@ void print_limits(const PreparedCase& prepared) {
                                           band.shortest, band.longest, lossy));
   }
   const auto bytes = prepared.team.total(static_cast<double>(prepared.solver.load().device_bytes));
-  const auto elements = static_cast<double>(prepared.simulation.mesh.element_count());
+  const auto elements = static_cast<double>(prepared.simulation.mesh.whole_count());
   print_fact("device memory",
              fmt::format("{:.1f} MB, or {:.2f} kB an element", bytes / 1e6, bytes / 1e3 / elements));
   print_fact("host memory", format_bytes(seismogram_memory(prepared)) + " for the seismograms");
@@ -60,7 +61,7 @@ void print_placement(std::string_view name, const Placement& placement, int deci
   const auto [x, y, z] = placement.position;
   const bool has_moved = placement.distance_moved > std::pow(10, -decimals);
   fmt::print("{:<16} {:>13.{}f} {:>13.{}f} {:>12.{}f} {:>9}  {}{}\n", name, x, decimals, y, decimals, z,
-             decimals, placement.element + 1, placement.medium == Medium::fluid ? "fluid" : "solid",
+             decimals, placement.element_number + 1, placement.medium == Medium::fluid ? "fluid" : "solid",
              has_moved ? fmt::format(", moved by {:.4g} m", placement.distance_moved) : "");
 }
 

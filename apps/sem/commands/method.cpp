@@ -15,18 +15,17 @@ Method choose_method(const Case& simulation, const CaseOptions& options) {
                            std::any_of(settings.quantities.begin(), settings.quantities.end(), is_noisy);
   return {.locate = options.locate == "specfem" ? Locate::specfem : Locate::exact,
           .differenced = differenced,
-          .summed = differenced && frames_need_wavefield(simulation, options)};
+          .summed = differenced && outputs_need_wavefield(simulation, options)};
 }
 
-bool frames_need_wavefield(const Case& simulation, const CaseOptions& options) {
-  if (!simulation.snapshots.has_frames() || simulation.imaging.adjoint || options.for_gradient) return false;
+bool outputs_need_wavefield(const Case& simulation, const CaseOptions& options) {
+  if (simulation.imaging.adjoint || options.for_gradient) return false;
   const Mesh& mesh = simulation.mesh;
-  const auto differs_from_first = [&](std::int32_t material) {
-    return mesh.materials[material].medium != mesh.material_of(0).medium;
-  };
+  if (simulation.outputs.energy_stride > 0 && has_medium(mesh, Medium::solid)) return true;
+  if (!simulation.snapshots.has_frames()) return false;
   // With a fluid, frames have the pressure, which in a solid comes from the displacement.
   return simulation.snapshots.quantity == Quantity::displacement ||
-         std::any_of(mesh.element_material.begin(), mesh.element_material.end(), differs_from_first);
+         (has_medium(mesh, Medium::fluid) && has_medium(mesh, Medium::solid));
 }
 
 }  // namespace sennit::sem

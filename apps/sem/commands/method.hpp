@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sem/commands/commands.hpp"
-#include "sem/survey/survey.hpp"
+#include "sem/grid/options.hpp"
 
 namespace sennit::sem {
 
@@ -10,13 +10,13 @@ struct Method {
   Locate locate = Locate::exact;
   bool differenced = false;
   bool summed = false;
-  bool every_solid_attenuates = false;
+  Memory memory = Memory::least;
 };
 
 /// For a run from the first step.
 Method choose_method(const Case& simulation, const CaseOptions& options);
 
-/// Whether the run writes frames that show the wavefield itself, rather than its changes.
-bool frames_need_wavefield(const Case& simulation, const CaseOptions& options);
+/// Whether the run writes frames or an energy that need the wavefield itself, rather than its changes.
+bool outputs_need_wavefield(const Case& simulation, const CaseOptions& options);
 
 }  // namespace sennit::sem

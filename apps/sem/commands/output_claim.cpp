@@ -48,11 +48,12 @@ LateFiles late_files(const PreparedCase& prepared) {
   if (simulation.imaging.noise_step == 1) files.paths.push_back(folder / "noise_surface.bin");
   if (!gives_kernels(prepared)) {
     files.paths.push_back(folder / "checkpoint.bin");
+    if (simulation.outputs.energy_stride > 0) files.paths.push_back(folder / "energy.dat");
     return files;
   }
   files.paths.insert(files.paths.end(), {folder / "kernels.vtu", folder / "kernel_integrals.txt",
                                          prepared.local_folder() / "proc000000_alpha_kernel.bin"});
-  files.least_bytes += 3 * sizeof(float) * static_cast<double>(simulation.mesh.element_count()) *
+  files.least_bytes += 3 * sizeof(float) * static_cast<double>(simulation.mesh.whole_count()) *
                        std::pow(prepared.options.order + 1, 3);
   return files;
 }

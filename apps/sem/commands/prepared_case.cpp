@@ -6,14 +6,12 @@
 
 #include "common/output_file.hpp"
 #include "sem/commands/checkpoint_file.hpp"
+#include "sem/division/bisection.hpp"
 #include "sem/imaging/adjoint_files.hpp"
 #include "sem/imaging/point_files.hpp"
-#include "sem/mesh/interior.hpp"
 #include "sem/process/report.hpp"
-#include "sem/survey/attenuation.hpp"
 #include "sem/survey/strain.hpp"
 #include "sem/survey/substeps.hpp"
-#include "sem/team/gather.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -27,8 +25,10 @@ fs::path resolve_local_path(const fs::path& local_path, const fs::path& case_fol
 }
 
 /// A start is written beside the kernels, where it is easily updated in place and then not read.
-void check_model_is_meant(const fs::path& folder, const fs::path& in_output) {
-  if (!holds_point_model(in_output) || !holds_start_model(folder) || holds_start_model(in_output)) return;
+void check_model_is_meant(const fs::path& folder, const fs::path& in_output, Ranks& ranks) {
+  if (!holds_point_model(in_output) || !holds_start_model(folder, ranks) ||
+      holds_start_model(in_output, ranks))
+    return;
   throw std::runtime_error(fmt::format(
       "MODEL = gll reads the case's LOCAL_PATH, '{}', which holds only the start that an earlier run left, "
       "while "
@@ -41,24 +41,9 @@ std::optional<NoiseStep> noise_step_of(Case& simulation, const CaseOptions& opti
   return NoiseStep(simulation, options.order, options.folder, output);
 }
 
-/// The measured time of a solid element over that of a fluid one. A material that varies is judged at the
-/// element's corners. A checkpoint resumes only with the costs that divided its mesh.
-SolidCost solid_cost(const Case& simulation, const Method& method) {
-  return [&simulation, method](std::size_t element) {
-    const Mesh& mesh = simulation.mesh;
-    if (layer_axes_of(mesh, element) != 0) return 6;
-    if (!simulation.settings.attenuation.enabled) return 2;
-    bool attenuates = method.every_solid_attenuates;
-    for (int corner = 0; corner < 8 && !attenuates; ++corner)
-      attenuates = is_lossy(mesh.material_of(element).at(mesh.nodes[mesh.corner(element, corner)]));
-    return attenuates ? 6 : 2;
-  };
-}
-
-Method method_of(const Case& simulation, const CaseOptions& options, Team& team, const fs::path& output,
-                 bool resumes) {
+Method method_of(const Case& simulation, const CaseOptions& options, const fs::path& output, bool resumes) {
   if (!resumes || simulation.imaging.adjoint) return choose_method(simulation, options);
-  const CheckpointFile checkpoint(simulation, options, team, output);
+  const CheckpointFile checkpoint(simulation, options, output);
   return checkpoint.exists() ? checkpoint.method() : choose_method(simulation, options);
 }
 
@@ -89,13 +74,13 @@ std::vector<std::string> devices_to_share(const Team& team, const CaseOptions& o
   return alike;
 }
 
-Case load_with_model(const CaseOptions& options, const Team& team, const fs::path& output) {
-  if (!team.is_root()) silence_reports();
-  Case simulation =
-      load_case(options.folder, {options.overrides, options.mesh, print_warning, options.event});
+Case load_with_model(const CaseOptions& options, Ranks& ranks, const fs::path& output, bool whole_mesh) {
+  Case simulation = load_case(
+      options.folder, {options.overrides, options.mesh, print_warning, options.event, &ranks, whole_mesh});
   if (!simulation.imaging.model_by_point) return simulation;
   const fs::path folder = resolve_local_path(simulation.imaging.local_path, options.folder, {});
-  check_model_is_meant(folder, resolve_local_path(simulation.imaging.local_path, options.folder, output));
+  check_model_is_meant(folder, resolve_local_path(simulation.imaging.local_path, options.folder, output),
+                       ranks);
   read_point_model(folder, simulation.mesh, options.order, simulation.settings.attenuation.enabled);
   simulation.mesh.origin += ", with the model in " + folder.string();
   return simulation;
@@ -111,16 +96,10 @@ PreparedCase::PreparedCase(const CaseOptions& input, Team& ranks, fs::path outpu
       output(std::move(output_folder)),
       devices(devices_to_share(team, options)),
       device(Device::open(devices[team.local_rank() % devices.size()])),
-      simulation(load_with_model(options, team, output)),
+      simulation(load_with_model(options, team, output, resumes && CheckpointFile::needs_whole_mesh(output))),
       noise(noise_step_of(simulation, options, output)),
-      method(method_of(simulation, options, team, output, resumes)),
-      element_ranks(divided_among(team.size())),
+      method(method_of(simulation, options, output, resumes)),
       solver(device, completed_case(), solver_options(print_warning)) {}
-
-std::vector<std::int32_t> PreparedCase::divided_among(int ranks) const {
-  if (ranks == 1) return {};
-  return partition_mesh(simulation.mesh, ranks, solid_cost(simulation, method));
-}
 
 SolverOptions PreparedCase::solver_options(const Warn& warn) const {
   return {.order = options.order,
@@ -129,9 +108,8 @@ SolverOptions PreparedCase::solver_options(const Warn& warn) const {
           .reproducible = options.reproducible,
           .differenced = method.differenced,
           .summed = method.summed,
-          .partition = {team.size() > 1 ? &team : nullptr, element_ranks},
           .locate = method.locate,
-          .every_solid_attenuates = method.every_solid_attenuates};
+          .memory = method.memory};
 }
 
 const Case& PreparedCase::completed_case() {
@@ -147,17 +125,6 @@ const Case& PreparedCase::completed_case() {
 
 fs::path PreparedCase::local_folder() const {
   return resolve_local_path(simulation.imaging.local_path, options.folder, output);
-}
-
-void PreparedCase::keep_own_part(bool for_kernels) {
-  if (team.size() == 1) return;
-  if (for_kernels && team.is_root()) whole_mesh_ = simulation.mesh;
-  solver.keep_own_part(simulation.mesh);
-  element_ranks = std::vector<std::int32_t>();
-}
-
-std::vector<float> PreparedCase::gather(std::vector<float> own) const {
-  return gather_by_element(team, own_elements_, std::move(own));
 }
 
 void PreparedCase::begin_run() const {
@@ -182,7 +149,7 @@ void PreparedCase::print_summary() const {
   print_fact("mesh", simulation.mesh.origin);
   print_fact("elements",
              fmt::format("{} ({} solid, {} fluid), order {}, {} precision, {:.0f} points",
-                         simulation.mesh.element_count(), survey.solid_elements, survey.fluid_elements,
+                         simulation.mesh.whole_count(), survey.solid_elements, survey.fluid_elements,
                          survey.order, options.double_precision ? "double" : "single",
                          team.total(static_cast<double>(solver.load().points))));
   if (team.size() > 1) print_sharing();
@@ -196,10 +163,10 @@ void PreparedCase::print_summary() const {
 
 void PreparedCase::print_sharing() const {
   const Load load = solver.load();
-  const SolidCost cost = solid_cost(simulation, method);
   double work = 0;
-  for (const std::int32_t element : own_elements_)
-    work += simulation.mesh.material_of(element).medium == Medium::solid ? cost(element) : 1;
+  for (const std::int32_t element : own_elements(simulation.mesh))
+    work += work_of(simulation.mesh, element,
+                    simulation.settings.attenuation.enabled ? Lossy::by_q : Lossy::none);
   const auto mean_and_most = [&](auto amount, double unit = 1, int digits = 0) {
     const double value = static_cast<double>(amount) / unit;
     const double mean = team.total(value) / team.size();
@@ -211,8 +178,10 @@ void PreparedCase::print_sharing() const {
   print_fact("memory a rank", mean_and_most(load.device_bytes, 1e6, 1) + " MB on its device");
   print_fact("halo a rank", mean_and_most(load.halo_points) + " points");
   const std::string kilobytes = mean_and_most(load.halo_bytes, 1e3, 1);
+  const bool is_direct = team.takes_memory_of(device.name());
   print_fact("sent a step",
-             fmt::format("{} kB a rank, in {} messages", kilobytes, mean_and_most(load.messages)));
+             fmt::format("{} kB a rank, in {} messages{}", kilobytes, mean_and_most(load.messages),
+                         is_direct ? ", from the device's memory" : ""));
 }
 
 }  // namespace sennit::sem

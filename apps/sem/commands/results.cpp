@@ -11,8 +11,10 @@
 #include "sem/output/seismic_unix.hpp"
 #include "sem/output/trace.hpp"
 #include "sem/process/report.hpp"
+#include "sem/ranks/joint_file.hpp"
 #include "sem/survey/strain.hpp"
 #include "sem/survey/time_functions.hpp"
+#include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -104,9 +106,29 @@ void write_preview(const PreparedCase& prepared, std::vector<Seismogram> seismog
   write_as_text(prepared, prepared.output / preview_folder, seismograms);
 }
 
+EnergyFile::EnergyFile(const PreparedCase& prepared) : prepared_(prepared) {
+  if (prepared.simulation.outputs.energy_stride == 0 || !prepared.team.is_root()) return;
+  path_ = prepared.output / "energy.dat";
+  const std::int64_t done = prepared.solver.steps_done() / prepared.simulation.settings.substeps;
+  if (done == 0 || !exists(path_)) return;
+  TextFile file(path_);
+  while (const auto row = file.next()) {
+    if (Line(*row).integer("the step") <= done) earlier_rows_ += fmt::format("{}\n", row->text());
+  }
+}
+
+void EnergyFile::write() const {
+  if (path_.empty()) return;
+  std::string text = earlier_rows_;
+  for (const auto [step, kinetic, potential] : prepared_.solver.energies()) {
+    text += fmt::format("{} {:.7e} {:.7e} {:.7e}\n", step / prepared_.simulation.settings.substeps, kinetic,
+                        potential, kinetic + potential);
+  }
+  app::write_file(path_, text);
+}
+
 Movies::Movies(const PreparedCase& prepared)
-    : prepared_(prepared),
-      folder_(prepared.output),
+    : folder_(prepared.output),
       case_(prepared.simulation),
       start_time_(prepared.solver.survey().start_time),
       quantities_{case_.snapshots.quantity} {
@@ -114,24 +136,21 @@ Movies::Movies(const PreparedCase& prepared)
   const SnapshotSettings& wanted = case_.snapshots;
   const Mesh& mesh = case_.mesh;
   if (survey.fluid_elements > 0) quantities_.push_back(Quantity::pressure);
-  if (!prepared.team.is_root()) return;
   if (wanted.mesh) write_mesh_vtu(folder_ / "mesh.vtu", mesh);
 
-  const bool wants_material = wanted.mesh && std::any_of(mesh.materials.begin(), mesh.materials.end(),
-                                                         std::mem_fn(&Material::varies));
+  const bool wants_material =
+      wanted.mesh && mesh.ranks->any(std::ranges::any_of(mesh.materials, &Material::varies));
   if (!wants_material && !wanted.has_frames()) return;
   const std::vector<Point> positions = point_positions(mesh, survey.order);
   if (wants_material) write_material_vtu(folder_ / "material.vtu", mesh, positions, survey.order);
-  if (wanted.surface && mesh.top_faces.empty())
+  if (wanted.surface && count_faces(mesh, mesh.top_faces) == 0)
     throw std::runtime_error("MOVIE_SURFACE is on, but the mesh has no top faces");
-  if (wanted.surface) surface_ = PointPicture::surface(positions, survey.order, mesh.top_faces);
-  if (wanted.volume) volume_ = PointPicture::volume(positions, survey.order);
+  if (wanted.surface) surface_ = PointPicture::surface(mesh, positions, survey.order);
+  if (wanted.volume) volume_ = PointPicture::volume(mesh, positions, survey.order);
 }
 
 std::vector<std::vector<float>> Movies::step_with_frame(Solver& solver) const {
-  std::vector<std::vector<float>> values = solver.step_with_snapshot(quantities_);
-  for (std::vector<float>& field : values) field = prepared_.gather(std::move(field));
-  return values;
+  return solver.step_with_snapshot(quantities_);
 }
 
 void Movies::write_frames(std::span<const std::vector<float>> values, std::int64_t step) const {
@@ -146,12 +165,16 @@ void Movies::write_frame(std::string_view movie, const PointPicture& picture,
   const auto name_at = [&](std::int64_t frame) { return fmt::format("{}_{:06}.vtu", movie, frame); };
   picture.write(folder_ / name_at(step), fields);
   // The list includes the frames from before a checkpoint, and is renewed so that a run can be watched.
+  const bool is_root = case_.mesh.ranks->is_root();
   std::vector<VtkFrame> frames;
-  for (std::int64_t frame = case_.snapshots.stride; frame <= step; frame += case_.snapshots.stride) {
+  for (std::int64_t frame = case_.snapshots.stride; is_root && frame <= step;
+       frame += case_.snapshots.stride) {
     if (std::filesystem::is_regular_file(folder_ / name_at(frame)))
       frames.push_back({start_time_ + static_cast<double>(frame - 1) * case_.settings.dt, name_at(frame)});
   }
-  write_pvd(folder_ / fmt::format("{}.pvd", movie), frames);
+  fail_together(*case_.mesh.ranks, [&] {
+    if (is_root) write_pvd(folder_ / fmt::format("{}.pvd", movie), frames);
+  });
 }
 
 }  // namespace sennit::sem

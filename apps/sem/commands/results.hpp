@@ -14,13 +14,27 @@ void write_seismograms(const PreparedCase& prepared, std::vector<Seismogram> sei
 /// Writes those of an unfinished run in a folder of their own, which `write_seismograms` removes.
 void write_preview(const PreparedCase& prepared, std::vector<Seismogram> seismograms);
 
-/// The VTK files that a case asks for.
+/// energy.dat, which a resumed run adds to.
+class EnergyFile {
+public:
+  /// Keeps the rows that an earlier run wrote up to the solver's step.
+  explicit EnergyFile(const PreparedCase& prepared);
+  /// Does nothing unless this is rank 0, and the case asks for it.
+  void write() const;
+
+private:
+  const PreparedCase& prepared_;
+  std::filesystem::path path_;  ///< Empty if there is nothing to write.
+  std::string earlier_rows_;
+};
+
+/// The VTK files that a case asks for. All ranks make each call.
 class Movies {
 public:
   /// Writes the mesh and the material at once.
   explicit Movies(const PreparedCase& prepared);
 
-  /// Takes the solver's next step. Rank 0 gets the values of its frames.
+  /// Takes the solver's next step. Returns the values of its frames.
   std::vector<std::vector<float>> step_with_frame(Solver& solver) const;
   void write_frames(std::span<const std::vector<float>> values, std::int64_t step) const;
 
@@ -28,7 +42,6 @@ private:
   void write_frame(std::string_view movie, const PointPicture& picture, std::span<const VtkField> fields,
                    std::int64_t step) const;
 
-  const PreparedCase& prepared_;
   std::filesystem::path folder_;
   const Case& case_;
   double start_time_;

@@ -26,13 +26,13 @@ public:
         team_(prepared.team),
         case_(prepared.simulation),
         solver_(prepared.solver),
-        checkpoint_(case_, options.input, team_, prepared.output),
+        checkpoint_(case_, options.input, prepared.output),
         movies_(prepared) {}
 
   void resume_if_asked() {
     const bool exists = checkpoint_.exists();
     if (exists && options_.resume) {
-      checkpoint_.restore(solver_, [&](int ranks) { return prepared_.divided_among(ranks); });
+      checkpoint_.restore(solver_);
       owns_checkpoint_ = true;
       print_fact("resumed", fmt::format("after step {}{}", solver_.steps_done(),
                                         prepared_.method.locate == Locate::specfem
@@ -50,6 +50,7 @@ public:
   /// Steps to the end or to --stop-after, and writes what is due there.
   void complete() {
     const StopSignal stop;
+    energy_.emplace(prepared_);
     const std::int64_t total = case_.settings.steps;
     step_to(options_.stop_after > 0 ? std::min(options_.stop_after, total) : total, stop);
     if (solver_.steps_done() == total) return finish();
@@ -123,22 +124,30 @@ private:
   void preview(const Stopwatch& run) {
     const Stopwatch clock;
     std::vector<Seismogram> seismograms = gather_seismograms(team_, solver_.seismograms());
-    write_or_save([&] { write_preview(prepared_, std::move(seismograms)); });
+    write_or_save([&] {
+      if (team_.is_root()) write_preview(prepared_, std::move(seismograms));
+      write_energy();
+    });
     const double now = run.seconds();
     if (team_.any(20 * clock.seconds() > now - std::exchange(last_preview_, now))) previews_ *= 2;
+  }
+
+  void write_energy() const {
+    if (energy_) energy_->write();
   }
 
   void save() {
     checkpoint_.save(solver_, prepared_.method);
     owns_checkpoint_ = true;
+    write_energy();
     team_.meet();
   }
 
-  /// Rank 0 calls `write`. If that fails, the run ends with a checkpoint, and the message adds `loss`.
+  /// If `write` fails on any rank, the run ends with a checkpoint, and the message adds `loss`.
   void write_or_save(const std::function<void()>& write, std::string_view loss = {}) {
     std::optional<std::string> failure;
     try {
-      if (team_.is_root()) write();
+      write();
     } catch (const std::exception& error) {
       failure = describe_failure(error);
     }
@@ -156,7 +165,10 @@ private:
 
   void finish() {
     std::vector<Seismogram> seismograms = gather_seismograms(team_, solver_.seismograms());
-    write_or_save([&] { write_seismograms(prepared_, std::move(seismograms)); });
+    write_or_save([&] {
+      if (team_.is_root()) write_seismograms(prepared_, std::move(seismograms));
+      write_energy();
+    });
     if (owns_checkpoint_ && team_.is_root()) checkpoint_.remove();
   }
 
@@ -167,6 +179,7 @@ private:
   Solver& solver_;
   CheckpointFile checkpoint_;
   Movies movies_;
+  std::optional<EnergyFile> energy_;
   bool owns_checkpoint_ =
       false;  ///< The checkpoint is this run's, and so is useless once the run is complete.
   std::int64_t batch_ = 1;
@@ -186,7 +199,6 @@ void run_case(const RunOptions& options) {
 
     ForwardRun run(prepared, options);
     run.resume_if_asked();
-    prepared.keep_own_part(false);
     print_fact("set-up", fmt::format("{:.3f} s", clock.seconds()));
     run.complete();
   });

@@ -7,44 +7,40 @@ namespace sennit::sem {
 namespace {
 
 template <class T>
-std::vector<T> contact_column(std::span<const Contact> contacts, T Contact::*member) {
+std::vector<T> contact_column(const SeaFloor& floor, T Contact::*member) {
   std::vector<T> values;
-  values.reserve(contacts.size());
-  for (const Contact& contact : contacts) values.push_back(contact.*member);
+  values.reserve(floor.contacts.size());
+  for (const Contact& contact : floor.contacts) values.push_back(contact.*member);
   return values;
 }
 
 template <class Real>
 class DeviceCoupling final : public Coupling {
 public:
-  DeviceCoupling(const Domain& fluid, const Domain& solid, std::span<const Contact> contacts,
+  DeviceCoupling(const Domain& fluid, const Domain& solid, const SeaFloor& floor,
                  const AbsorbingLayers& layers, double dt)
-      : device_(fluid.arrays().field.device()),
+      : host_(floor),
+        device_(fluid.arrays().field.device()),
         floor_{.fluid_points =
-                   Buffer(device_, contact_column(contacts, &Contact::fluid_point), "fluid contact points"),
+                   Buffer(device_, contact_column(floor, &Contact::fluid_point), "fluid contact points"),
                .solid_points =
-                   Buffer(device_, contact_column(contacts, &Contact::solid_point), "solid contact points"),
-               .areas = upload<Quad, Real>(device_, flatten(contact_column(contacts, &Contact::area), 4),
+                   Buffer(device_, contact_column(floor, &Contact::solid_point), "solid contact points"),
+               .areas = upload<Quad, Real>(device_, flatten(contact_column(floor, &Contact::area), 4),
                                            "contact areas"),
                .potential = fluid.arrays().field.as<Vec<Real, 2>>(),
                .displacement = solid.arrays().field.as<Quad>(),
                .fluid_increment = fluid.arrays().increment.as<Real>(),
                .solid_increment = solid.arrays().increment.as<Quad>()},
-        previous_(device_, std::ssize(contacts), "contact increments"),
+        previous_(device_, std::ssize(floor.contacts), "contact increments"),
         inverse_dt_squared_(static_cast<Real>(1 / (dt * dt))),
         keep_(static_cast<Real>(layers.keep())),
         push_fluid_(waves::push_fluid_kernel<Real>(static_cast<bool>(layers))),
         push_solid_(waves::push_solid_kernel<Real>(static_cast<bool>(layers))) {
     if (!layers) return;
-    strengths_ = upload<Quad, Real>(device_, flatten(contact_column(contacts, &Contact::strengths), 4),
+    strengths_ = upload<Quad, Real>(device_, flatten(contact_column(floor, &Contact::strengths), 4),
                                     "contact strengths");
     memory_ = Buffer<Quad>(device_, 4 * previous_.size(), "contact memory");
     memory_.fill({});
-    order_.resize(2 * contacts.size());
-    for (i32 i = 0; i < std::ssize(order_); ++i) {
-      const i32 half = i / static_cast<i32>(contacts.size());
-      order_[2 * contacts[i % contacts.size()].place_in_input + half] = i;
-    }
   }
 
   std::vector<AnyKernel> kernels() const override { return {push_fluid_, push_solid_, couple_mode_}; }
@@ -62,11 +58,18 @@ public:
   }
 
   Buffer<std::byte> state() const override { return memory_.template as<std::byte>(); }
-  void save(std::vector<std::byte>& state) const override {
-    save_array(memory_.template as<Real>(), point_places(order_, 8, 8), state);
-  }
-  void restore(std::span<const std::byte>& state) override {
-    restore_array(memory_.template as<Real>(), point_places(order_, 8, 8), state);
+  void move_state(RecordMover& elements) override {
+    constexpr int each = 8;  // In each half.
+    if (memory_.empty()) return;
+    ArrayInRecords values(memory_.template as<Real>(), elements);
+    for (const auto& [element, contacts] : host_.of_elements) {
+      for (const std::size_t contact : contacts) {
+        for (const std::size_t half : {0, 1})
+          values.choose((half * host_.contacts.size() + contact) * each, each);
+      }
+      values.move(element);
+    }
+    values.finish();
   }
 
 private:
@@ -80,6 +83,7 @@ private:
             .memory = size == 0 ? memory_ : memory_.slice(half * size, size)};
   }
 
+  const SeaFloor& host_;
   Device device_;
   typename waves::SeaFloor<Real>::Arguments floor_;
   Buffer<Real> previous_;
@@ -87,7 +91,6 @@ private:
   Real keep_;
   Buffer<Quad> strengths_;
   Buffer<Quad> memory_;
-  std::vector<i32> order_;  ///< Of its pairs in a saved state.
   decltype(waves::push_fluid_kernel<Real>({})) push_fluid_;
   decltype(waves::push_solid_kernel<Real>({})) push_solid_;
   decltype(waves::coupled_mode_kernel<Real>()) couple_mode_ = waves::coupled_mode_kernel<Real>();
@@ -95,11 +98,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Coupling> make_coupling(const Domain& fluid, const Domain& solid,
-                                        std::span<const Contact> contacts, const AbsorbingLayers& layers,
-                                        double dt, bool double_precision) {
-  if (double_precision) return std::make_unique<DeviceCoupling<double>>(fluid, solid, contacts, layers, dt);
-  return std::make_unique<DeviceCoupling<float>>(fluid, solid, contacts, layers, dt);
+std::unique_ptr<Coupling> make_coupling(const Domain& fluid, const Domain& solid, const SeaFloor& floor,
+                                        const AbsorbingLayers& layers, double dt, bool double_precision) {
+  if (double_precision) return std::make_unique<DeviceCoupling<double>>(fluid, solid, floor, layers, dt);
+  return std::make_unique<DeviceCoupling<float>>(fluid, solid, floor, layers, dt);
 }
 
 }  // namespace sennit::sem

@@ -24,12 +24,11 @@ public:
 
   /// What a step changes: nothing, unless there are absorbing layers. The others are as in `Domain`.
   virtual Buffer<std::byte> state() const = 0;
-  virtual void save(std::vector<std::byte>& state) const = 0;
-  virtual void restore(std::span<const std::byte>& state) = 0;
+  virtual void move_state(RecordMover& elements) = 0;
 };
 
-std::unique_ptr<Coupling> make_coupling(const Domain& fluid, const Domain& solid,
-                                        std::span<const Contact> contacts, const AbsorbingLayers& layers,
-                                        double dt, bool double_precision);
+/// `floor` must outlive the result.
+std::unique_ptr<Coupling> make_coupling(const Domain& fluid, const Domain& solid, const SeaFloor& floor,
+                                        const AbsorbingLayers& layers, double dt, bool double_precision);
 
 }  // namespace sennit::sem

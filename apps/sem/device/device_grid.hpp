@@ -46,6 +46,8 @@ struct DeviceGrid {
 
   DeviceGrid(const Device& device, const Grid& grid) : host(grid), allocator(device) {
     set_up_points();
+    if (grid.schedule.has_lag())
+      start_history = waves::start_history_kernel<F>(grid.schedule.history_arrays());
     for (const ElementClass& element_class : grid.schedule.classes)
       classes.emplace_back(allocator, grid, element_class);
   }
@@ -53,8 +55,10 @@ struct DeviceGrid {
   const Grid& host;
   Allocator<Real> allocator;
   std::vector<DeviceClass<F>> classes;
-  decltype(waves::finish_kernel<F>({})) finish = waves::finish_kernel<F>(false);
-  decltype(waves::finish_kernel<F>({})) finish_with_lag = waves::finish_kernel<F>(true);
+  decltype(waves::finish_kernel<F>({})) finish = waves::finish_kernel<F>(0);
+  decltype(waves::finish_kernel<F>({})) finish_with_lag =
+      waves::finish_kernel<F>(host.schedule.history_arrays());
+  std::optional<decltype(waves::start_history_kernel<F>({}))> start_history;
   std::optional<decltype(waves::finish_layer_kernel<F>({}))> finish_layers;
   decltype(waves::products_kernel<F>()) products = waves::products_kernel<F>();
   decltype(waves::mix_kernel<F>()) mix = waves::mix_kernel<F>();
@@ -69,7 +73,7 @@ private:
     const std::vector<double> exact = mobilities(host);
     mobility.assign(exact.begin(), exact.end());
     if (host.constitution.layers()) {
-      finish_layers = waves::finish_layer_kernel<F>(host.schedule.has_lag());
+      finish_layers = waves::finish_layer_kernel<F>(host.schedule.history_arrays());
       strengths = allocator.template round<Vec<Real, 4>>(layer_table(host), "layer strengths");
       return;
     }

@@ -9,8 +9,9 @@
 
 namespace sennit::sem {
 
-/// Adds what other ranks have added to the shared points of one medium. The messages pass through the host
-/// untouched, while the device's own stream goes on with the other elements.
+/// Adds what other ranks have added to the shared points of one medium. Unless MPI takes the device's memory,
+/// the messages pass through the host untouched. Meanwhile the device's own stream goes on with the other
+/// elements.
 template <class F>
 class DeviceHalo {
 public:
@@ -26,10 +27,11 @@ public:
         term_starts_(allocator.copy(halo_.term_starts, "halo rows")),
         terms_(allocator.copy(halo_.terms, "halo terms")),
         half_(sent_points_.size() * F::components),
-        host_shares_(device_, 2 * half_) {
-    if (empty() || use_host_shares()) return;
+        is_direct_(!empty() && halo_.ranks->takes_memory_of(device_.name())),
+        host_shares_(device_, is_direct_ ? 0 : 2 * half_) {
+    if (empty() || (!is_direct_ && use_host_shares())) return;
     shares_ = allocator.template zeros<Real>(2 * half_, "halo shares");
-    copies_ = device_.new_stream();
+    if (!is_direct_) copies_ = device_.new_stream();
   }
 
   bool empty() const { return halo_.points.empty(); }
@@ -41,7 +43,7 @@ public:
                    shares_.slice(0, half_));
     unsent_ = device_.stream().record();
     // On a GPU, the other elements should be queued before the host turns to the copy.
-    if (!copies_) keep_moving();
+    if (!copies_ && !is_direct_) keep_moving();
   }
 
   /// Waits for neither the elements nor the other ranks.
@@ -64,8 +66,11 @@ public:
   }
 
 private:
-  std::span<Real> outgoing() const { return std::span(host_shares_).first(half_); }
-  std::span<Real> incoming() const { return std::span(host_shares_).last(half_); }
+  std::span<Real> messages() const {
+    return is_direct_ ? std::span(native_pointer(shares_), shares_.size()) : std::span<Real>(host_shares_);
+  }
+  std::span<Real> outgoing() const { return messages().first(half_); }
+  std::span<Real> incoming() const { return messages().last(half_); }
 
   /// A CPU can work on the messages themselves, unless its driver keeps memory of its own.
   bool use_host_shares() {
@@ -98,6 +103,7 @@ private:
   Buffer<i32> term_starts_;
   Buffer<i32> terms_;
   i64 half_;  ///< Of the list of shares: this rank's, or the peers'.
+  bool is_direct_;
   PinnedBuffer<Real> host_shares_;
   Buffer<Real> shares_;
   std::optional<Stream> copies_;  ///< Between those two, unless they are the same memory.

@@ -27,6 +27,21 @@ void remove_borrowed_points(const Grid& grid, const std::vector<Real>& field,
   }
 }
 
+template <class Real>
+void move_memory(const Grid& grid, const ElementClass& own, const Buffer<Real>& memory,
+                 RecordMover& elements) {
+  const int variables = own.physics.memory_variables();
+  if (variables == 0) return;
+  ArrayInRecords values(memory, elements);
+  for (std::size_t slot = own.first_slot; slot < own.first_slot + own.slots(); ++slot) {
+    if (grid.schedule.elements[slot] == Schedule::none) continue;
+    own.for_each_place(slot, variables,
+                       [&](int, std::size_t place) { values.choose(place, variables, own.tuning.row()); });
+    values.move(grid.schedule.elements[slot]);
+  }
+  values.finish();
+}
+
 template <class F>
 class DeviceDomain final : public Domain {
 public:
@@ -70,6 +85,7 @@ public:
     for (const DeviceClass<F>& element_class : shared_->classes) used.push_back(element_class.force);
     if (grid_.numbering.first_lagged > grid_.numbering.first_deferred()) used.push_back(shared_->finish);
     if (grid_.schedule.has_lag()) used.push_back(shared_->finish_with_lag);
+    if (shared_->start_history) used.push_back(*shared_->start_history);
     if (shared_->finish_layers) used.push_back(*shared_->finish_layers);
     used.push_back(shared_->products);
     used.push_back(shared_->mix);
@@ -88,7 +104,7 @@ public:
     sources_.queue(stream, step_in_block, increment_);
     queue_forces(stream, classes_, true);
     queue_finish(stream);
-    std::swap(lagged_[0], lagged_[1]);
+    if (history_.size() == 2) std::swap(history_[0], history_[1]);
     stations_.queue(stream, step_in_block, field_, increment_);
     if (!sum_.empty()) stream.launch(add_up_, sum_.size(), field_, sum_);
   }
@@ -97,8 +113,7 @@ public:
   std::span<const Readings> readings() override { return stations_.unpack(); }
 
   void apply_stiffness(const Mode& mode) override {
-    for (const Buffer<Increment>& lagged : lagged_[0])
-      device_.stream().copy(field_.template as<Increment>(), lagged);
+    start_history();
     queue_forces(device_.stream(), classes_for(mode), false);
     apply_absorbing_faces(mode, mode.frequency * grid_.simulation.settings.dt);
   }
@@ -143,14 +158,17 @@ public:
     return sums;
   }
 
-  DomainArrays arrays() const override { return {bytes(field_), bytes(increment_), classes_}; }
+  DomainArrays arrays() const override {
+    DomainArrays all{bytes(field_), bytes(increment_), bytes(sum_), {}, classes_};
+    for (int k = 0; k < mechanisms && std::ssize(history_) > mechanisms; ++k)
+      all.point_memory.push_back(bytes(history_[k]));
+    return all;
+  }
 
   std::vector<Buffer<std::byte>> state() const override {
     std::vector all{bytes(field_), bytes(increment_), bytes(boundary_increment_), bytes(memory_),
                     bytes(layer_memory_)};
-    for (const auto& list : lagged_) {
-      for (const Buffer<Increment>& lagged : list) all.push_back(bytes(lagged));
-    }
+    for (const Buffer<Increment>& array : history_) all.push_back(bytes(array));
     return all;
   }
 
@@ -169,31 +187,34 @@ public:
     if (!memory_.empty()) memory_.fill({});
     if (!layer_memory_.empty()) layer_memory_.fill({});
     if (!sum_.empty()) sum_.fill({});
-    for (const auto& list : lagged_) {
-      for (const Buffer<Increment>& lagged : list) lagged.fill({});
-    }
+    for (const Buffer<Increment>& array : history_) array.fill({});
   }
 
   void start_from(std::span<const Point> field, std::span<const Point> increment) override {
     write_points(reals(field_), field, F::components);
     write_points(reals(increment_), increment, F::components);
-    for (const auto& list : lagged_) {
-      for (const Buffer<Increment>& lagged : list) write_points(reals(lagged), field, F::components);
-    }
+    start_history();
+    if (history_.size() == 2) device_.stream().copy(history_[0], history_[1]);
     copy_boundary_increment();
     stations_.queue(device_.stream(), 0, field_, increment_);
     end_block(1);
   }
 
-  void save(std::vector<std::byte>& state) const override {
-    for_each_state_array(
-        [&](const Buffer<Real>& array, const Places& places) { save_array(array, places, state); });
-  }
-
-  void restore(std::span<const std::byte>& state) override {
-    for_each_state_array(
-        [&](const Buffer<Real>& array, const Places& places) { restore_array(array, places, state); });
-    copy_boundary_increment();
+  void move_state(RecordMover& elements) override {
+    const auto all = [](const waves::Physics&) { return true; };
+    move_points(field_, 0, all, elements);
+    move_points(increment_, 0, all, elements);
+    for (const Buffer<Increment>& array : history_)
+      move_points(array, 0, &waves::Physics::shear_memory, elements,
+                  history_.size() == 2 ? F::components : F::increment_width);
+    for (std::size_t i = 0; i < classes_.size(); ++i)
+      move_memory(grid_, grid_.schedule.classes[i], classes_[i].memory, elements);
+    if (!sum_.empty()) move_points(sum_, 0, all, elements);
+    for (i64 first = 0; first < layer_memory_.size(); first += boundary_increment_.size()) {
+      move_points(layer_memory_.slice(first, boundary_increment_.size()), grid_.numbering.first_boundary,
+                  &waves::Physics::stretches, elements);
+    }
+    if (elements.restores()) copy_boundary_increment();
   }
 
 private:
@@ -201,7 +222,6 @@ private:
   using Value = typename F::Value;
   using Increment = typename F::Increment;
   using Quad = Vec<Real, 4>;
-  using Lagged = std::vector<Buffer<Increment>>;  ///< One array or none.
 
   template <class T>
   static Buffer<Real> reals(const Buffer<T>& buffer) {
@@ -232,6 +252,8 @@ private:
   void set_up_memory() {
     if (shared_->finish_layers)
       layer_memory_ = zeros<Increment>(3 * boundary_increment_.size(), "layer memory");
+    for (int i = 0; grid_.schedule.has_lag() && i < std::max(2, grid_.schedule.history_arrays()); ++i)
+      history_.push_back(zeros<Increment>(field_.size(), "wavefield history"));
     if (grid_.schedule.memory_size() == 0) return;
     memory_ = zeros<Real>(static_cast<i64>(grid_.schedule.memory_size()), "memory variables");
     for (std::size_t i = 0; i < classes_.size(); ++i) {
@@ -240,8 +262,6 @@ private:
       classes_[i].memory =
           memory_.slice(static_cast<i64>(own.first_memory), static_cast<i64>(own.memory_size()));
     }
-    if (!grid_.schedule.has_lag()) return;
-    for (Lagged& list : lagged_) list = {zeros<Increment>(field_.size(), "lagged wavefield")};
   }
 
   /// Memory variables that keep nothing of a step, and are driven by the field itself, only change the
@@ -259,7 +279,15 @@ private:
   }
 
   typename waves::Wavefield<F>::Arguments wavefield(bool with_lag) const {
-    return {.field = field_, .increment = increment_, .lagged = with_lag ? lagged_[0] : Lagged()};
+    const int arrays = with_lag ? grid_.schedule.history_arrays() : 0;
+    return {.field = field_,
+            .increment = increment_,
+            .history = {history_.begin(), history_.begin() + arrays},
+            .history_steps = arrays > 1 ? classes_.back().memory_steps : std::vector<Real>()};
+  }
+
+  void start_history() const {
+    if (shared_->start_history) device_.launch(*shared_->start_history, field_.size(), wavefield(true));
   }
 
   /// The elements that touch another rank come first, so that the exchange overlaps the rest.
@@ -319,24 +347,20 @@ private:
                           boundary_increment_);
   }
 
-  void for_each_state_array(const std::function<void(const Buffer<Real>&, const Places&)>& visit) const {
-    const std::vector<i32> order = grid_.points_in_input_order();
-    const Places increment_places = point_places(order, F::increment_width, F::components);
-    visit(reals(field_), point_places(order, F::value_width, F::components));
-    visit(reals(increment_), increment_places);
-    for (const auto& list : lagged_) {
-      for (const Buffer<Increment>& lagged : list) visit(reals(lagged), increment_places);
+  /// For an array that begins at point `first`, and that matters in the classes which `need` it.
+  template <class T, class Need>
+  void move_points(const Buffer<T>& array, i32 first, const Need& need, RecordMover& elements,
+                   int count = F::components) const {
+    ArrayInRecords values(reals(array), elements);
+    const Schedule& schedule = grid_.schedule;
+    for (std::size_t slot = 0; slot < schedule.elements.size(); ++slot) {
+      if (schedule.elements[slot] == Schedule::none || !std::invoke(need, schedule.class_of(slot).physics))
+        continue;
+      for (const i32 point : grid_.numbering.of_slot(slot))
+        values.choose((point - first) * (sizeof(T) / sizeof(Real)), count);
+      values.move(schedule.elements[slot]);
     }
-    visit(memory_, memory_places(grid_));
-    if (!sum_.empty()) visit(reals(sum_), increment_places);
-    if (layer_memory_.empty()) return;
-    std::vector<i32> boundary;
-    for (const i32 point : order) {
-      if (point >= grid_.numbering.first_boundary) boundary.push_back(point - grid_.numbering.first_boundary);
-    }
-    for (i64 first = 0; first < layer_memory_.size(); first += std::ssize(boundary))
-      visit(reals(layer_memory_.slice(first, std::ssize(boundary))),
-            point_places(boundary, F::increment_width, F::components));
+    values.finish();
   }
 
   std::shared_ptr<const DeviceGrid<F>> shared_;
@@ -350,10 +374,10 @@ private:
   Buffer<Value> field_;
   Buffer<Increment> increment_;
   Buffer<Increment> boundary_increment_;
-  /// With attenuation, the field as extrapolated from the step before, for this step and for the next.
-  /// SPECFEM3D drives its memory variables with that, and the field itself would differ by percents at low Q.
-  /// It is kept up only at the points of attenuating elements.
-  std::array<Lagged, 2> lagged_;
+  /// `waves::Wavefield::history`, which is kept up only at the points of attenuating elements. Where it is
+  /// one array, two take turns: the drive of this step, and that of the next. SPECFEM3D drives its memory
+  /// variables so, and the field of the step before would differ by percents at low Q.
+  std::vector<Buffer<Increment>> history_;
   Buffer<Real> memory_;
   ClassArguments<Real> classes_;  ///< With slices of `memory_`.
   Buffer<Increment> layer_memory_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sem/device/readings.hpp"
+#include "sem/device/state.hpp"
 #include "sem/grid/interpolation.hpp"
 #include "sennit/buffer.hpp"
 #include "waves/elements.hpp"
@@ -48,6 +49,8 @@ using ClassArguments = std::vector<typename waves::Elements<Real>::Arguments>;
 struct DomainArrays {
   Buffer<std::byte> field;
   Buffer<std::byte> increment;
+  Buffer<std::byte> sum;  ///< Empty unless the instruments add up.
+  std::vector<Buffer<std::byte>> point_memory;
   std::variant<ClassArguments<float>, ClassArguments<double>> classes;
 };
 
@@ -105,10 +108,8 @@ public:
   /// Sets both, and takes `readings` of them.
   virtual void start_from(std::span<const Point> field, std::span<const Point> increment) = 0;
 
-  /// Appends the state in an order that does not depend on the device.
-  virtual void save(std::vector<std::byte>& state) const = 0;
-  /// Takes that from the front of `state`.
-  virtual void restore(std::span<const std::byte>& state) = 0;
+  /// Saves or restores each element's share of the state, in an order that does not depend on the device.
+  virtual void move_state(RecordMover& elements) = 0;
 };
 
 /// `grid` must outlive the result.

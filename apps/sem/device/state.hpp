@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <stdexcept>
 #include <vector>
+
+#include "sem/output/run_state.hpp"
 
 namespace sennit::sem {
 
@@ -29,5 +32,43 @@ std::vector<T> take_state(std::span<const std::byte>& state, std::size_t count) 
   state = state.subspan(count * sizeof(T));
   return values;
 }
+
+/// Moves values one way between a run and its records, so that one walk over the run serves for both ways.
+class RecordMover {
+public:
+  static RecordMover into(std::vector<Record>& records) { return RecordMover(&records, {}); }
+  static RecordMover out_of(const std::vector<Record>& records) {
+    return RecordMover(nullptr, {records.begin(), records.end()});
+  }
+
+  bool restores() const { return records_ == nullptr; }
+
+  /// The next values of a record.
+  template <class T>
+  void move(std::size_t record, std::span<T> values) {
+    if (restores()) {
+      std::ranges::copy(take_state<T>(unread_.at(record), values.size()), values.begin());
+    } else {
+      const auto bytes = std::as_bytes(values);
+      (*records_)[record].insert((*records_)[record].end(), bytes.begin(), bytes.end());
+    }
+  }
+
+  /// Throws if the records hold more than was restored.
+  void finish() const {
+    for (const std::span<const std::byte> rest : unread_) {
+      if (rest.empty()) continue;
+      throw std::runtime_error(fmt::format(
+          "the saved state is not of this case, order and precision: it has {} bytes too many", rest.size()));
+    }
+  }
+
+private:
+  RecordMover(std::vector<Record>* records, std::vector<std::span<const std::byte>> unread)
+      : records_(records), unread_(std::move(unread)) {}
+
+  std::vector<Record>* records_;
+  std::vector<std::span<const std::byte>> unread_;
+};
 
 }  // namespace sennit::sem

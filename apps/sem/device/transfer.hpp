@@ -63,50 +63,35 @@ inline std::vector<double> flatten(std::span<const Point> vectors, int width) {
   return values;
 }
 
-/// Calls `visit` with the place of each value of an array, in an order that depends on the input alone.
-using Places = std::function<void(const std::function<void(std::size_t)>& visit)>;
-
-inline Places point_places(const std::vector<i32>& order, int width, int components) {
-  return [&order, width, components](const auto& visit) {
-    for (const std::size_t point : order) {
-      for (int c = 0; c < components; ++c) visit(point * width + c);
-    }
-  };
-}
-
-inline Places memory_places(const Grid& grid) {
-  return [&grid](const auto& visit) {
-    for (const std::int32_t slot : grid.schedule.slots) {
-      if (slot == Schedule::none) continue;
-      const ElementClass& own = grid.schedule.class_of(slot);
-      const int width = own.physics.memory_variables();
-      if (width == 0) continue;
-      own.for_each_place(slot, width, [&](int, std::size_t place) {
-        for (int i = 0; i < width; ++i) visit(own.first_memory + place + i * own.tuning.row());
-      });
-    }
-  };
-}
-
+/// An array on the host, for as long as it takes to move its values to or from the records of the elements.
 template <class Real>
-void save_array(const Buffer<Real>& array, const Places& places, std::vector<std::byte>& state) {
-  const std::vector<Real> values = array.read();
-  std::vector<Real> ordered;
-  ordered.reserve(values.size());
-  places([&](std::size_t place) { ordered.push_back(values[place]); });
-  append_state(state, ordered);
-}
+class ArrayInRecords {
+public:
+  ArrayInRecords(const Buffer<Real>& array, RecordMover& records)
+      : array_(array), values_(array.read()), records_(records) {}
 
-template <class Real>
-void restore_array(const Buffer<Real>& array, const Places& places, std::span<const std::byte>& state) {
-  std::size_t count = 0;
-  places([&](std::size_t) { ++count; });
-  const std::vector<Real> ordered = take_state<Real>(state, count);
-  std::vector<Real> values = array.read();
-  auto next = ordered.begin();
-  places([&](std::size_t place) { values[place] = *next++; });
-  array.write(values);
-}
+  /// Adds `count` values, `stride` apart, to those that the next `move` takes.
+  void choose(std::size_t first, int count, int stride = 1) {
+    for (int i = 0; i < count; ++i) places_.push_back(first + i * stride);
+  }
+  void move(std::size_t element) {
+    row_.clear();
+    for (const std::size_t place : places_) row_.push_back(values_[place]);
+    records_.move(element, std::span(row_));
+    for (std::size_t i = 0; i < row_.size(); ++i) values_[places_[i]] = row_[i];
+    places_.clear();
+  }
+  void finish() const {
+    if (records_.restores()) array_.write(values_);
+  }
+
+private:
+  Buffer<Real> array_;
+  std::vector<Real> values_;
+  RecordMover& records_;
+  std::vector<std::size_t> places_;
+  std::vector<Real> row_;
+};
 
 template <class Real>
 std::vector<Point> read_points(const Buffer<Real>& array, int width, int components) {

@@ -10,16 +10,6 @@
 namespace sennit::sem {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr Bounds no_box{{infinity, infinity, infinity}, {-infinity, -infinity, -infinity}};
-
-void include(Bounds& box, const Bounds& other) {
-  for (int axis = 0; axis < 3; ++axis) {
-    box.low[axis] = std::min(box.low[axis], other.low[axis]);
-    box.high[axis] = std::max(box.high[axis], other.high[axis]);
-  }
-}
-
 double distance(const Bounds& box, const Point& point) {
   Point gap{};
   for (int axis = 0; axis < 3; ++axis) {
@@ -34,21 +24,14 @@ struct Entry {
   std::int32_t box;
 };
 
-/// The axis along which the most entries lie side by side. A near tie goes to the first, so that the pieces
-/// of a warped grid all have one shape, and can be coloured with the fewest colours.
-int widest_axis(std::span<const Entry> entries) {
-  Bounds centres = no_box;
+int axis_to_cut(std::span<const Entry> entries) {
+  Bounds centres = empty_bounds;
   Point sizes{};
   for (const Entry& entry : entries) {
     include(centres, {entry.centre, entry.centre});
     sizes = sizes + Point{entry.size[0], entry.size[1], entry.size[2]};
   }
-  Point counts{};
-  for (int axis = 0; axis < 3; ++axis) {
-    if (sizes[axis] > 0) counts[axis] = (centres.high[axis] - centres.low[axis]) / sizes[axis];
-  }
-  const double nearly_most = 0.8 * std::ranges::max(counts);
-  return counts[0] >= nearly_most ? 0 : counts[1] >= nearly_most ? 1 : 2;
+  return widest_axis(centres, sizes);
 }
 
 void bisect(std::span<Entry> entries, std::size_t grain) {
@@ -56,7 +39,7 @@ void bisect(std::span<Entry> entries, std::size_t grain) {
   if (entries.size() < 2) return;
   if (entries.size() <= grain) grain = 1;
   const std::size_t cut = grain * std::bit_floor((entries.size() - 1) / grain);
-  const int axis = widest_axis(entries);
+  const int axis = axis_to_cut(entries);
   // On a regular grid many centres tie; the other axes then keep the cut from being ragged.
   const auto key = [axis](const Entry& entry) {
     return std::tie(entry.centre[axis], entry.centre[(axis + 1) % 3], entry.centre[(axis + 2) % 3]);
@@ -91,7 +74,7 @@ std::vector<std::int32_t> space_filling_order(std::span<const Bounds> boxes, std
 }
 
 BoxTree::BoxTree(std::span<const Bounds> boxes)
-    : order_(space_filling_order(boxes, 1)), nodes_(2 * std::bit_ceil(boxes.size()), no_box) {
+    : order_(space_filling_order(boxes, 1)), nodes_(2 * std::bit_ceil(boxes.size()), empty_bounds) {
   const std::size_t first_leaf = nodes_.size() / 2;
   for (std::size_t i = 0; i < order_.size(); ++i) nodes_[first_leaf + i] = boxes[order_[i]];
   for (std::size_t node = nodes_.size() - 1; node > 1; --node) include(nodes_[node / 2], nodes_[node]);

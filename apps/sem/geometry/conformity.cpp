@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 #include "common/parallel.hpp"
 #include "sem/geometry/locator.hpp"
 #include "sem/geometry/topology.hpp"
 #include "sem/mesh_input/disjoint_sets.hpp"
+#include "sem/ranks/mail.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -37,18 +39,19 @@ void check_middle_nodes(const Mesh& mesh, Face face, std::int32_t neighbour) {
     if (lattice_indices(i, 3)[face.axis()] != (face.is_high() ? 2 : 0) ||
         std::ranges::count(others, node) > 0)
       continue;
-    throw std::runtime_error(
-        fmt::format("the mesh does not conform at {}: elements {} and {} share the corners of a face, but "
-                    "not this node of it",
-                    to_text(mesh.nodes[node]), face.element + 1, neighbour + 1));
+    throw std::runtime_error(fmt::format(
+        "the mesh does not conform at {}: elements {} and {} share the corners of a face, but "
+        "not this node of it",
+        to_text(mesh.nodes[node]), mesh.number_of(face.element) + 1, mesh.number_of(neighbour) + 1));
   }
 }
 
-/// For each face of each element, the element on its other side.
+/// For each face of each own element, the element on its other side.
 std::vector<std::int32_t> elements_across(const Mesh& mesh) {
   const Topology topology(mesh);
   std::vector<std::int32_t> across(6 * mesh.element_count(), no_neighbour);
   app::parallel_for(mesh.element_count(), [&](std::size_t index) {
+    if (!mesh.owns(index)) return;
     const auto element = static_cast<std::int32_t>(index);
     for (const Neighbour& neighbour : topology.neighbours(element)) {
       if (neighbour.element == element || std::popcount(neighbour.shared) < 4) continue;
@@ -58,7 +61,8 @@ std::vector<std::int32_t> elements_across(const Mesh& mesh) {
         if (other != no_neighbour) {
           throw std::runtime_error(
               fmt::format("the mesh overlaps itself at {}: elements {}, {} and {} all have the face there",
-                          place_of(mesh, face), element + 1, other + 1, neighbour.element + 1));
+                          place_of(mesh, face), mesh.number_of(element) + 1, mesh.number_of(other) + 1,
+                          mesh.number_of(neighbour.element) + 1));
         }
         other = neighbour.element;
         if (mesh.nodes_per_edge == 3) check_middle_nodes(mesh, face, other);
@@ -82,22 +86,42 @@ void check_is_bare(const Mesh& mesh, const Locator& locator, Face face) {
         "the mesh has a crack or a non-conforming joint at {}: elements {} and {} touch there without "
         "sharing a "
         "face, so no wave would cross; mesh the two sides together, with the same nodes on the joint",
-        to_text(frame.position), face.element + 1, nearest.element + 1));
+        to_text(frame.position), mesh.number_of(face.element) + 1, mesh.number_of(nearest.element) + 1));
   }
 }
 
+/// Each body takes the least number that it has, here or on the ranks that it reaches, until none changes.
 void check_is_one_body(const Mesh& mesh, std::span<const std::int32_t> across) {
   DisjointSets bodies(mesh.element_count());
+  Mail<std::int64_t> foreign(mesh.ranks->size());
   for (std::int32_t i = 0; i < std::ssize(across); ++i) {
-    if (across[i] > i / 6) bodies.join(i / 6, across[i]);
+    if (across[i] == no_neighbour) continue;
+    bodies.join(i / 6, across[i]);
+    if (!mesh.owns(across[i])) foreign[mesh.element_ranks[across[i]]].push_back(mesh.number_of(across[i]));
   }
-  for (std::int32_t element = 0; element < std::ssize(mesh.element_material); ++element) {
-    if (bodies.first_of(element) == 0) continue;
+  std::vector<std::int64_t> least(mesh.element_count());
+  for (std::size_t element = 0; element < least.size(); ++element) least[element] = mesh.number_of(element);
+  const auto least_with = [&](std::int64_t number) -> std::int64_t& {
+    return least[bodies.first_of(mesh.element_numbered(number))];
+  };
+  for (bool has_changed = true; mesh.ranks->any(std::exchange(has_changed, false));) {
+    const Mail<std::int64_t> theirs =
+        ask(*mesh.ranks, foreign, [&](std::int64_t number) { return least_with(number); });
+    for (std::size_t rank = 0; rank < theirs.size(); ++rank) {
+      for (std::size_t i = 0; i < theirs[rank].size(); ++i) {
+        std::int64_t& own = least_with(foreign[rank][i]);
+        has_changed = has_changed || theirs[rank][i] < own;
+        own = std::min(own, theirs[rank][i]);
+      }
+    }
+  }
+  for (const std::int32_t element : own_elements(mesh)) {
+    if (least[bodies.first_of(element)] == 0) continue;
     throw std::runtime_error(
         fmt::format("the mesh is in pieces: no chain of shared faces joins element {}, at {}, to element 1; "
                     "close the gap, or "
                     "remove the piece",
-                    element + 1, to_text(Shape(mesh, element).at({}).position)));
+                    mesh.number_of(element) + 1, to_text(Shape(mesh, element).at({}).position)));
   }
 }
 
@@ -106,11 +130,11 @@ void check_are_outer(const Mesh& mesh, std::span<const Face> faces, std::string_
   for (const Face face : faces) {
     const std::int32_t other = across[6 * face.element + face.side];
     if (other == no_neighbour) continue;
-    throw std::runtime_error(
-        fmt::format("a face that is listed for the {} of the mesh lies inside it, at {}, between elements {} "
-                    "and {}; take it "
-                    "off the list",
-                    boundary, place_of(mesh, face), face.element + 1, other + 1));
+    throw std::runtime_error(fmt::format(
+        "a face that is listed for the {} of the mesh lies inside it, at {}, between elements {} "
+        "and {}; take it "
+        "off the list",
+        boundary, place_of(mesh, face), mesh.number_of(face.element) + 1, mesh.number_of(other) + 1));
   }
 }
 
@@ -120,7 +144,7 @@ void check_conformity(const Mesh& mesh) {
   const std::vector<std::int32_t> across = elements_across(mesh);
   const Locator locator(mesh);
   app::parallel_for(mesh.element_count(), [&](std::size_t element) {
-    for (Face face{static_cast<std::int32_t>(element), 0}; face.side < 6; ++face.side) {
+    for (Face face{static_cast<std::int32_t>(element), 0}; face.side < 6 && mesh.owns(element); ++face.side) {
       if (across[6 * element + face.side] == no_neighbour) check_is_bare(mesh, locator, face);
     }
   });

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/parallel.hpp"
+#include "sem/ranks/mail.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -117,33 +118,85 @@ std::array<Point, 4> nearest_cell(const std::vector<FacePoint>& points, int n, i
 Locator::Locator(const Mesh& mesh, Locate rules)
     : mesh_(mesh), rules_(rules), elements_(element_boxes(mesh)), top_faces_(top_face_boxes(mesh)) {}
 
-Point Locator::resolve(const Position& position) const {
-  const auto [x, y, vertical, is_depth] = position;
-  if (!is_depth) return {x, y, vertical};
-  if (mesh_.top_faces.empty()) {
+template <class T>
+std::vector<T> Locator::best_of_ranks(std::span<const Find<T>> finds) const {
+  Ranks& ranks = mesh_.excerpt ? *mesh_.ranks : alone();
+  std::vector<bool> in_the_running(finds.size(), true);
+  const auto keep_least = [&](const auto& measure, bool with_tolerance) {
+    std::vector<double> negated(finds.size());
+    for (std::size_t i = 0; i < finds.size(); ++i)
+      negated[i] = in_the_running[i] ? -measure(finds[i]) : -HUGE_VAL;
+    ranks.maximum(negated);
+    for (std::size_t i = 0; i < finds.size(); ++i) {
+      if (measure(finds[i]) > (with_tolerance ? finds[i].tolerance : 0) - negated[i])
+        in_the_running[i] = false;
+    }
+  };
+  keep_least([](const Find<T>& find) { return find.gap; }, true);
+  keep_least([](const Find<T>& find) { return find.order; }, false);
+  keep_least([&](const Find<T>&) { return static_cast<double>(ranks.rank()); }, false);
+
+  struct Winner {
+    std::size_t place;
+    T value;
+  };
+  std::vector<Winner> won;
+  for (std::size_t i = 0; i < finds.size(); ++i) {
+    if (in_the_running[i]) won.push_back({i, finds[i].value});
+  }
+  std::vector<T> best(finds.size());
+  for (const Winner& winner : joined(deliver(ranks, Mail<Winner>(ranks.size(), won))))
+    best[winner.place] = winner.value;
+  return best;
+}
+
+std::vector<Point> Locator::resolve_all(std::span<const Position> positions) const {
+  if (std::ranges::any_of(positions, &Position::is_depth) && count_faces(mesh_, mesh_.top_faces) == 0) {
     throw std::runtime_error(
         "the mesh has no top faces to measure depths from; list them, or give heights with "
         "USE_SOURCES_RECEIVERS_Z = .true.");
   }
-  return {x, y, (rules_ == Locate::exact ? surface_height(x, y) : specfem_surface_height(x, y)) - vertical};
+  std::vector<Find<double>> tops(positions.size());
+  app::parallel_for(tops.size(), [&](std::size_t i) { tops[i] = top_at(positions[i]); });
+  const std::vector<double> heights = best_of_ranks<double>(tops);
+  std::vector<Point> points;
+  for (const auto& [x, y, vertical, is_depth] : positions)
+    points.push_back({x, y, is_depth ? heights[points.size()] - vertical : vertical});
+  return points;
 }
 
-double Locator::surface_height(double x, double y) const {
+std::vector<Placement> Locator::place_all(std::span<const Point> targets) const {
+  std::vector<Find<Placement>> finds(targets.size());
+  app::parallel_for(finds.size(), [&](std::size_t i) { finds[i] = nearest_place(targets[i]); });
+  std::vector<Placement> placements = best_of_ranks<Placement>(finds);
+  for (Placement& placement : placements)
+    placement.element = mesh_.element_numbered(placement.element_number);
+  return placements;
+}
+
+Locator::Find<double> Locator::top_at(const Position& position) const {
+  if (!position.is_depth || mesh_.top_faces.empty()) return {};
+  return rules_ == Locate::exact ? surface_height(position.x, position.y)
+                                 : specfem_surface_height(position.x, position.y);
+}
+
+Locator::Find<double> Locator::surface_height(double x, double y) const {
+  Find<double> best;
   double least_gap = far_away;
-  double height = 0;
   top_faces_.search({x, y, 0}, [&](std::int32_t number) {
     const Face face = mesh_.top_faces[number];
     const Point point = point_of_face_at(mesh_, face, x, y);
     const double gap = std::hypot(point[0] - x, point[1] - y);
     const double tolerance = tie * longest_edge(mesh_, face.element);
-    if (gap < least_gap - tolerance || (gap <= least_gap + tolerance && point[2] > height)) height = point[2];
+    if (gap < least_gap - tolerance || (gap <= least_gap + tolerance && point[2] > best.value))
+      best = {point[2], gap, tolerance, -point[2]};
     least_gap = std::min(least_gap, gap);
     return least_gap + tolerance;
   });
-  return height;
+  return best;
 }
 
-double Locator::specfem_surface_height(double x, double y) const {
+Locator::Find<double> Locator::specfem_surface_height(double x, double y) const {
   const int n = surface_basis_.size();
   std::array<Point, 4> cell{};
   std::pair<double, std::int32_t> nearest{far_away, 0};
@@ -160,33 +213,43 @@ double Locator::specfem_surface_height(double x, double y) const {
     return nearest.first;
   });
 
+  const auto found = [&](double height) {
+    return Find<double>{height, nearest.first, 0,
+                        static_cast<double>(mesh_.number_of_top_face(nearest.second))};
+  };
   double weights = 0;
   double rise = 0;
   for (const Point& corner : cell) {
     const double distance = horizontal_distance(corner, x, y);
-    if (distance == 0) return corner[2];
+    if (distance == 0) return found(corner[2]);
     weights += 1 / distance;
     rise += (corner[2] - cell[0][2]) / distance;
   }
-  return cell[0][2] + rise / weights;
+  return found(cell[0][2] + rise / weights);
 }
 
-Placement Locator::place(const Point& target) const {
-  Placement best{.distance_moved = far_away};
+Placement Locator::place(const Point& target) const { return nearest_place(target).value; }
+
+Locator::Find<Placement> Locator::nearest_place(const Point& target) const {
+  Find<Placement> best;
   double least_gap = far_away;
   elements_.search(target, [&](std::int32_t element) {
     const Shape shape(mesh_, element);
     const Point reference = invert(shape, target, rules_ == Locate::exact ? 1 : specfem_reach);
     const double gap = length(shape.at(clamped(reference, 1)).position - target);
-    const double tolerance = tie * longest_edge(mesh_, element);
-    if (gap < least_gap - tolerance || (gap <= least_gap + tolerance && element < best.element)) {
+    const double size = longest_edge(mesh_, element);
+    const double tolerance = tie * size;
+    if (gap < least_gap - tolerance || (gap <= least_gap + tolerance && element < best.value.element)) {
       const Point position = shape.at(reference).position;
       const double moved = length(position - target);
-      best = {.position = moved > tolerance ? position : target,
-              .element = element,
-              .reference = reference,
-              .medium = mesh_.material_of(element).medium,
-              .distance_moved = moved > tolerance ? moved : 0};
+      const Placement placement{.position = moved > tolerance ? position : target,
+                                .element = element,
+                                .element_number = mesh_.number_of(element),
+                                .element_size = size,
+                                .reference = reference,
+                                .medium = mesh_.material_of(element).medium,
+                                .distance_moved = moved > tolerance ? moved : 0};
+      best = {placement, gap, tolerance, static_cast<double>(placement.element_number)};
     }
     least_gap = std::min(least_gap, gap);
     return least_gap + tolerance;

@@ -17,8 +17,10 @@ enum class Locate : std::uint8_t {
 /// Where a source or a station landed.
 struct Placement {
   Point position{};
-  std::int32_t element = 0;  ///< In the order of the input, from zero.
-  Point reference{};         ///< Coordinates inside the element, each within 1.01 of zero.
+  std::int32_t element = 0;         ///< Among those that this rank holds, or -1.
+  std::int64_t element_number = 0;  ///< In the whole mesh, from zero.
+  double element_size = 0;          ///< Its longest edge.
+  Point reference{};                ///< Coordinates inside the element, each within 1.01 of zero.
   Medium medium = Medium::solid;
   double distance_moved = 0;  ///< From the place asked for; not zero only if that is outside the mesh.
   /// SPECFEM3D takes an implosion in a fluid for an explosion, and so did the runs in checkpoints of

@@ -78,8 +78,9 @@ PointMap::PointMap(const Mesh& mesh, std::int32_t from, std::int32_t to, Corners
     if (next == first || (shared >> next & 1) == 0) continue;
     const int end = counterpart(next);
     if (!std::has_single_bit(static_cast<unsigned>(end ^ anchor))) {
-      throw std::runtime_error(fmt::format(
-          "the mesh does not conform: an edge of element {} is a diagonal of element {}", from + 1, to + 1));
+      throw std::runtime_error(
+          fmt::format("the mesh does not conform: an edge of element {} is a diagonal of element {}",
+                      mesh.number_of(from) + 1, mesh.number_of(to) + 1));
     }
     strides_[axis] = lattice(end) - lattice(anchor);
   }

@@ -8,9 +8,8 @@
 #include "sem/mesh/interior.hpp"
 
 namespace sennit::sem {
-namespace {
 
-std::vector<double> masses(const Grid& grid) {
+std::vector<double> masses(const Grid& grid, bool with_layers) {
   constexpr std::size_t block_elements = 8192;
   const Mesh& mesh = grid.simulation.mesh;
   const std::size_t per_element = grid.numbering.per_element;
@@ -27,7 +26,7 @@ std::vector<double> masses(const Grid& grid) {
       });
     });
     for (std::size_t i = 0; i < count; ++i) {
-      if (!grid.holds(first + i)) continue;
+      if (!grid.holds(first + i) || (!with_layers && layer_axes_of(mesh, first + i) != 0)) continue;
       const auto points = grid.points_of(first + i);
       for (std::size_t point = 0; point < per_element; ++point)
         mass[points[point]] += shares[i * per_element + point];
@@ -35,8 +34,6 @@ std::vector<double> masses(const Grid& grid) {
   }
   return mass;
 }
-
-}  // namespace
 
 std::array<Point, 3> impedance(Medium medium, const Properties& properties, const Point& area) {
   const double size = length(area);
@@ -51,7 +48,7 @@ std::array<Point, 3> impedance(Medium medium, const Properties& properties, cons
 
 std::vector<double> mobilities(const Grid& grid) {
   const double dt = grid.simulation.settings.dt;
-  std::vector<double> values = masses(grid);
+  std::vector<double> values = masses(grid, true);
   const auto hold = [&](const std::vector<Face>& faces) {
     for (const Face face : grid.own(faces)) {
       for (const FacePoint& point : face_points(grid.simulation.mesh, face, grid.basis))
@@ -149,22 +146,25 @@ std::vector<std::vector<Contact>> contacts_by_element(const Grid& fluid, const G
   return by_element;
 }
 
-std::vector<Contact> find_contacts(const Grid& fluid, const Grid& solid, const Topology& topology) {
+SeaFloor find_sea_floor(const Grid& fluid, const Grid& solid, const Topology& topology) {
+  const std::vector<std::vector<Contact>> by_element = contacts_by_element(fluid, solid, topology);
   std::map<std::int32_t, Contact> by_point;
-  for (const std::vector<Contact>& contacts : contacts_by_element(fluid, solid, topology)) {
+  for (const std::vector<Contact>& contacts : by_element) {
     for (const Contact& contact : contacts) {
       const auto [entry, is_new] = by_point.try_emplace(contact.fluid_point, contact);
-      if (is_new) {
-        entry->second.place_in_input = static_cast<std::int32_t>(by_point.size() - 1);
-      } else {
-        entry->second.area = entry->second.area + contact.area;
-      }
+      if (!is_new) entry->second.area = entry->second.area + contact.area;
     }
   }
-  std::vector<Contact> contacts;
-  contacts.reserve(by_point.size());
-  for (const auto& entry : by_point) contacts.push_back(entry.second);
-  return contacts;
+  SeaFloor floor;
+  for (const auto& entry : by_point) floor.contacts.push_back(entry.second);
+  for (std::int32_t element = 0; element < std::ssize(by_element); ++element) {
+    for (const Contact& contact : by_element[element]) {
+      const auto found =
+          std::ranges::lower_bound(floor.contacts, contact.fluid_point, {}, &Contact::fluid_point);
+      floor.of_elements[element].push_back(static_cast<std::int32_t>(found - floor.contacts.begin()));
+    }
+  }
+  return floor;
 }
 
 }  // namespace sennit::sem

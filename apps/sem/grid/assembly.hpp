@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "sem/grid/grid.hpp"
@@ -7,6 +8,9 @@
 // The parts of the discrete equations that the host works out once, in double precision. Every sum follows
 // the order of the input, so its bits do not depend on the device or the number of threads.
 namespace sennit::sem {
+
+/// What this rank's elements add to the mass of each point.
+std::vector<double> masses(const Grid& grid, bool with_layers);
 
 /// DT^2 over the mass of each point: what turns a force into a change of the increment. It is zero on the
 /// free surface of a fluid, which holds the pressure there at zero, and on the outer faces of absorbing
@@ -30,14 +34,18 @@ struct Contact {
   std::int32_t solid_point = 0;
   Point area{};       ///< The normal out of the fluid, times the point's share of the interface.
   Point strengths{};  ///< Of the stretches of absorbing layers.
-  std::int32_t place_in_input = 0;  ///< In an order that depends on the input alone.
 };
 
 /// The points of each fluid element's faces on a solid.
 std::vector<std::vector<Contact>> contacts_by_element(const Grid& fluid, const Grid& solid,
                                                       const Topology& topology);
 
-/// Each point of the interface, once.
-std::vector<Contact> find_contacts(const Grid& fluid, const Grid& solid, const Topology& topology);
+struct SeaFloor {
+  std::vector<Contact> contacts;  ///< Each point of the interface, once.
+  /// For each fluid element that lies on it, the places among those of its `contacts_by_element`.
+  std::map<std::int32_t, std::vector<std::int32_t>> of_elements;
+};
+
+SeaFloor find_sea_floor(const Grid& fluid, const Grid& solid, const Topology& topology);
 
 }  // namespace sennit::sem

@@ -6,13 +6,13 @@
 namespace sennit::sem {
 
 Grid::Grid(const Case& simulation, const Topology& topology, Constitution constitution,
-           const ChooseTuning& choose_tuning, const Partition& partition)
+           const ChooseTuning& choose_tuning)
     : simulation(simulation),
       constitution(std::move(constitution)),
       basis(this->constitution.fullest_physics().order),
-      schedule(make_schedule(simulation.mesh, topology, this->constitution, choose_tuning, partition)) {
+      schedule(make_schedule(simulation.mesh, topology, this->constitution, choose_tuning)) {
   const Mesh& mesh = simulation.mesh;
-  std::vector<bool> on_boundary = foreign_nodes(mesh, medium(), partition);
+  std::vector<bool> on_boundary = foreign_nodes(mesh, medium());
   for (const Face face : own(simulation.absorbing_faces())) {
     for (const std::int32_t node : mesh.corners_of(face)) on_boundary[node] = true;
   }
@@ -21,7 +21,7 @@ Grid::Grid(const Case& simulation, const Topology& topology, Constitution consti
     for (const std::int32_t node : mesh.nodes_of(element)) on_boundary[node] = true;
   }
   numbering = number_points(mesh, topology, schedule, std::move(on_boundary));
-  halo = find_halo(mesh, topology, schedule, numbering, partition, basis.size());
+  halo = find_halo(mesh, topology, schedule, numbering, basis.size());
 }
 
 std::vector<Face> Grid::own(const std::vector<Face>& faces) const {
@@ -41,20 +41,6 @@ std::vector<Point> Grid::positions() const {
     });
   }
   return result;
-}
-
-std::vector<std::int32_t> Grid::points_in_input_order() const {
-  std::vector<std::int32_t> order;
-  order.reserve(numbering.count);
-  std::vector<bool> seen(numbering.count);
-  for (std::size_t element = 0; element < schedule.slots.size(); ++element) {
-    if (!holds(element)) continue;
-    for (const std::int32_t point : points_of(element)) {
-      if (!seen[point]) order.push_back(point);
-      seen[point] = true;
-    }
-  }
-  return order;
 }
 
 }  // namespace sennit::sem

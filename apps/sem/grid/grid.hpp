@@ -13,7 +13,7 @@ namespace sennit::sem {
 /// memory.
 struct Grid {
   Grid(const Case& simulation, const Topology& topology, Constitution constitution,
-       const ChooseTuning& choose_tuning, const Partition& partition = {});
+       const ChooseTuning& choose_tuning);
 
   Medium medium() const { return constitution.medium(); }
   int components() const { return constitution.fullest_physics().components(); }
@@ -29,9 +29,6 @@ struct Grid {
 
   /// The position of each point, by number.
   std::vector<Point> positions() const;
-
-  /// Every point once, in an order that depends on the input alone.
-  std::vector<std::int32_t> points_in_input_order() const;
 
   const Case& simulation;
   Constitution constitution;

@@ -16,9 +16,8 @@ namespace {
 using PointName = std::pair<std::int32_t, int>;
 using SharedPoints = std::map<int, std::map<PointName, std::int32_t>>;
 
-void add_shared_points(const Mesh& mesh, const Partition& partition, std::int32_t element,
-                       std::span<const Neighbour> neighbours, std::span<const std::int32_t> points, int n,
-                       SharedPoints& by_rank) {
+void add_shared_points(const Mesh& mesh, std::int32_t element, std::span<const Neighbour> neighbours,
+                       std::span<const std::int32_t> points, int n, SharedPoints& by_rank) {
   for (int point = 0; point < std::ssize(points); ++point) {
     const Corners corners = corners_of_part(part_of_point(point, n));
     std::int32_t first = element;
@@ -26,7 +25,7 @@ void add_shared_points(const Mesh& mesh, const Partition& partition, std::int32_
     for (const Neighbour& neighbour : neighbours) {
       if (!neighbour.shares(corners)) continue;
       first = std::min(first, neighbour.element);
-      if (!partition.owns(neighbour.element)) ranks.push_back(partition.element_ranks[neighbour.element]);
+      if (!mesh.owns(neighbour.element)) ranks.push_back(mesh.element_ranks[neighbour.element]);
     }
     if (ranks.empty()) continue;
     const PointName name{first, PointMap(mesh, element, first, corners, n)(lattice_indices(point, n))};
@@ -62,8 +61,8 @@ std::vector<std::int32_t> agree_on_order(Halo& halo) {
   return places;
 }
 
-Halo halo_of(const SharedPoints& by_rank, const Partition& partition) {
-  Halo halo{.ranks = partition.ranks};
+Halo halo_of(const SharedPoints& by_rank, Ranks& ranks) {
+  Halo halo{.ranks = &ranks};
   for (const auto& shared : by_rank) {
     halo.peers.push_back({shared.first, shared.second.size()});
     for (const auto& named : shared.second) halo.sent_points.push_back(named.second);
@@ -75,7 +74,7 @@ Halo halo_of(const SharedPoints& by_rank, const Partition& partition) {
   std::int32_t place = 0;
   for (const Halo::Peer& peer : halo.peers) {
     for (std::size_t i = 0; i < peer.count; ++i, ++place) {
-      shares.push_back({halo.sent_points[place], partition.rank(), place});
+      shares.push_back({halo.sent_points[place], ranks.rank(), place});
       shares.push_back({halo.sent_points[place], peer.rank, their_places[place]});
     }
   }
@@ -116,17 +115,17 @@ void Halo::start_swaps(std::span<const std::byte> outgoing, std::span<std::byte>
   ranks->start(swaps);
 }
 
-std::vector<bool> foreign_nodes(const Mesh& mesh, Medium medium, const Partition& partition) {
+std::vector<bool> foreign_nodes(const Mesh& mesh, Medium medium) {
   std::vector<bool> marks(mesh.nodes.size());
   for (std::size_t element = 0; element < mesh.element_count(); ++element) {
-    if (partition.owns(element) || mesh.material_of(element).medium != medium) continue;
+    if (mesh.owns(element) || mesh.material_of(element).medium != medium) continue;
     for (int corner = 0; corner < 8; ++corner) marks[mesh.corner(element, corner)] = true;
   }
   return marks;
 }
 
 Halo find_halo(const Mesh& mesh, const Topology& topology, const Schedule& schedule,
-               const Numbering& numbering, const Partition& partition, int points_per_edge) {
+               const Numbering& numbering, int points_per_edge) {
   SharedPoints by_rank;
   for (std::size_t slot = 0; slot < schedule.elements.size(); ++slot) {
     const std::int32_t element = schedule.elements[slot];
@@ -136,17 +135,16 @@ Halo find_halo(const Mesh& mesh, const Topology& topology, const Schedule& sched
     std::erase_if(neighbours, [&](const Neighbour& other) {
       return mesh.material_of(other.element).medium != mesh.material_of(element).medium;
     });
-    const auto is_own = [&](const Neighbour& other) { return partition.owns(other.element); };
+    const auto is_own = [&](const Neighbour& other) { return mesh.owns(other.element); };
     if (std::all_of(neighbours.begin(), neighbours.end(), is_own)) continue;
-    add_shared_points(mesh, partition, element, neighbours, numbering.of_slot(slot), points_per_edge,
-                      by_rank);
+    add_shared_points(mesh, element, neighbours, numbering.of_slot(slot), points_per_edge, by_rank);
   }
-  return halo_of(by_rank, partition);
+  return halo_of(by_rank, *mesh.ranks);
 }
 
-void check_partition(const Mesh& mesh, const Topology& topology, const Partition& partition) {
-  if (partition.ranks == nullptr) return;
-  const auto ranks = partition.element_ranks;
+void check_partition(const Mesh& mesh, const Topology& topology) {
+  if (mesh.ranks->size() == 1) return;
+  const std::vector<std::int32_t>& ranks = mesh.element_ranks;
   if (ranks.size() != mesh.element_count()) {
     throw std::invalid_argument(fmt::format("the partition has {} elements, but the mesh has {}",
                                             ranks.size(), mesh.element_count()));
@@ -159,7 +157,7 @@ void check_partition(const Mesh& mesh, const Topology& topology, const Partition
       if (!is_contact || ranks[other.element] == ranks[element]) continue;
       throw std::invalid_argument(
           fmt::format("fluid element {} and solid element {} share a face, and so must be on one rank",
-                      element + 1, other.element + 1));
+                      mesh.number_of(element) + 1, mesh.number_of(other.element) + 1));
     }
   }
 }

@@ -34,14 +34,14 @@ struct Halo {
 };
 
 /// Marks the corner nodes of the medium's elements that belong to other ranks.
-std::vector<bool> foreign_nodes(const Mesh& mesh, Medium medium, const Partition& partition);
+std::vector<bool> foreign_nodes(const Mesh& mesh, Medium medium);
 
 /// All ranks that have elements of the medium call this together.
 Halo find_halo(const Mesh& mesh, const Topology& topology, const Schedule& schedule,
-               const Numbering& numbering, const Partition& partition, int points_per_edge);
+               const Numbering& numbering, int points_per_edge);
 
 /// Throws if the partition does not fit the mesh, or cuts along the sea floor.
-void check_partition(const Mesh& mesh, const Topology& topology, const Partition& partition);
+void check_partition(const Mesh& mesh, const Topology& topology);
 
 /// A whole exchange on the host, for an array with `width` values for each point from `first_point` on.
 void sum_over_halo(const Halo& halo, std::span<double> array, std::int32_t first_point, int width);

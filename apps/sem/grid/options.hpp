@@ -1,6 +1,5 @@
 #pragma once
 
-#include "sem/grid/ranks.hpp"
 #include "sem/survey/survey.hpp"
 
 namespace sennit::waves {
@@ -8,6 +7,13 @@ struct Tuning;
 }
 
 namespace sennit::sem {
+
+/// Where a run with attenuation has memory variables. Checkpoints store these numbers.
+enum class Memory : std::uint8_t {
+  in_every_solid,     ///< Even in those of the highest Q.
+  in_lossy_elements,  ///< Even where they could be at the shared points.
+  least,
+};
 
 struct SolverOptions {
   int order = 4;
@@ -22,10 +28,8 @@ struct SolverOptions {
   /// A differenced run adds up the whole wavefield too, for snapshots of displacement or of a solid's
   /// pressure.
   bool summed = false;
-  Partition partition{};
   Locate locate = Locate::exact;
-  /// With attenuation on, even solids of the highest Q have memory variables, as in older checkpoints.
-  bool every_solid_attenuates = false;
+  Memory memory = Memory::least;
 };
 
 }  // namespace sennit::sem

@@ -22,11 +22,10 @@ struct Members {
 };
 
 /// Attenuating classes come last, so that they sweep the points that they share with others.
-std::vector<Members> sort_into_classes(const Mesh& mesh, const Constitution& constitution,
-                                       const Partition& partition) {
+std::vector<Members> sort_into_classes(const Mesh& mesh, const Constitution& constitution) {
   std::vector<std::int32_t> own;
   for (std::size_t element = 0; element < mesh.element_count(); ++element) {
-    if (partition.owns(element) && mesh.material_of(element).medium == constitution.medium())
+    if (mesh.owns(element) && mesh.material_of(element).medium == constitution.medium())
       own.push_back(static_cast<std::int32_t>(element));
   }
   std::vector<waves::Physics> physics(own.size());
@@ -134,8 +133,8 @@ bool touches(const Mesh& mesh, const Piece& piece, const std::vector<bool>& node
 }
 
 /// The chunks of a class, in the order of their passes.
-std::vector<Piece> pieces_of(const Mesh& mesh, const Topology& topology, const Partition& partition,
-                             const ElementClass& element_class, const std::vector<std::int32_t>& elements) {
+std::vector<Piece> pieces_of(const Mesh& mesh, const Topology& topology, const ElementClass& element_class,
+                             const std::vector<std::int32_t>& elements) {
   const waves::Tuning& tuning = element_class.tuning;
   const std::vector<std::int32_t> curve = on_curve(mesh, elements, tuning.layout.elements);
   if (tuning.fixed_order) return cut_by_element_colour(mesh, curve, element_class.chunk_slots());
@@ -143,8 +142,8 @@ std::vector<Piece> pieces_of(const Mesh& mesh, const Topology& topology, const P
   std::vector<Piece> pieces;
   cut_into_pieces(curve, element_class.chunk_slots(), 0, pieces);
   if (tuning.coloured) colour_pieces(mesh, topology, pieces);
-  if (partition.ranks != nullptr) {
-    const std::vector<bool> foreign = foreign_nodes(mesh, mesh.material_of(curve.front()).medium, partition);
+  if (mesh.ranks->size() > 1) {
+    const std::vector<bool> foreign = foreign_nodes(mesh, mesh.material_of(curve.front()).medium);
     for (Piece& piece : pieces) piece.is_late = !touches(mesh, piece, foreign);
   }
   std::stable_sort(pieces.begin(), pieces.end(), [](const Piece& a, const Piece& b) {
@@ -188,14 +187,14 @@ Turn turn_of(const Piece& piece, std::size_t class_number, const waves::Tuning& 
 }  // namespace
 
 Schedule make_schedule(const Mesh& mesh, const Topology& topology, const Constitution& constitution,
-                       const ChooseTuning& choose_tuning, const Partition& partition) {
+                       const ChooseTuning& choose_tuning) {
   Schedule schedule{.slots = std::vector(mesh.element_count(), Schedule::none)};
   std::map<Turn, Schedule::Pass> passes;
-  for (const Members& members : sort_into_classes(mesh, constitution, partition)) {
+  for (const Members& members : sort_into_classes(mesh, constitution)) {
     const std::size_t number = schedule.classes.size();
     schedule.classes.push_back(begin_class(schedule, members, choose_tuning(members.physics)));
     const ElementClass& added = schedule.classes.back();
-    for (const Piece& piece : pieces_of(mesh, topology, partition, added, members.elements)) {
+    for (const Piece& piece : pieces_of(mesh, topology, added, members.elements)) {
       const Schedule::Pass if_new{number, static_cast<std::int64_t>(added.chunks)};
       ++passes.try_emplace(turn_of(piece, number, added.tuning), if_new).first->second.chunks;
       add_chunk(schedule, piece);
@@ -207,7 +206,7 @@ Schedule make_schedule(const Mesh& mesh, const Topology& topology, const Constit
     for (Schedule::Chunk& chunk : std::span(schedule.chunks).subspan(first, pass.chunks))
       chunk.pass = static_cast<int>(schedule.passes.size());
     schedule.passes.push_back(pass);
-    if (partition.ranks != nullptr && !std::get<bool>(turn)) ++schedule.halo_passes;
+    if (mesh.ranks->size() > 1 && !std::get<bool>(turn)) ++schedule.halo_passes;
   }
   return schedule;
 }

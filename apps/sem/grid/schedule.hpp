@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "sem/geometry/topology.hpp"
-#include "sem/grid/ranks.hpp"
 #include "sem/survey/constitution.hpp"
 #include "waves/tuning.hpp"
 
@@ -84,6 +83,8 @@ struct Schedule {
 
   /// Whether any class is driven by the lagged field.
   bool has_lag() const { return classes.back().physics.shear_memory; }
+  /// Of the classes that have any.
+  int history_arrays() const { return classes.back().physics.history_arrays(); }
   /// Of all classes together.
   std::size_t memory_size() const { return classes.back().first_memory + classes.back().memory_size(); }
 };
@@ -94,6 +95,6 @@ using ChooseTuning = std::function<waves::Tuning(const waves::Physics&)>;
 /// Sorts this rank's elements of a medium into classes, puts each class on a space-filling curve, whatever
 /// the order of the input, and cuts that into chunks. There must be at least one element.
 Schedule make_schedule(const Mesh& mesh, const Topology& topology, const Constitution& constitution,
-                       const ChooseTuning& choose_tuning, const Partition& partition = {});
+                       const ChooseTuning& choose_tuning);
 
 }  // namespace sennit::sem

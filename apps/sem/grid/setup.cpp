@@ -18,9 +18,9 @@ const Case& with_checked_time_axis(const Case& simulation) {
   return simulation;
 }
 
-bool owns_any(const Mesh& mesh, Medium medium, const Partition& partition) {
+bool owns_any(const Mesh& mesh, Medium medium) {
   for (std::size_t element = 0; element < mesh.element_count(); ++element) {
-    if (partition.owns(element) && mesh.material_of(element).medium == medium) return true;
+    if (mesh.owns(element) && mesh.material_of(element).medium == medium) return true;
   }
   return false;
 }
@@ -32,10 +32,11 @@ Setup::Setup(const Device& device, const Case& simulation, const SolverOptions& 
       simulation(with_checked_time_axis(simulation)),
       options(options),
       survey(survey_case(simulation, options.order, options.warn, options.locate)) {
-  if (options.every_solid_attenuates && simulation.settings.attenuation.enabled)
+  if (options.memory == Memory::in_every_solid && simulation.settings.attenuation.enabled)
     survey.attenuating_elements = survey.solid_elements;
+  if (options.memory != Memory::least) survey.memory_at_points = false;
   const Topology topology(simulation.mesh);
-  check_partition(simulation.mesh, topology, options.partition);
+  check_partition(simulation.mesh, topology);
   const auto choose_tuning = [&](const waves::Physics& physics) {
     waves::Tuning tuning = options.tuning != nullptr
                                ? *options.tuning
@@ -44,11 +45,11 @@ Setup::Setup(const Device& device, const Case& simulation, const SolverOptions& 
     return tuning;
   };
   for (const Medium medium : media()) {
-    if (!owns_any(simulation.mesh, medium, options.partition)) continue;
+    if (!owns_any(simulation.mesh, medium)) continue;
     grids.push_back(std::make_unique<Grid>(simulation, topology, Constitution(simulation, survey, medium),
-                                           choose_tuning, options.partition));
+                                           choose_tuning));
   }
-  if (grids.size() == 2) contacts = find_contacts(*grids[0], *grids[1], topology);
+  if (grids.size() == 2) sea_floor = find_sea_floor(*grids[0], *grids[1], topology);
 }
 
 std::vector<Medium> Setup::media() const {
@@ -56,44 +57,6 @@ std::vector<Medium> Setup::media() const {
   if (survey.fluid_elements > 0) present.push_back(Medium::fluid);
   if (survey.solid_elements > 0) present.push_back(Medium::solid);
   return present;
-}
-
-void Setup::sum_over_ranks(std::span<double> values) const {
-  if (options.partition.ranks != nullptr) options.partition.ranks->sum(values);
-}
-
-void Setup::maximum_over_ranks(std::span<double> values) const {
-  if (options.partition.ranks != nullptr) options.partition.ranks->maximum(values);
-}
-
-std::vector<std::int32_t> Setup::own_elements() const {
-  std::vector<std::int32_t> elements;
-  for (std::size_t element = 0; element < simulation.mesh.element_count(); ++element) {
-    const auto holds = [&](const auto& grid) { return grid->holds(element); };
-    if (std::any_of(grids.begin(), grids.end(), holds))
-      elements.push_back(static_cast<std::int32_t>(element));
-  }
-  return elements;
-}
-
-void Setup::renumber_own_elements() {
-  const std::vector<std::int32_t> own = own_elements();
-  const auto renumber = [&](std::int32_t& element) {
-    const auto found = std::lower_bound(own.begin(), own.end(), element);
-    element = found != own.end() && *found == element ? static_cast<std::int32_t>(found - own.begin())
-                                                      : Schedule::none;
-  };
-  for (const auto& grid : grids) {
-    Schedule& schedule = grid->schedule;
-    for (std::int32_t& element : schedule.elements) renumber(element);
-    std::vector<std::int32_t> slots(own.size());
-    for (std::size_t i = 0; i < own.size(); ++i) slots[i] = schedule.slots[own[i]];
-    schedule.slots = std::move(slots);
-  }
-  for (std::vector<Placement>* placements : {&survey.sources, &survey.stations}) {
-    for (Placement& placement : *placements) renumber(placement.element);
-  }
-  options.partition.element_ranks = {};
 }
 
 }  // namespace sennit::sem

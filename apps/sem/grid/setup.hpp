@@ -16,19 +16,14 @@ struct Setup {
 
   /// The media of the whole mesh, of which this rank may hold fewer.
   std::vector<Medium> media() const;
-  void sum_over_ranks(std::span<double> values) const;
-  void maximum_over_ranks(std::span<double> values) const;
-  /// The elements of `simulation.mesh` that this rank works on, in rising order.
-  std::vector<std::int32_t> own_elements() const;
-  /// Numbers those from zero, for a mesh that has no others.
-  void renumber_own_elements();
+  Ranks& ranks() const { return *simulation.mesh.ranks; }
 
   Device device;
   const Case& simulation;
   SolverOptions options;
   Survey survey;
   std::vector<std::unique_ptr<Grid>> grids;  ///< The fluid, if any, comes first.
-  std::vector<Contact> contacts;
+  SeaFloor sea_floor;
 };
 
 }  // namespace sennit::sem

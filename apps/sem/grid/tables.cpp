@@ -29,10 +29,15 @@ std::vector<Real> element_table(const Grid& grid, const ElementClass& element_cl
     const Shape shape(mesh, element);
     const int terms = physics.shape_coefficients();
     for (int i = 0; i < terms; ++i) first[i * lanes] = static_cast<Real>(shape.coefficient(1 + i / 3)[i % 3]);
-    if (physics.material_by_point || schedule.elements[slot] == Schedule::none) return;
-    const auto material = grid.constitution.coefficients(physics, mesh.material_of(element).constant);
-    for (int i = 0; i < physics.material_coefficients(); ++i)
-      first[(terms + i) * lanes] = static_cast<Real>(material[i]);
+    if (physics.element_coefficients() == terms || schedule.elements[slot] == Schedule::none) return;
+    const auto material =
+        grid.constitution.coefficients(physics, mesh.material_of(element).at(shape.at({}).position));
+    int next = terms;
+    for (int i = 0; i < physics.material_coefficients() && !physics.material_by_point; ++i)
+      first[next++ * lanes] = static_cast<Real>(material[i]);
+    for (int i = 0; i < physics.relative_rates(); ++i)
+      first[next++ * lanes] =
+          static_cast<Real>(material[waves::coefficient::shear_rates + i] / material[i / mechanisms]);
   });
   return table;
 }

@@ -9,26 +9,27 @@
 #include "sem/geometry/shape.hpp"
 #include "sem/imaging/point_files.hpp"
 #include "sem/output/snapshots.hpp"
+#include "sem/ranks/joint_file.hpp"
+#include "sem/ranks/mail.hpp"
 #include "sem/survey/survey.hpp"
 
 namespace sennit::sem {
 namespace {
 
 /// SPECFEM3D keeps the kernels of each medium in files of their own, which are zero in the other.
-void write_medium(const std::filesystem::path& folder, const Mesh& mesh, std::string_view kernel,
-                  std::span<const float> values, Medium medium) {
-  const std::string name = fmt::format("{}{}_kernel", kernel, medium == Medium::fluid ? "_acoustic" : "");
-  const auto belongs = [&](std::int32_t material) { return mesh.materials[material].medium == medium; };
-  const std::vector<std::int32_t>& materials = mesh.element_material;
-  if (std::none_of(materials.begin(), materials.end(), belongs)) return;
-  if (std::all_of(materials.begin(), materials.end(), belongs)) return write_point_file(folder, name, values);
-
-  const std::size_t per_element = values.size() / materials.size();
-  std::vector<float> masked(values.begin(), values.end());
-  for (std::size_t element = 0; element < materials.size(); ++element) {
-    if (!belongs(materials[element])) std::fill_n(&masked[element * per_element], per_element, 0.0F);
-  }
-  write_point_file(folder, name, masked);
+void write_kernel(const std::filesystem::path& folder, const Mesh& mesh, std::string_view kernel,
+                  bool in_fluids, std::vector<float> values) {
+  const auto write = [&](Medium medium, std::vector<float> own) {
+    const std::vector<std::int32_t> elements = own_elements(mesh);
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      const std::size_t each = own.size() / elements.size();
+      if (mesh.material_of(elements[i]).medium != medium) std::fill_n(&own[i * each], each, 0.0F);
+    }
+    write_point_file(folder, fmt::format("{}{}_kernel", kernel, medium == Medium::fluid ? "_acoustic" : ""),
+                     in_input_order(mesh, std::move(own)), *mesh.ranks);
+  };
+  if (in_fluids && has_medium(mesh, Medium::fluid)) write(Medium::fluid, values);
+  if (has_medium(mesh, Medium::solid)) write(Medium::solid, std::move(values));
 }
 
 struct ElementIntegrals {
@@ -39,10 +40,11 @@ struct ElementIntegrals {
 
 std::vector<ElementIntegrals> integrate_kernels(const Mesh& mesh, int order, const Sensitivities& kernels) {
   const GllBasis basis(order);
-  const std::size_t per_element = kernels.rho.size() / mesh.element_count();
-  std::vector<ElementIntegrals> rows(mesh.element_count());
+  const std::size_t per_element = basis.size() * basis.size() * basis.size();
+  const std::vector<std::int32_t> own = own_elements(mesh);
+  std::vector<ElementIntegrals> rows(own.size());
   app::parallel_for(rows.size(), [&](std::size_t element) {
-    const Shape shape(mesh, element);
+    const Shape shape(mesh, own[element]);
     ElementIntegrals row{.centre = shape.at({}).position};
     shape.for_each_point(basis, [&](int point, const Frame& frame, double weight) {
       const double share = weight * frame.jacobian();
@@ -55,7 +57,9 @@ std::vector<ElementIntegrals> integrate_kernels(const Mesh& mesh, int order, con
   return rows;
 }
 
-void write_integrals(const std::filesystem::path& path, std::span<const ElementIntegrals> rows) {
+void write_integrals(const std::filesystem::path& path, const Mesh& mesh,
+                     std::vector<ElementIntegrals> rows) {
+  rows = in_order(*mesh.ranks, own_numbers(mesh), std::move(rows));
   std::vector<std::string> lines(rows.size());
   app::parallel_for(rows.size(), [&](std::size_t i) {
     const auto [x, y, z] = rows[i].centre;
@@ -63,11 +67,12 @@ void write_integrals(const std::filesystem::path& path, std::span<const ElementI
     lines[i] = fmt::format("{:.10g} {:.10g} {:.10g} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e} {:.6e}\n", x, y,
                            z, rows[i].volume, of[0], of[1], of[2], of[3], of[4], of[5]);
   });
-  std::vector<std::string_view> pieces{
+  constexpr std::string_view heading{
       "# centre x y z (m), volume (m^3), and the integral over the element of: rhop alpha beta rho kappa "
       "mu\n"};
-  pieces.insert(pieces.end(), lines.begin(), lines.end());
-  app::write_file(path, pieces);
+  std::string text(once(*mesh.ranks, heading));
+  for (const std::string& line : lines) text += line;
+  write_jointly(*mesh.ranks, path, std::array{std::string_view(text)});
 }
 
 void write_means_vtu(const std::filesystem::path& path, const Mesh& mesh,
@@ -87,29 +92,29 @@ void write_points_vtu(const std::filesystem::path& path, const Mesh& mesh, int o
   std::vector<VtkField> fields(kernel_names.size());
   for (std::size_t i = 0; i < fields.size(); ++i)
     fields[i] = {kernel_names[i].name, kernels.*kernel_names[i].values};
-  if (!noise_strength.empty()) fields.push_back({"sigma", noise_strength});
-  PointPicture::volume(point_positions(mesh, order), order).write(path, fields);
+  if (mesh.ranks->any(!noise_strength.empty())) fields.push_back({"sigma", noise_strength});
+  PointPicture::volume(mesh, point_positions(mesh, order), order).write(path, fields);
 }
 
 }  // namespace
 
-void write_kernels(const KernelFiles& files, const Mesh& mesh, int order, const Sensitivities& kernels,
-                   std::span<const float> noise_strength) {
-  app::parallel_for(kernel_names.size(), [&](std::size_t i) {
-    const KernelName& kernel = kernel_names[i];
-    if (!files.in_full && !kernel.fits_model) return;
-    write_medium(files.local, mesh, kernel.name, kernels.*kernel.values, Medium::solid);
-    if (kernel.in_fluids) write_medium(files.local, mesh, kernel.name, kernels.*kernel.values, Medium::fluid);
-  });
-  if (!noise_strength.empty()) write_point_file(files.local, "sigma_kernel", noise_strength);
-
+void write_kernels(const KernelFiles& files, const Mesh& mesh, int order, Sensitivities kernels,
+                   std::vector<float> noise_strength) {
   const std::vector<ElementIntegrals> integrals = integrate_kernels(mesh, order, kernels);
-  write_integrals(files.output / "kernel_integrals.txt", integrals);
+  write_integrals(files.output / "kernel_integrals.txt", mesh, integrals);
   if (files.in_full) {
     write_points_vtu(files.output / "kernels.vtu", mesh, order, kernels, noise_strength);
   } else {
     write_means_vtu(files.output / "kernels.vtu", mesh, integrals);
   }
+  for (const KernelName& kernel : kernel_names) {
+    if (files.in_full || kernel.fits_model)
+      write_kernel(files.local, mesh, kernel.name, kernel.in_fluids, std::move(kernels.*kernel.values));
+  }
+  if (mesh.ranks->any(!kernels.hessian.empty()))
+    write_kernel(files.local, mesh, "hess", true, std::move(kernels.hessian));
+  if (mesh.ranks->any(!noise_strength.empty()))
+    write_kernel(files.local, mesh, "sigma", false, std::move(noise_strength));
 }
 
 }  // namespace sennit::sem

@@ -28,8 +28,9 @@ struct KernelFiles {
   bool in_full = true;
 };
 
-/// Writes kernels that cover the whole mesh. `noise_strength` is empty but in noise step 3.
-void write_kernels(const KernelFiles& files, const Mesh& mesh, int order, const Sensitivities& kernels,
-                   std::span<const float> noise_strength);
+/// All ranks of the mesh write the kernels of their own elements. `noise_strength` is empty but in noise
+/// step 3.
+void write_kernels(const KernelFiles& files, const Mesh& mesh, int order, Sensitivities kernels,
+                   std::vector<float> noise_strength);
 
 }  // namespace sennit::sem

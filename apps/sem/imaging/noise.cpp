@@ -155,14 +155,23 @@ void NoiseStep::take_surface(std::vector<Seismogram>& seismograms, const Point& 
   });
 }
 
-std::vector<float> NoiseStep::strength_kernel(const std::vector<Seismogram>& adjoint) const {
+std::vector<float> NoiseStep::strength_kernel(const Mesh& mesh,
+                                              const std::vector<Seismogram>& adjoint) const {
   const std::vector<float> adjoint_motion = surface_motion(adjoint);
-  std::vector<float> kernel(solver_points_);
+  std::vector<double> sums(surface_.size());
+  for (std::size_t sample = 0; sample < motion_.size(); ++sample)
+    sums[sample / settings_.steps] += static_cast<double>(motion_[sample]) * adjoint_motion[sample];
+  mesh.ranks->sum(sums);
+  const std::vector<std::int32_t> own = own_elements(mesh);
+  const std::size_t each = solver_points_ / mesh.element_count();
+  std::vector<float> kernel(own.size() * each);
   for (std::size_t i = 0; i < surface_.size(); ++i) {
-    double sum = 0;
-    for (std::size_t sample = i * settings_.steps; sample < (i + 1) * settings_.steps; ++sample)
-      sum += static_cast<double>(motion_[sample]) * adjoint_motion[sample];
-    for (const std::size_t copy : surface_[i].copies) kernel[copy] = static_cast<float>(settings_.dt * sum);
+    for (const std::size_t copy : surface_[i].copies) {
+      if (!mesh.owns(copy / each)) continue;
+      const std::size_t place =
+          std::ranges::lower_bound(own, static_cast<std::int32_t>(copy / each)) - own.begin();
+      kernel[place * each + copy % each] = static_cast<float>(settings_.dt * sums[i]);
+    }
   }
   return kernel;
 }

@@ -19,8 +19,9 @@ public:
   /// That place, in steps 2 and 3.
   const Point& main_station() const { return main_station_; }
 
-  /// Step 3's kernel for the strength of the noise, at every point of the solver, from the adjoint wavefield.
-  std::vector<float> strength_kernel(const std::vector<Seismogram>& adjoint) const;
+  /// Step 3's kernel for the strength of the noise, at every point of this rank's elements, from the adjoint
+  /// wavefield at its stations. All ranks call this.
+  std::vector<float> strength_kernel(const Mesh& mesh, const std::vector<Seismogram>& adjoint) const;
 
 private:
   struct SurfacePoint {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Values at every point of the solver, in SPECFEM3D's binary layout for one process.
+// Values at every point of the solver, in SPECFEM3D's binary layout for one process. All ranks of a mesh call
+// a function that takes it or them.
 
 #include <filesystem>
 
@@ -14,25 +15,27 @@ struct ModelColumn {
   std::vector<float> values;
 };
 
-/// What the mesh's materials give at every point.
+/// What the mesh's materials give at every point of this rank's elements.
 ModelColumn sample_model(const Mesh& mesh, int order, double Properties::*property);
 
-/// Gives each element a material of its own, with the values of `model` and otherwise those that it had.
+/// Gives each element that is held here a material of its own, with the values of `model` and otherwise those
+/// that it had.
 void set_point_model(Mesh& mesh, int order, std::span<const ModelColumn> model);
 
-/// Throws if such a file could not hold the mesh.
-void check_fits_point_file(const Mesh& mesh, int order);
-
-/// Writes proc000000_NAME.bin: (order + 1)^3 floats for each element, in the order of the input.
+/// Writes proc000000_NAME.bin: (order + 1)^3 floats for each element, in the order of the input. The
+/// values of the ranks follow each other.
 void write_point_file(const std::filesystem::path& folder, std::string_view name,
-                      std::span<const float> values);
+                      std::span<const float> values, Ranks& ranks = alone());
+/// The values of this rank's elements, moved so that `write_point_file` can take them.
+std::vector<float> in_input_order(const Mesh& mesh, std::vector<float> values);
 
 /// What a file is read for, and must hold.
 struct PointFileUse {
   std::string_view reader;  ///< As in "MODEL = gll".
   std::size_t values_each;
-  std::size_t count;
+  std::int64_t count;
   std::string_view items;  ///< As in "elements".
+  int process = 0;         ///< Of SPECFEM3D's, whose number is in the file's name.
 };
 
 /// Reads proc000000_NAME.bin. Throws if it is missing, of another size, or has a value that is not finite.
@@ -45,7 +48,7 @@ bool holds_point_model(const std::filesystem::path& folder);
 /// folder holds a model of the user's, this only fills in what is missing, and returns false.
 bool write_start_model(const std::filesystem::path& folder, const Mesh& mesh, int order);
 /// Whether the folder holds such files, just as they were written.
-bool holds_start_model(const std::filesystem::path& folder);
+bool holds_start_model(const std::filesystem::path& folder, Ranks& ranks = alone());
 
 /// Replaces the density and the speeds with those in such files (MODEL = gll), and `with_q` each Q that has a
 /// file too. The media stay.

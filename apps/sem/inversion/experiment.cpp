@@ -24,18 +24,18 @@ CaseOptions input_for_inversion(CaseOptions input, const fs::path& first_event) 
   input.event = first_event;
   input.for_gradient = true;
   // The misfit is taken at the stations of a forward run, and at every step.
-  input.overrides.insert(input.overrides.end(), {"SIMULATION_TYPE=1", "NTSTEP_BETWEEN_OUTPUT_SAMPLE=1"});
+  input.overrides.insert(input.overrides.end(),
+                         {"SIMULATION_TYPE=1", "NTSTEP_BETWEEN_OUTPUT_SAMPLE=1", "OUTPUT_ENERGY=F"});
   return input;
 }
 
-Case load_for_inversion(const CaseOptions& input, const Team& team) {
-  Case simulation = load_with_model(input, team, {});
+Case load_for_inversion(const CaseOptions& input) {
+  Case simulation = load_with_model(input, alone(), {});
   if (simulation.imaging.noise_step != 0)
     throw std::runtime_error("'sem invert' does not take NOISE_TOMOGRAPHY");
   if (has_anisotropy(simulation.mesh))
     throw std::runtime_error("'sem invert' does not take anisotropic materials");
   if (simulation.plane_wave) throw std::runtime_error("'sem invert' does not take plane waves");
-  check_fits_point_file(simulation.mesh, input.order);
   return simulation;
 }
 
@@ -70,7 +70,7 @@ Experiment::Experiment(const InvertOptions& options, Team& team, const std::vect
       ranks_on_device_(static_cast<int>((team.local_size() + devices.size() - 1) / devices.size())),
       folders_(list_events(options.events, output_folder_of(options.run))),
       input_(input_for_inversion(options.run.input, folders_.front())),
-      case_(load_for_inversion(input_, team)),
+      case_(load_for_inversion(input_)),
       space_(case_.mesh, options),
       materials_(case_.mesh.materials),
       element_materials_(case_.mesh.element_material),

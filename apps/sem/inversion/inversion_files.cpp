@@ -9,7 +9,8 @@ namespace sennit::sem {
 InversionFiles::InversionFiles(std::filesystem::path output, const Experiment& experiment)
     : output_(std::move(output)),
       space_(experiment.space()),
-      picture_(PointPicture::volume(space_.positions(), experiment.survey().order)),
+      picture_(
+          PointPicture::volume(experiment.simulation().mesh, space_.positions(), experiment.survey().order)),
       slices_(experiment.simulation().mesh, experiment.survey().order) {
   const Case& simulation = experiment.simulation();
   if (!simulation.settings.attenuation.enabled) return;

@@ -4,11 +4,12 @@
 
 namespace sennit::sem {
 
+constexpr Bounds all_of_space{empty_bounds.high, empty_bounds.low};
+
 void shrink_interior(Mesh& mesh, std::size_t element, int side) {
   // Rounded coordinates must not put the next element in the layer too.
   constexpr double slack = 1e-3;
-  Bounds interior =
-      mesh.interior.value_or(Bounds{{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL}, {HUGE_VAL, HUGE_VAL, HUGE_VAL}});
+  Bounds interior = mesh.interior.value_or(all_of_space);
   const int axis = side / 2;
   const auto [low, high] = box_around(mesh, mesh.nodes_of(element));
   if (side % 2 == 0) {
@@ -17,6 +18,15 @@ void shrink_interior(Mesh& mesh, std::size_t element, int side) {
     interior.high[axis] = std::min(interior.high[axis], std::lerp(low[axis], high[axis], slack));
   }
   mesh.interior = interior;
+}
+
+void agree_on_interior(Mesh& mesh) {
+  if (!mesh.ranks->any(mesh.interior.has_value())) return;
+  // With their ends swapped, the box around some boxes is the one that they share.
+  const auto [low, high] = mesh.interior.value_or(all_of_space);
+  Bounds swapped{high, low};
+  include_over_ranks(*mesh.ranks, {&swapped, 1});
+  mesh.interior = {swapped.high, swapped.low};
 }
 
 Point depth_in_layers(const Bounds& interior, const Point& position) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -22,6 +23,17 @@ struct Properties {
   double q_kappa = elastic_q;
   double q_mu = elastic_q;
 };
+
+/// Larger quality factors, such as the 9999 of an elastic material, are taken as this.
+constexpr double highest_q = 9000;
+
+/// The quality factor that is used for the one in the input. Zero means no attenuation, as in SPECFEM3D.
+inline double effective_q(double q) { return q > 1e-5 ? std::clamp(q, 1.0, highest_q) : highest_q; }
+
+/// Whether a solid loses enough energy to be worth memory variables.
+inline bool is_lossy(const Properties& properties) {
+  return effective_q(properties.q_mu) < highest_q || effective_q(properties.q_kappa) < highest_q;
+}
 
 /// The constants c11, c12, ..., c16, c22, ..., c66 in Pa, where 1 to 6 stand for xx, yy, zz, yz, xz and xy.
 using Stiffness = std::array<double, 21>;

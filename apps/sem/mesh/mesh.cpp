@@ -8,14 +8,7 @@
 namespace sennit::sem {
 namespace {
 
-constexpr Bounds empty_bounds{{HUGE_VAL, HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL}};
-
-void stretch(Bounds& bounds, const Point& point) {
-  for (int axis = 0; axis < 3; ++axis) {
-    bounds.low[axis] = std::min(bounds.low[axis], point[axis]);
-    bounds.high[axis] = std::max(bounds.high[axis], point[axis]);
-  }
-}
+void stretch(Bounds& bounds, const Point& point) { include(bounds, {point, point}); }
 
 /// Calls `visit` with every index triple below `counts`, the first index fastest.
 template <class Visit>
@@ -48,7 +41,59 @@ bool has_anisotropy(const Mesh& mesh) {
                              [](const Material& material) { return material.stiffness != nullptr; });
 }
 
+std::int32_t Mesh::element_numbered(std::int64_t number) const {
+  if (!excerpt) return static_cast<std::int32_t>(number);
+  const auto found = std::ranges::equal_range(excerpt->elements, number);
+  return found.empty() ? -1 : static_cast<std::int32_t>(found.begin() - excerpt->elements.begin());
+}
+
+std::vector<std::int32_t> own_elements(const Mesh& mesh) {
+  std::vector<std::int32_t> elements;
+  for (std::int32_t element = 0; element < std::ssize(mesh.element_material); ++element) {
+    if (mesh.owns(element)) elements.push_back(element);
+  }
+  return elements;
+}
+
+std::vector<std::int64_t> own_numbers(const Mesh& mesh) {
+  std::vector<std::int64_t> numbers;
+  for (const std::int32_t element : own_elements(mesh)) numbers.push_back(mesh.number_of(element));
+  return numbers;
+}
+
+std::int64_t count_faces(const Mesh& mesh, std::span<const Face> faces) {
+  return mesh.ranks->count(std::ranges::count_if(faces, [&](Face face) { return mesh.owns(face.element); }));
+}
+
+bool has_medium(const Mesh& mesh, Medium medium) {
+  return mesh.ranks->any(std::ranges::any_of(mesh.element_material, [&](std::int32_t material) {
+    return mesh.materials[material].medium == medium;
+  }));
+}
+
+void include_over_ranks(Ranks& ranks, std::span<Bounds> boxes) {
+  std::vector<double> ends;
+  for (const auto& [low, high] : boxes)
+    ends.insert(ends.end(), {-low[0], -low[1], -low[2], high[0], high[1], high[2]});
+  ranks.maximum(ends);
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    const double* end = &ends[6 * i];
+    boxes[i] = {{-end[0], -end[1], -end[2]}, {end[3], end[4], end[5]}};
+  }
+}
+
+void measure_whole(Mesh& mesh) {
+  if (!mesh.excerpt) return;
+  const std::vector<std::int32_t> own = own_elements(mesh);
+  Bounds bounds = empty_bounds;
+  for (const std::int32_t element : own) include(bounds, box_around(mesh, mesh.nodes_of(element)));
+  include_over_ranks(*mesh.ranks, {&bounds, 1});
+  mesh.excerpt->whole_bounds = bounds;
+  mesh.excerpt->whole_count = mesh.ranks->count(own.size());
+}
+
 Bounds bounds_of(const Mesh& mesh) {
+  if (mesh.excerpt) return mesh.excerpt->whole_bounds;
   Bounds bounds = empty_bounds;
   for (const Point& node : mesh.nodes) stretch(bounds, node);
   return bounds;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sem/mesh/material.hpp"
+#include "sem/ranks/ranks.hpp"
 
 namespace sennit::sem {
 
@@ -20,10 +21,22 @@ struct Face {
   bool operator==(const Face&) const = default;
 };
 
+/// Where the part of a mesh that one rank holds lies in the whole.
+struct Excerpt {
+  std::int64_t whole_count = 0;  ///< Of elements.
+  Bounds whole_bounds{};
+  std::vector<std::int64_t> elements{};  ///< The number of each, in rising order.
+  std::vector<std::int64_t> nodes{};     ///< For each, a number that all ranks know it by.
+  /// For each of `Mesh::face_lists`, rising numbers that put its faces in the order of the whole list.
+  std::array<std::vector<std::int64_t>, 3> faces{};
+};
+
 /// Conforming hexahedra in the order of the input, with everything counted from zero.
 ///
 /// The nodes of an element are in tensor order, whatever the file had: with n = `nodes_per_edge`, node (i, j,
 /// k) along the three reference axes is number i + n * (j + n * k). A valid element is right-handed.
+///
+/// Where ranks share a mesh, each holds its own elements and at least all others that touch those.
 struct Mesh {
   int nodes_per_edge = 2;  ///< 2 for trilinear elements of 8 nodes, 3 for triquadratic ones of 27.
   std::vector<Point> nodes;
@@ -40,8 +53,32 @@ struct Mesh {
   std::optional<Bounds> interior;
   std::string origin;        ///< Where the mesh came from, in words for the user.
   bool is_imported = false;  ///< Another program made it, so it has yet to be checked for cracks.
+  /// Two hashes of the files of MODEL = gll. The first is of stored states that need the whole mesh.
+  std::array<std::uint64_t, 2> point_model_hashes{};
 
+  Ranks* ranks = &alone();
+  /// The rank of each element, or nothing if all are this one's. A fluid and a solid element that share a
+  /// face must have the same.
+  std::vector<std::int32_t> element_ranks{};
+  std::optional<Excerpt> excerpt{};  ///< Unless this is the whole mesh.
+
+  /// Of those that are held here.
   std::size_t element_count() const { return element_material.size(); }
+  std::int64_t whole_count() const { return excerpt ? excerpt->whole_count : std::ssize(element_material); }
+  bool owns(std::size_t element) const {
+    return element < element_count() && (element_ranks.empty() || element_ranks[element] == ranks->rank());
+  }
+  /// The number of an element in the whole mesh.
+  std::int64_t number_of(std::size_t element) const {
+    return excerpt ? excerpt->elements[element] : static_cast<std::int64_t>(element);
+  }
+  /// The element that has such a number, or -1 if it is not held here.
+  std::int32_t element_numbered(std::int64_t number) const;
+  /// The same as `number_of`, for a place in `top_faces`.
+  std::int64_t number_of_top_face(std::size_t place) const {
+    return excerpt ? excerpt->faces[2][place] : static_cast<std::int64_t>(place);
+  }
+
   std::size_t nodes_per_element() const { return nodes_per_edge == 2 ? 8 : 27; }
 
   std::span<const std::int32_t> nodes_of(std::size_t element) const {
@@ -58,6 +95,7 @@ struct Mesh {
   /// The corner nodes of a face, in tensor order over the two axes that lie in it.
   std::array<std::int32_t, 4> corners_of(Face face) const;
 
+  static constexpr std::array face_lists{&Mesh::side_faces, &Mesh::bottom_faces, &Mesh::top_faces};
   /// The list for an outer face on this side of an element whose reference axes point east, north and up.
   std::vector<Face>& boundary_facing(int side) {
     return side < 4 ? side_faces : side == 4 ? bottom_faces : top_faces;
@@ -66,6 +104,20 @@ struct Mesh {
 
 bool has_anisotropy(const Mesh& mesh);
 
+/// Those that this rank works on, in rising order.
+std::vector<std::int32_t> own_elements(const Mesh& mesh);
+/// Their numbers in the whole mesh.
+std::vector<std::int64_t> own_numbers(const Mesh& mesh);
+/// How many faces the whole of a list has. All ranks call this and the next three.
+std::int64_t count_faces(const Mesh& mesh, std::span<const Face> faces);
+/// Whether the whole mesh has such an element.
+bool has_medium(const Mesh& mesh, Medium medium);
+/// Fills in what an excerpt knows of the whole.
+void measure_whole(Mesh& mesh);
+/// Makes each box hold those of all ranks.
+void include_over_ranks(Ranks& ranks, std::span<Bounds> boxes);
+
+/// Of the whole mesh.
 Bounds bounds_of(const Mesh& mesh);
 /// The smallest box around `nodes` of the mesh.
 Bounds box_around(const Mesh& mesh, std::span<const std::int32_t> nodes);

@@ -83,23 +83,30 @@ std::vector<std::int32_t> weld_nodes(Mesh& mesh) {
       renumbered[node] = renumbered[first];
     } else if (tolerances[node] >= 0) {
       mesh.nodes[kept] = mesh.nodes[node];
+      if (mesh.excerpt) mesh.excerpt->nodes[kept] = mesh.excerpt->nodes[node];
       renumbered[node] = kept++;
     }
   }
   mesh.nodes.resize(kept);
+  if (mesh.excerpt) mesh.excerpt->nodes.resize(kept);
   for (std::int32_t& node : mesh.connectivity) node = renumbered[node];
   return renumbered;
 }
 
 void drop_repeated_faces(Mesh& mesh) {
   std::vector<bool> seen(6 * mesh.element_count());
-  for (std::vector<Face>* faces : {&mesh.top_faces, &mesh.bottom_faces, &mesh.side_faces}) {
-    std::erase_if(*faces, [&](Face face) {
-      const std::size_t index = 6 * face.element + face.side;
-      const bool repeats = seen[index];
+  for (std::size_t list = Mesh::face_lists.size(); list-- > 0;) {
+    std::vector<Face>& faces = mesh.*Mesh::face_lists[list];
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < faces.size(); ++i) {
+      const std::size_t index = 6 * faces[i].element + faces[i].side;
+      if (seen[index]) continue;
       seen[index] = true;
-      return repeats;
-    });
+      if (mesh.excerpt) mesh.excerpt->faces[list][kept] = mesh.excerpt->faces[list][i];
+      faces[kept++] = faces[i];
+    }
+    faces.resize(kept);
+    if (mesh.excerpt) mesh.excerpt->faces[list].resize(kept);
   }
 }
 

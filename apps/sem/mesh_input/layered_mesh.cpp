@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <numeric>
+#include <unordered_map>
 
 #include "sem/mesh/interior.hpp"
 #include "sem/mesh_input/layered_model.hpp"
 #include "sem/process/memory.hpp"
+#include "sem/ranks/mail.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -60,27 +62,30 @@ std::vector<Hexahedron> doubling_block() {
 }
 
 /// Below each doubling, a sheet has a quarter of the elements.
-void check_mesh_fits_memory(const LayeredModel& model) {
+void check_mesh_fits_memory(const LayeredModel& model, int ranks) {
   constexpr double least_bytes_an_element = 500;
   double elements = 0;
   for (int z = 0; z < model.cells[2]; ++z) {
     const auto above =
         model.doublings.end() - std::lower_bound(model.doublings.begin(), model.doublings.end(), z);
-    elements += std::ldexp(model.cells[0] * model.cells[1], -2 * static_cast<int>(above));
+    elements +=
+        std::ldexp(static_cast<double>(model.cells[0]) * model.cells[1], -2 * static_cast<int>(above)) /
+        ranks;
   }
   check_fits_memory(least_bytes_an_element * elements,
                     fmt::format("{}: to be set up, about {:.0f} elements", model.name, elements),
-                    "lower NEX_XI and NEX_ETA");
+                    "lower NEX_XI and NEX_ETA, or use more ranks");
 }
 
+/// Each rank makes one run of the elements.
 class Mesher {
 public:
-  explicit Mesher(const LayeredModel& model)
+  Mesher(const LayeredModel& model, Ranks& ranks)
       : model_(model),
+        ranks_(ranks),
         last_{2 * model.cells[0], 2 * model.cells[1], 2 * model.cells[2]},
         columns_(std::size_t(last_[0] + 1) * (last_[1] + 1)),
-        node_at_(columns_ * (last_[2] + 1), -1),
-        interfaces_(columns_) {
+        hollowed_(model.cavities.size()) {
     for (std::size_t layer = 0; layer < model.layers.size(); ++layer) {
       const int steps = 2 * model.layers[layer].cells;
       for (int step = layer == 0 ? 0 : 1; step <= steps; ++step)
@@ -90,36 +95,76 @@ public:
 
   Mesh build(const Warn& warn) {
     const std::vector<Hexahedron> block = doubling_block();
+    std::vector<Sheet> sheets;
+    std::int64_t count = 0;
     int width = 1 << model_.doublings.size();
     for (int z = 0; z < model_.cells[2]; ++z) {
       if (std::binary_search(model_.doublings.begin(), model_.doublings.end(), z)) {
         width /= 2;
-        tile_sheet(block, z++, 4 * width, width);
+        sheets.push_back({block, z++, 4 * width, width, count});
       } else {
-        tile_sheet({&plain_cell, 1}, z, width, width);
+        sheets.push_back({{&plain_cell, 1}, z, width, width, count});
       }
+      count += tiles_in(sheets.back()) * std::ssize(sheets.back().pattern);
     }
-    if (const std::size_t idle = model_.cavities.size() - hollowed_.size(); idle > 0)
+    for (const Sheet& sheet : sheets) add_tiles(sheet, Blocks(ranks_, count));
+    ranks_.maximum(hollowed_);
+    if (const auto idle = std::ranges::count(hollowed_, 0.0); idle > 0)
       warn(fmt::format("{}: {} of the cavities remove no element, as they hold the centre of none",
                        model_.name, idle));
     mesh_.materials = model_.materials;
     mesh_.origin = "the internal mesher, on " + model_.name;
+    if (ranks_.size() > 1) make_excerpt();
     return std::move(mesh_);
   }
 
 private:
-  /// Repeats a pattern every `period` cells, widened by `scale`. Each copy has the material of its first
+  /// Repeats a pattern every `period` cells, widened by `scale`.
+  struct Sheet {
+    std::span<const Hexahedron> pattern;
+    int z;
+    int period;
+    int scale;
+    std::int64_t elements_below;  ///< Those in cavities too.
+  };
+
+  std::int64_t tiles_in(const Sheet& sheet) const {
+    return std::int64_t{model_.cells[0] / sheet.period} * (model_.cells[1] / sheet.period);
+  }
+
+  /// Adds the copies of the pattern that begin in a block of elements. Each has the material of its first
   /// cell.
-  void tile_sheet(std::span<const Hexahedron> pattern, int z, int period, int scale) {
-    for (int y = 0; y < model_.cells[1]; y += period) {
-      for (int x = 0; x < model_.cells[0]; x += period) {
-        for (Hexahedron element : pattern) {
-          for (Site& site : element)
-            site = {2 * x + scale * site[0], 2 * y + scale * site[1], 2 * z + site[2]};
-          add_element(element, model_.cell_material[model_.cell_index(x, y, z)]);
-        }
+  void add_tiles(const Sheet& sheet, const Blocks& block) {
+    const auto tiles_before = [&](std::int64_t element) {
+      const std::int64_t each = std::ssize(sheet.pattern);
+      return std::clamp<std::int64_t>((element - sheet.elements_below + each - 1) / each, 0, tiles_in(sheet));
+    };
+    const int in_row = model_.cells[0] / sheet.period;
+    std::vector<std::int32_t> materials;
+    for (std::int64_t tile = tiles_before(block.first()); tile < tiles_before(block.end()); ++tile) {
+      const int x = static_cast<int>(tile % in_row) * sheet.period;
+      const int y = static_cast<int>(tile / in_row) * sheet.period;
+      if (x == 0 || materials.empty()) materials = model_.materials_in_row(y, sheet.z);
+      for (Hexahedron element : sheet.pattern) {
+        for (Site& site : element)
+          site = {2 * x + sheet.scale * site[0], 2 * y + sheet.scale * site[1], 2 * sheet.z + site[2]};
+        add_element(element, materials[x]);
       }
     }
+  }
+
+  void make_excerpt() {
+    Excerpt excerpt{.elements = std::vector<std::int64_t>(mesh_.element_count()),
+                    .nodes = std::move(node_numbers_)};
+    std::iota(excerpt.elements.begin(), excerpt.elements.end(),
+              ranks_.count_before(std::ssize(excerpt.elements)));
+    for (std::size_t list = 0; list < Mesh::face_lists.size(); ++list) {
+      for (const Face face : mesh_.*Mesh::face_lists[list])
+        excerpt.faces[list].push_back(6 * excerpt.elements[face.element] + face.side);
+    }
+    mesh_.ranks = &ranks_;
+    mesh_.excerpt = std::move(excerpt);
+    measure_whole(mesh_);
   }
 
   void add_element(const Hexahedron& corners, std::int32_t material) {
@@ -143,18 +188,20 @@ private:
     const Point middle = 0.5 * (position_of(corners.front()) + position_of(corners.back()));
     const auto holds = [&](const Bounds& box) { return depth_in_layers(box, middle) == Point{}; };
     const auto found = std::ranges::find_if(model_.cavities, holds);
-    if (found != model_.cavities.end()) hollowed_.insert(found - model_.cavities.begin());
+    if (found != model_.cavities.end()) hollowed_[found - model_.cavities.begin()] = 1;
     return found != model_.cavities.end();
   }
 
   std::size_t column_of(const Site& site) const { return site[0] + std::size_t(last_[0] + 1) * site[1]; }
 
   std::int32_t node_at(const Site& site) {
-    std::int32_t& node = node_at_[column_of(site) + columns_ * site[2]];
-    if (node >= 0) return node;
-    node = static_cast<std::int32_t>(mesh_.nodes.size());
-    mesh_.nodes.push_back(position_of(site));
-    return node;
+    const auto number = static_cast<std::int64_t>(column_of(site) + columns_ * site[2]);
+    const auto [entry, is_new] = node_at_.try_emplace(number, mesh_.nodes.size());
+    if (is_new) {
+      mesh_.nodes.push_back(position_of(site));
+      node_numbers_.push_back(number);
+    }
+    return entry->second;
   }
 
   Point position_of(const Site& site) {
@@ -188,12 +235,14 @@ private:
   };
 
   const LayeredModel& model_;
+  Ranks& ranks_;
   Site last_;
   std::size_t columns_;
-  std::vector<std::int32_t> node_at_;
-  std::vector<std::vector<double>> interfaces_;  ///< For each column that has nodes.
+  std::unordered_map<std::int64_t, std::int32_t> node_at_;  ///< By the number of its site.
+  std::vector<std::int64_t> node_numbers_;
+  std::unordered_map<std::size_t, std::vector<double>> interfaces_;  ///< For each column that has nodes.
   std::vector<Level> levels_;
-  std::set<std::ptrdiff_t> hollowed_;  ///< The cavities that have removed an element.
+  std::vector<double> hollowed_;  ///< For each cavity, 1 if it has removed an element.
   Mesh mesh_;
 };
 
@@ -214,20 +263,21 @@ void find_absorbing_layers(const LayeredModel& model, Mesh& mesh) {
       shrink_interior(mesh, element, side);
       has_element = true;
     }
-    if (has_element) continue;
+    if (mesh.ranks->any(has_element)) continue;
     throw std::runtime_error(
         fmt::format("{}: THICKNESS_OF_{}_PML gives {:g} m, which holds no whole element; make it three or "
                     "more elements thick",
                     model.name, "XYZ"[axis], thickness));
   }
+  agree_on_interior(mesh);
 }
 
 }  // namespace
 
 Mesh build_layered_mesh(const std::filesystem::path& folder, const MeshContext& context) {
   const LayeredModel model = read_layered_model(folder, context);
-  check_mesh_fits_memory(model);
-  Mesh mesh = Mesher(model).build(context.warn);
+  check_mesh_fits_memory(model, context.ranks->size());
+  Mesh mesh = Mesher(model, *context.ranks).build(context.warn);
   find_absorbing_layers(model, mesh);
   return mesh;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "sem/mesh_input/material_table.hpp"
+#include "sem/ranks/mail.hpp"
 #include "sem/text/parameters.hpp"
 
 namespace sennit::sem {
@@ -92,7 +93,7 @@ Layer read_interface(TextFile& list, const Parameters& file, const fs::path& fol
   return layer;
 }
 
-void read_layers(const Parameters& file, const fs::path& folder, LayeredModel& model) {
+void read_layers(const Parameters& file, const fs::path& folder, int ranks, LayeredModel& model) {
   constexpr int layer_limit = 10'000;
   TextFile list(folder / file["INTERFACES_FILE"].word());
   model.layers.resize(
@@ -107,9 +108,10 @@ void read_layers(const Parameters& file, const fs::path& folder, LayeredModel& m
     layer.cells = static_cast<int>(list.expect(what).integer(what, 1));
     total += layer.cells;
   }
-  if (total * model.cells[0] * model.cells[1] > element_limit) {
-    file["NEX_XI"].value.fail(fmt::format("{} x {} x {:.0f} cells are more than the limit of {}",
-                                          model.cells[0], model.cells[1], total, element_limit));
+  if (total * model.cells[0] * model.cells[1] / ranks > element_limit || total > element_limit) {
+    file["NEX_XI"].value.fail(
+        fmt::format("{} x {} x {:.0f} cells are more than the limit of {} for each rank", model.cells[0],
+                    model.cells[1], total, element_limit));
   }
   model.cells[2] = static_cast<int>(total);
 }
@@ -147,7 +149,7 @@ std::vector<Line> counted_rows(const Parameter& count, const Warn& warn) {
   return {count.rows.begin(), count.rows.begin() + static_cast<std::ptrdiff_t>(wanted)};
 }
 
-void paint_region(Line row, const MaterialTable& table, LayeredModel& model) {
+Region read_region(Line row, const MaterialTable& table, const LayeredModel& model) {
   std::array<int, 3> first{};
   std::array<int, 3> end{};
   for (int axis = 0; axis < 3; ++axis) {
@@ -159,24 +161,26 @@ void paint_region(Line row, const MaterialTable& table, LayeredModel& model) {
     end[axis] = static_cast<int>(row.integer(last, to_the_edge ? -1 : first[axis] + 1, model.cells[axis]));
     if (to_the_edge) end[axis] = model.cells[axis];
   }
-  const std::int32_t material = table.index_of(row.integer("the material number"), row);
-  for (int z = first[2]; z < end[2]; ++z)
-    for (int y = first[1]; y < end[1]; ++y)
-      std::fill_n(&model.cell_material[model.cell_index(first[0], y, z)], end[0] - first[0], material);
+  return {first, end, table.index_of(row.integer("the material number"), row)};
 }
 
 void read_regions(const Parameters& file, LayeredModel& model, const MeshContext& context) {
   const MaterialTable table(counted_rows(file["NMATERIALS"], context.warn), context);
   model.materials = table.materials();
-  model.cell_material.assign(model.cell_index(0, 0, model.cells[2]), -1);
-  for (const Line& row : counted_rows(file["NREGIONS"], context.warn)) paint_region(row, table, model);
+  for (const Line& row : counted_rows(file["NREGIONS"], context.warn))
+    model.regions.push_back(read_region(row, table, model));
 
-  const auto gap = std::find(model.cell_material.begin(), model.cell_material.end(), -1);
-  if (gap == model.cell_material.end()) return;
-  const auto index = gap - model.cell_material.begin();
   const auto [nx, ny, nz] = model.cells;
-  file["NREGIONS"].value.fail(fmt::format("no region covers cell {} {} {} of {} x {} x {}", index % nx + 1,
-                                          index / nx % ny + 1, index / nx / ny + 1, nx, ny, nz));
+  const Blocks rows(*context.ranks, std::int64_t{ny} * nz);
+  for (std::int64_t row = rows.first(); row < rows.end(); ++row) {
+    const auto y = static_cast<int>(row % ny), z = static_cast<int>(row / ny);
+    const std::vector<std::int32_t> materials = model.materials_in_row(y, z);
+    const auto gap = std::ranges::find(materials, -1);
+    if (gap == materials.end()) continue;
+    file["NREGIONS"].value.fail(fmt::format("no region covers cell {} {} {} of {} x {} x {}",
+                                            gap - materials.begin() + 1, y + 1, z + 1, nx, ny, nz));
+  }
+  context.ranks->meet();
 }
 
 void read_cavities(const Parameters& file, const fs::path& folder, LayeredModel& model) {
@@ -219,12 +223,21 @@ double Layer::top_at(double x, double y) const {
   return std::lerp(along_row(row.cell), along_row(row.cell + 1), row.fraction);
 }
 
+std::vector<std::int32_t> LayeredModel::materials_in_row(int y, int z) const {
+  std::vector<std::int32_t> row(cells[0], -1);
+  for (const auto& [first, end, material] : regions) {
+    if (first[1] <= y && y < end[1] && first[2] <= z && z < end[2])
+      std::fill(row.begin() + first[0], row.begin() + end[0], material);
+  }
+  return row;
+}
+
 LayeredModel read_layered_model(const fs::path& folder, const MeshContext& context) {
   const Parameters file(folder / "Mesh_Par_file", context.warn);
   LayeredModel model;
   model.name = file.file_name();
   read_box(file, model);
-  read_layers(file, folder, model);
+  read_layers(file, folder, context.ranks->size(), model);
   read_doublings(file, model);
   read_regions(file, model, context);
   read_cavities(file, folder, model);

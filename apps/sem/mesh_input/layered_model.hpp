@@ -18,6 +18,13 @@ struct Layer {
   double top_at(double x, double y) const;
 };
 
+/// A box of cells with one material.
+struct Region {
+  std::array<int, 3> first{};
+  std::array<int, 3> end{};
+  std::int32_t material = 0;
+};
+
 /// What a Mesh_Par_file and its interfaces describe. Cells are the finest ones, counted from zero.
 struct LayeredModel {
   std::string name;
@@ -28,11 +35,12 @@ struct LayeredModel {
   std::vector<Layer> layers;   ///< The deepest first.
   std::vector<int> doublings;  ///< The lower of the two sheets of cells that each one replaces, ascending.
   std::vector<Material> materials;
-  std::vector<std::int32_t> cell_material;
+  std::vector<Region> regions;  ///< A later one overrides an earlier one.
   std::vector<Bounds> cavities;
   std::array<double, 6> absorbing_thickness{};  ///< On each side, numbered as the faces of an element are.
 
-  std::size_t cell_index(int x, int y, int z) const { return x + cells[0] * (y + cells[1] * std::size_t(z)); }
+  /// The material of each cell in a row along x, or -1 where no region covers it.
+  std::vector<std::int32_t> materials_in_row(int y, int z) const;
 };
 
 LayeredModel read_layered_model(const std::filesystem::path& folder, const MeshContext& context);

@@ -25,7 +25,11 @@ Mesh read_any_mesh(const fs::path& path, const MeshContext& context) {
   const std::vector<fs::path> gmsh = gmsh_files(path);
   if (gmsh.empty() && TextFile::exists(path / "Mesh_Par_file") && !TextFile::exists(path / "mesh_file"))
     return build_layered_mesh(path, context);
-  if (gmsh.empty() || TextFile::exists(path / "mesh_file")) return read_external_mesh(path, context);
+  if (gmsh.empty() || TextFile::exists(path / "mesh_file")) {
+    MeshContext own = context;
+    if (!lists_all_boundaries(path)) own.ranks = &alone();  // Only the whole shape shows what is missing.
+    return read_external_mesh(path, own);
+  }
   if (gmsh.size() > 1) {
     throw std::runtime_error(
         fmt::format("'{}' holds {} Gmsh files; choose one with --mesh FILE", path.string(), gmsh.size()));

@@ -7,8 +7,8 @@
 
 namespace sennit::sem {
 
-/// The most elements that a mesh may have.
-constexpr std::int64_t element_limit = 1 << 24;
+/// The most elements that a mesh may have for each rank that reads it.
+constexpr std::int64_t element_limit = 1 << 27;
 
 /// Where the Par_file wants absorbing layers.
 struct LayerSides {
@@ -24,12 +24,19 @@ struct MeshContext {
   bool anisotropy = false;                    ///< ANISOTROPY, without which a material's flag means nothing.
   LayerSides layers{};
   Warn warn = [](const std::string&) {};
+  /// Several, which then all call the reader, may each get an excerpt that is ready for `divide_mesh`.
+  Ranks* ranks = &alone();
 };
 
-/// Reads a folder of SPECFEM3D's external mesh files, with 8 or 27 nodes an element.
+/// Whether a folder of external mesh files has one for each of the six boundaries.
+bool lists_all_boundaries(const std::filesystem::path& folder);
+
+/// Reads a folder of SPECFEM3D's external mesh files, with 8 or 27 nodes an element. For several ranks it
+/// must list all boundaries.
 Mesh read_external_mesh(const std::filesystem::path& folder, const MeshContext& context);
 
-/// Reads an ASCII Gmsh file of version 2.2 or 4.1, and the nummaterial_velocity_file beside it.
+/// Reads an ASCII Gmsh file of version 2.2 or 4.1, and the nummaterial_velocity_file beside it. It is read
+/// whole.
 Mesh read_gmsh_mesh(const std::filesystem::path& path, const MeshContext& context);
 
 /// Builds the mesh that a Mesh_Par_file in `folder` describes, as SPECFEM3D's internal mesher would.

@@ -297,6 +297,8 @@ void check_coverage(const Mesh& mesh) {
     volumes[mesh.element_material[element]] += shared_volume(box, box);
     covered[mesh.element_material[element]] += shared_volume(box, coverage->bounds);
   }
+  mesh.ranks->sum(volumes);
+  mesh.ranks->sum(covered);
   for (std::size_t i = 0; i < volumes.size(); ++i) {
     if (covered[i] >= (1 - largest_overhang) * volumes[i]) continue;
     const Coverage& coverage = *mesh.materials[i].coverage;

@@ -5,7 +5,8 @@
 
 #include <fstream>
 
-#include "common/output_file.hpp"
+#include "sem/mesh/interior.hpp"
+#include "sem/ranks/joint_file.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -22,7 +23,33 @@ void add_mesh(Hasher& hash, const Mesh& mesh) {
   hash.add_all(mesh.connectivity);
   hash.add_all(mesh.element_material);
   for (const Material& material : mesh.materials)
-    hash.add(material.medium, material.constant, material.model_hash);
+    hash.add(material.medium, material.constant, material.model_hash ^ mesh.point_model_hashes[0]);
+}
+
+/// A sum over the elements and the faces, whose order does not matter.
+std::uint64_t joint_hash_of_mesh(const Case& simulation) {
+  const Mesh& mesh = simulation.mesh;
+  std::uint64_t sum = 0;
+  std::vector<Point> nodes(mesh.nodes_per_element());
+  for (const std::int32_t element : own_elements(mesh)) {
+    const Material& material = mesh.material_of(element);
+    std::ranges::transform(mesh.nodes_of(element), nodes.begin(),
+                           [&](std::int32_t node) { return mesh.nodes[node]; });
+    Hasher hash;
+    hash.add(mesh.number_of(element), material.medium, material.constant, material.model_hash,
+             layer_axes_of(mesh, element));
+    hash.add_all(nodes);
+    sum += hash.value();
+  }
+  const std::array lists{simulation.absorbing_faces(), simulation.free_faces(), outer_faces_of_layers(mesh)};
+  for (std::size_t list = 0; list < lists.size(); ++list) {
+    for (const Face face : lists[list]) {
+      Hasher hash;
+      hash.add(mesh.number_of(face.element), face.side, list);
+      sum += mesh.owns(face.element) ? hash.value() : 0;
+    }
+  }
+  return mesh.ranks->checksum(sum);
 }
 
 }  // namespace
@@ -42,11 +69,10 @@ std::uint64_t model_fingerprint_of(const Case& simulation, int order) {
   return hash.value();
 }
 
-std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_precision) {
+static std::uint64_t with_event(std::uint64_t model, const Case& simulation, bool double_precision) {
   const Settings& settings = simulation.settings;
   Hasher hash;
-  hash.add(model_fingerprint_of(simulation, order), double_precision, settings.pressure_trick,
-           settings.sample_stride);
+  hash.add(model, double_precision, settings.pressure_trick, settings.sample_stride);
   hash.add_all(settings.quantities);
   for (const Source& source : simulation.sources) {
     hash.add_position(source.position);
@@ -63,17 +89,31 @@ std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_prec
   return hash.value();
 }
 
+std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_precision) {
+  return with_event(model_fingerprint_of(simulation, order), simulation, double_precision);
+}
+
+std::uint64_t joint_fingerprint_of(const Case& simulation, int order, bool double_precision) {
+  Hasher hash;
+  hash.add(order, joint_hash_of_mesh(simulation), simulation.mesh.point_model_hashes[1],
+           simulation.settings.layer_frequency);
+  add_settings(hash, simulation.settings);
+  return with_event(hash.value(), simulation, double_precision);
+}
+
+StateHeader header_of(const StateKind& kind, std::uint64_t fingerprint, std::uint64_t state_size,
+                      std::uint64_t state_hash, std::uint64_t method) {
+  StateHeader header{{}, kind.version, fingerprint, state_size, state_hash, method};
+  kind.magic.copy(header.magic.data(), header.magic.size());
+  return header;
+}
+
 void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
                  std::span<const std::byte> state, std::uint64_t method) {
-  StateHeader header{.version = kind.version,
-                     .fingerprint = fingerprint,
-                     .state_size = state.size(),
-                     .state_hash = XXH3_64bits_withSeed(state.data(), state.size(), method),
-                     .method = method};
-  kind.magic.copy(header.magic.data(), header.magic.size());
-  const std::array<std::string_view, 2> pieces{{{reinterpret_cast<const char*>(&header), header.size()},
-                                                {reinterpret_cast<const char*>(state.data()), state.size()}}};
-  app::write_file(path, pieces, app::Durability::on_disk);
+  const StateHeader header = header_of(kind, fingerprint, state.size(),
+                                       XXH3_64bits_withSeed(state.data(), state.size(), method), method);
+  app::write_file(path, std::array{bytes_in(std::span(&header, 1)).substr(0, header.size()), bytes_in(state)},
+                  app::Durability::on_disk);
 }
 
 void refuse_state(const StateKind& kind, const std::filesystem::path& path, std::string_view problem) {
@@ -98,8 +138,8 @@ StateHeader read_state_header(const StateKind& kind, const std::filesystem::path
   return header;
 }
 
-std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::path& path,
-                                  std::uint64_t fingerprint) {
+StateHeader read_checked_header(const StateKind& kind, const std::filesystem::path& path,
+                                std::uint64_t fingerprint) {
   const auto refuse = [&](std::string_view problem) { refuse_state(kind, path, problem); };
   const StateHeader header = read_state_header(kind, path);
   if (header.fingerprint != fingerprint)
@@ -107,13 +147,18 @@ std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::
   const std::uintmax_t size = std::filesystem::file_size(path) - header.size();
   if (size != header.state_size)
     refuse(fmt::format("it is damaged: its state has {} bytes, not {}", size, header.state_size));
+  return header;
+}
 
-  std::vector<std::byte> state(size);
+std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::path& path,
+                                  std::uint64_t fingerprint) {
+  const StateHeader header = read_checked_header(kind, path, fingerprint);
+  std::vector<std::byte> state(header.state_size);
   std::ifstream file(path, std::ios::binary);
   file.seekg(static_cast<std::streamoff>(header.size()));
   file.read(reinterpret_cast<char*>(state.data()), std::ssize(state));
   if (!file || XXH3_64bits_withSeed(state.data(), state.size(), header.method) != header.state_hash)
-    refuse("it is damaged: its checksum is wrong");
+    refuse_state(kind, path, "it is damaged: its checksum is wrong");
   return state;
 }
 

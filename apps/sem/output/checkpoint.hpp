@@ -32,11 +32,14 @@ private:
   std::uint64_t value_ = 0;
 };
 
-/// A hash of the mesh, its materials and boundaries, the time axis and the order.
+/// A hash of the mesh, its materials and boundaries, the time axis and the order. The mesh must be whole.
 std::uint64_t model_fingerprint_of(const Case& simulation, int order);
 
 /// A hash of everything that decides the seismograms. It leaves out the device and the snapshots.
 std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_precision);
+
+/// The same in other bits, from a mesh that may be divided in any way. All its ranks call this.
+std::uint64_t joint_fingerprint_of(const Case& simulation, int order, bool double_precision);
 
 /// A kind of state that passes from one run to another, with the words for refusing it.
 struct StateKind {
@@ -49,7 +52,7 @@ struct StateKind {
 };
 
 inline constexpr StateKind checkpoint_state{
-    "SENNITCK", 2, "resume from", "the mesh, materials, sources, stations, settings, order or precision",
+    "SENNITCK", 3, "resume from", "the mesh, materials, sources, stations, settings, order or precision",
     "run without --resume to start again"};
 inline constexpr StateKind noise_state{"SENNITNS", 1, "take the noise from",
                                        "the mesh, materials, time axis or order",
@@ -70,6 +73,9 @@ struct StateHeader {
   std::size_t size() const { return version == 1 ? offsetof(StateHeader, method) : sizeof(StateHeader); }
 };
 
+StateHeader header_of(const StateKind& kind, std::uint64_t fingerprint, std::uint64_t state_size,
+                      std::uint64_t state_hash, std::uint64_t method);
+
 /// The file at `path` is replaced only once the new one is whole and on the disk.
 void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
                  std::span<const std::byte> state, std::uint64_t method = 0);
@@ -77,7 +83,11 @@ void write_state(const StateKind& kind, const std::filesystem::path& path, std::
 /// Throws if the file is of another kind or of a later version.
 StateHeader read_state_header(const StateKind& kind, const std::filesystem::path& path);
 
-/// Throws also if the file is damaged, or from a run with another fingerprint.
+/// Throws also if the file has the wrong size, or is from a run with another fingerprint.
+StateHeader read_checked_header(const StateKind& kind, const std::filesystem::path& path,
+                                std::uint64_t fingerprint);
+
+/// Throws also if the state is damaged.
 std::vector<std::byte> read_state(const StateKind& kind, const std::filesystem::path& path,
                                   std::uint64_t fingerprint);
 

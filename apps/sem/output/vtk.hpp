@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "sem/ranks/ranks.hpp"
+
 namespace sennit::sem {
 
 /// VTK's numbers for the kinds of cell.
@@ -25,8 +27,9 @@ struct VtkField {
   bool on_cells = false;
 };
 
-/// Writes a binary .vtu file.
-void write_vtu(const std::filesystem::path& path, const VtkGrid& grid, std::span<const VtkField> fields);
+/// Writes a binary .vtu file, with the grids of all ranks one after the other.
+void write_vtu(const std::filesystem::path& path, const VtkGrid& grid, std::span<const VtkField> fields,
+               Ranks& ranks);
 
 struct VtkFrame {
   double time = 0;

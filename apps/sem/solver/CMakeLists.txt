@@ -9,11 +9,11 @@ add_library(sennit_sem_solver STATIC
   ../grid/schedule.cpp ../grid/setup.cpp ../grid/tables.cpp
   ../injection/boundary_sources.cpp ../injection/layered_response.cpp
   ../device/coupling.cpp ../device/domain.cpp
-  ../stepping/blow_up_watch.cpp ../stepping/gain.cpp ../stepping/recorder.cpp ../stepping/run.cpp
+  ../stepping/blow_up_watch.cpp ../stepping/energy.cpp ../stepping/gain.cpp ../stepping/recorder.cpp ../stepping/run.cpp
   ../stepping/snapshot.cpp ../stepping/stability.cpp
   ../adjoint/adjoint.cpp ../adjoint/frame_rate.cpp ../adjoint/imager.cpp ../adjoint/replay.cpp ../adjoint/sources.cpp
-  benchmark.cpp repartition.cpp solver.cpp)
+  benchmark.cpp packed_state.cpp solver.cpp)
 target_link_libraries(sennit_sem_solver PUBLIC sennit_sem_case sennit_waves Sennit::sennit PRIVATE OpenMP::OpenMP_CXX)
 
-# This only traces and launches kernels; optimising its many templates would only lengthen the build.
-set_source_files_properties(../device/coupling.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# These only trace and launch kernels; optimising their many templates would only lengthen the build.
+set_source_files_properties(../device/coupling.cpp ../stepping/energy.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -6,7 +6,7 @@
 #include "common/parallel.hpp"
 #include "sem/device/state.hpp"
 #include "sem/injection/boundary_sources.hpp"
-#include "sem/solver/repartition.hpp"
+#include "sem/stepping/energy.hpp"
 #include "sem/stepping/gain.hpp"
 #include "sem/stepping/run.hpp"
 #include "sem/stepping/snapshot.hpp"
@@ -46,11 +46,45 @@ struct Solver::Implementation {
 
   /// Replaces the run with one at rest, which takes over its tables if there is one.
   void begin_run() {
+    meters.clear();
     run = std::make_unique<Run>(setup, sources_of_case(setup), Run::Kind::forward, run.get());
     run->set_gain(forward_gain(setup, run->sources()));
   }
 
   const Settings& settings() const { return setup.simulation.settings; }
+
+  void advance_to(std::int64_t end) {
+    const std::int64_t stride = setup.simulation.outputs.energy_stride;
+    if (stride == 0) return run->advance_to(end);
+    if (setup.survey.solid_elements > 0 && !setup.options.summed) need_wavefield("its energy");
+    while (meters.size() < run->parts().size())
+      meters.push_back(make_energy_meter(run->parts()[meters.size()], setup.options, run->gain()));
+    run->advance_to(end, [&](std::int64_t step, Run::Moment moment) {
+      if ((step + 1) % stride == 0) measure_energy(step + 1, moment);
+    });
+  }
+
+  void measure_energy(std::int64_t step, Run::Moment moment) {
+    if (moment == Run::Moment::before) {
+      for (const auto& meter : meters) meter->before_step();
+      return;
+    }
+    std::array<double, 2> sums{};
+    for (const auto& meter : meters)
+      std::ranges::transform(meter->after_step(), sums, sums.begin(), std::plus());
+    setup.ranks().sum(sums);
+    energies.push_back({step, sums[0], sums[1]});
+  }
+
+  void move_state(RecordMover elements, RecordMover stations, std::int64_t steps) const {
+    for (Run::Part& part : run->parts()) {
+      part.domain->move_state(elements);
+      part.recorder.move_state(stations, steps);
+    }
+    if (Coupling* coupling = run->coupling()) coupling->move_state(elements);
+    elements.finish();
+    stations.finish();
+  }
 
   void need_wavefield(std::string_view purpose) const {
     if (setup.options.differenced)
@@ -60,6 +94,8 @@ struct Solver::Implementation {
 
   Setup setup;
   std::unique_ptr<Run> run;
+  std::vector<std::unique_ptr<EnergyMeter>> meters;
+  std::vector<Energy> energies;
 };
 
 Solver::Solver(const Device& device, const Case& simulation, const SolverOptions& options)
@@ -80,14 +116,6 @@ Load Solver::load() const {
     load.halo_bytes += halo.sent_points.size() * grid->components() * real_bytes;
   }
   return load;
-}
-
-std::vector<std::int32_t> Solver::own_elements() const { return self_->setup.own_elements(); }
-
-void Solver::keep_own_part(Mesh& mesh) {
-  Mesh part = part_of(mesh, own_elements());
-  self_->setup.renumber_own_elements();
-  mesh = std::move(part);
 }
 
 double Solver::stable_dt() const { return stable_dt_of(self_->setup, *self_->run); }
@@ -124,7 +152,7 @@ void Solver::start_from(const Motion& motion) {
 }
 
 void Solver::advance(std::int64_t steps) {
-  self_->run->advance_to(steps_done() + std::min(steps, self_->settings().steps - steps_done()));
+  self_->advance_to(steps_done() + std::min(steps, self_->settings().steps - steps_done()));
 }
 
 std::int64_t Solver::steps_done() const { return self_->run->steps_done(); }
@@ -153,10 +181,10 @@ std::vector<std::vector<float>> Solver::step_with_snapshot(std::span<const Quant
                       .increment_before = increment_of(part),
                       .gain = gain()});
   }
-  self_->run->advance_to(steps_done() + 1);
+  self_->advance_to(steps_done() + 1);
 
   const int n = survey().order + 1;
-  const std::vector<std::int32_t> elements = own_elements();
+  const std::vector<std::int32_t> elements = own_elements(self_->setup.simulation.mesh);
   const std::size_t points = elements.size() * n * n * n;
   std::vector<std::vector<float>> snapshots;
   for (const Quantity quantity : quantities) snapshots.emplace_back(points * components_of(quantity));
@@ -175,39 +203,25 @@ double Solver::kinetic_energy() const {
   return energy / gain() / gain();
 }
 
+const std::vector<Energy>& Solver::energies() const { return self_->energies; }
+
 double Solver::gain() const { return self_->run->gain(); }
 
-std::vector<std::byte> Solver::save() const {
-  std::vector<std::byte> state;
-  append_state(state, std::vector{steps_done()});
-  for (const Run::Part& part : self_->run->parts()) {
-    part.domain->save(state);
-    part.recorder.save(state);
-  }
-  if (const Coupling* coupling = self_->run->coupling()) coupling->save(state);
+RunState Solver::save() const {
+  RunState state{steps_done(), std::vector<Record>(self_->setup.simulation.mesh.element_count()),
+                 std::vector<Record>(survey().stations.size())};
+  self_->move_state(RecordMover::into(state.elements), RecordMover::into(state.stations), state.steps);
   return state;
 }
 
-std::vector<std::byte> Solver::own_share_of(std::span<const std::span<const std::byte>> states,
-                                            std::span<const std::int32_t> element_ranks) const {
-  return repartition_state(self_->setup, states, element_ranks);
-}
-
-void Solver::restore(std::span<const std::byte> state, std::optional<double> gain) {
-  const std::int64_t steps = take_state<std::int64_t>(state, 1).front();
+void Solver::restore(const RunState& state, std::optional<double> gain) {
+  const std::int64_t steps = state.steps;
   if (steps < 0 || steps > self_->settings().steps) {
     throw std::runtime_error(
         fmt::format("the saved state is of step {}, but NSTEP is {}", steps, self_->settings().steps));
   }
-  for (Run::Part& part : self_->run->parts()) {
-    part.domain->restore(state);
-    part.recorder.restore(state, steps);
-  }
-  if (Coupling* coupling = self_->run->coupling()) coupling->restore(state);
-  if (!state.empty()) {
-    throw std::runtime_error(fmt::format(
-        "the saved state is not of this case, order and precision: it has {} bytes too many", state.size()));
-  }
+  self_->move_state(RecordMover::out_of(state.elements), RecordMover::out_of(state.stations), steps);
+  self_->meters.clear();
   if (gain) self_->run->set_gain(*gain);
   self_->run->resume(steps);
 }

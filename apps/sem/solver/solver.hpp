@@ -9,6 +9,7 @@
 
 #include "sem/adjoint/adjoint.hpp"
 #include "sem/grid/options.hpp"
+#include "sem/output/run_state.hpp"
 
 namespace sennit {
 class Device;
@@ -30,7 +31,15 @@ struct Load {
   std::size_t messages = 0;      ///< Likewise.
 };
 
-/// A wave simulation on one device.
+/// In joules, over the whole mesh but for its absorbing layers.
+struct Energy {
+  std::int64_t step = 0;  ///< From 1, as the samples of a seismogram.
+  double kinetic = 0;
+  double potential = 0;
+};
+
+/// A wave simulation on one device. Where ranks share the mesh, all make the same calls, and what those
+/// return covers each one's own elements and stations. A rank may have no elements.
 class Solver {
 public:
   /// Sets up `simulation`, which must outlive the solver. Throws what `survey_case` throws, but accepts any
@@ -40,12 +49,6 @@ public:
 
   const Survey& survey() const;
   Load load() const;
-
-  /// The elements that this rank works on, in rising order. Snapshots and kernels cover these.
-  std::vector<std::int32_t> own_elements() const;
-  /// Cuts `mesh`, which must be the case's, down to those, and numbers them from zero. A source or station of
-  /// another rank is then in element -1, and the partition's list is no longer needed.
-  void keep_own_part(Mesh& mesh);
 
   /// The largest DT at which the run is stable. Like the next, it works on the wavefield, and so must come
   /// before anything that sets that moving. All ranks call it.
@@ -82,18 +85,16 @@ public:
   /// The kinetic energy of the last step in joules, for a solid; for a fluid, its energy of compression.
   double kinetic_energy() const;
 
+  /// At each step that this solver has taken, if `OutputSettings::energy_stride` divides its number.
+  const std::vector<Energy>& energies() const;
+
   /// The power of two by which faint sources are made stronger on the device. Results are divided by it.
   double gain() const;
 
-  /// Everything that changes during a run, recorded samples included.
-  std::vector<std::byte> save() const;
+  RunState save() const;
   /// Continues from what `save` gave for the same case and options, on any device, with the `gain` of the
   /// solver that gave it if that was another. If this throws, the solver is of no further use.
-  void restore(std::span<const std::byte> state, std::optional<double> gain = {});
-  /// What `restore` needs on this rank, from what any number of ranks saved. They had the elements as
-  /// `element_ranks` says, which is empty for one process. This must come before `keep_own_part`.
-  std::vector<std::byte> own_share_of(std::span<const std::span<const std::byte>> states,
-                                      std::span<const std::int32_t> element_ranks) const;
+  void restore(const RunState& state, std::optional<double> gain = {});
 
 private:
   struct Implementation;

@@ -25,7 +25,7 @@ double gain_for(const Setup& setup, const Sources& sources, const std::function<
   });
   std::array ratio{std::accumulate(accelerations.begin(), accelerations.end(), 0.0) *
                    std::pow(setup.simulation.settings.dt, 2) / kick};
-  setup.sum_over_ranks(ratio);
+  setup.ranks().sum(ratio);
   return std::isnormal(ratio[0]) ? std::ldexp(1.0, -std::ilogb(ratio[0])) : 1;
 }
 

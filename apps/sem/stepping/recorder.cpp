@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "common/parallel.hpp"
-#include "sem/device/state.hpp"
 
 namespace sennit::sem {
 
@@ -70,15 +69,12 @@ void Recorder::append_seismograms(std::vector<Seismogram>& seismograms) const {
   seismograms.insert(seismograms.end(), seismograms_.begin(), seismograms_.end());
 }
 
-void Recorder::save(std::vector<std::byte>& state) const {
-  append_state(state, latest_);
-  for (const Seismogram& trace : seismograms_) append_state(state, trace.samples);
-}
-
-void Recorder::restore(std::span<const std::byte>& state, std::int64_t steps_done) {
-  latest_ = take_state<Readings>(state, latest_.size());
-  for (Seismogram& trace : seismograms_)
-    trace.samples = take_state<double>(state, samples_in(settings_, steps_done));
+void Recorder::move_state(RecordMover& stations, std::int64_t steps_done) {
+  for (std::size_t i = 0; i < stations_.size(); ++i) stations.move(stations_[i], std::span(&latest_[i], 1));
+  for (Seismogram& trace : seismograms_) {
+    trace.samples.resize(samples_in(settings_, steps_done));
+    stations.move(trace.station, std::span(trace.samples));
+  }
 }
 
 }  // namespace sennit::sem

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sem/device/readings.hpp"
+#include "sem/device/state.hpp"
 #include "sem/survey/survey.hpp"
 
 namespace sennit::sem {
@@ -35,8 +36,8 @@ public:
 
   void append_seismograms(std::vector<Seismogram>& seismograms) const;
 
-  void save(std::vector<std::byte>& state) const;
-  void restore(std::span<const std::byte>& state, std::int64_t steps_done);
+  /// Saves or restores the state after so many steps.
+  void move_state(RecordMover& stations, std::int64_t steps_done);
 
 private:
   void add_station(std::size_t station, std::int64_t first_step, std::span<const Readings> readings,

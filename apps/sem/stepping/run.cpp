@@ -18,7 +18,7 @@ constexpr int recorded_steps = 16;
 /// ends of blocks, so they must agree on it, although each may have adjoint sources of its own.
 int block_steps_for(const Setup& setup, std::size_t sources, std::size_t stations) {
   std::array bytes{static_cast<double>(recorded_steps * (8 * sources + 64 * stations + 1))};
-  setup.maximum_over_ranks(bytes);
+  setup.ranks().maximum(bytes);
   return recorded_steps * std::clamp(static_cast<int>((8 << 20) / bytes[0]), 1, 8);
 }
 
@@ -48,8 +48,8 @@ Run::Run(const Setup& setup, Sources sources, Kind kind, const Run* like)
     const std::vector<AnyKernel> more = parts_.back().domain->kernels();
     kernels.insert(kernels.begin(), more.begin(), more.end());
   }
-  if (!setup.contacts.empty()) {
-    coupling_ = make_coupling(*parts_[0].domain, *parts_[1].domain, setup.contacts, setup.survey.layers,
+  if (!setup.sea_floor.contacts.empty()) {
+    coupling_ = make_coupling(*parts_[0].domain, *parts_[1].domain, setup.sea_floor, setup.survey.layers,
                               setup.simulation.settings.dt, setup.options.double_precision);
     for (const AnyKernel& kernel : coupling_->kernels()) kernels.push_back(kernel);
   }
@@ -81,7 +81,7 @@ Products Run::products(Medium medium) const {
   const Domain* domain = domain_of(medium);
   const Products own = domain != nullptr ? domain->products() : Products{};
   std::array sums{own.uu, own.uw, own.ww, own.dd};
-  setup_.sum_over_ranks(sums);
+  setup_.ranks().sum(sums);
   return {sums[0], sums[1], sums[2], sums[3]};
 }
 
@@ -131,8 +131,7 @@ void Run::queue_block(int steps, const Hook& hook) {
   const int watched = is_watch_due(steps_done_ + steps) ? steps - 1 : -1;
   int step = 0;
   // An exchange with other ranks passes through the host, and so cannot be recorded.
-  for (; !hook && setup_.options.partition.ranks == nullptr && step + recorded_steps <= steps;
-       step += recorded_steps) {
+  for (; !hook && setup_.ranks().size() == 1 && step + recorded_steps <= steps; step += recorded_steps) {
     const auto queue = [&](const Stream& recorded) {
       for (int i = 0; i < recorded_steps; ++i) queue_step(recorded, step + i, step + i == watched);
     };
@@ -171,7 +170,7 @@ void Run::watch() {
     if (medium == Medium::solid) solid = own;
   }
   std::array drive{watch_.take_drive()};
-  setup_.maximum_over_ranks(drive);
+  setup_.ranks().maximum(drive);
   if (setup_.survey.layers && watch_.sees_energy_from_nowhere(solid, all, drive[0])) {
     throw std::runtime_error(
         fmt::format("the wavefield blew up by step {}, as the absorbing layers amplify a guided wave; use "

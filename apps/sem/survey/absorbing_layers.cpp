@@ -23,7 +23,7 @@ std::pair<double, double> fastest_in_layers(const Mesh& mesh) {
       if (material.medium == Medium::solid) vs = std::max(vs, properties.vs);
     }
   }
-  return {vp, vs};
+  return {mesh.ranks->largest(vp), mesh.ranks->largest(vs)};
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ class AbsorbingLayers {
 public:
   /// None: every strength is zero.
   AbsorbingLayers() = default;
-  /// The mesh must be whole.
+  /// All ranks of the mesh call this.
   explicit AbsorbingLayers(const Case& simulation);
 
   explicit operator bool() const { return keep_ != 1; }

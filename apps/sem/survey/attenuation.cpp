@@ -29,8 +29,6 @@ std::complex<double> memory_response(const MemoryStep& step, double angle) {
 
 }  // namespace
 
-double effective_q(double q) { return q > 1e-5 ? std::clamp(q, 1.0, highest_q) : highest_q; }
-
 Attenuation::Attenuation(Band band, double reference_frequency)
     : band_(band), reference_frequency_(reference_frequency) {
   stress_times_ = 1 / two_pi * Point{band.longest, std::sqrt(band.longest * band.shortest), band.shortest};

@@ -10,9 +10,6 @@ namespace sennit::sem {
 
 using waves::mechanisms;
 
-/// Larger quality factors, such as the 9999 of an elastic material, are taken as this.
-constexpr double highest_q = 9000;
-
 /// How one modulus relaxes.
 struct Relaxation {
   double unrelaxed = 1;  ///< The instantaneous modulus, over the one at the reference frequency.
@@ -68,13 +65,5 @@ private:
   std::vector<Triple>
       table_;  ///< Q times the strengths, at evenly spaced log Q: a model may have a Q a point.
 };
-
-/// The quality factor that is used for the one in the input. Zero means no attenuation, as in SPECFEM3D.
-double effective_q(double q);
-
-/// Whether a solid loses enough energy to be worth memory variables.
-inline bool is_lossy(const Properties& properties) {
-  return effective_q(properties.q_mu) < highest_q || effective_q(properties.q_kappa) < highest_q;
-}
 
 }  // namespace sennit::sem

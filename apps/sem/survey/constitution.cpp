@@ -18,7 +18,8 @@ Constitution::Constitution(const Case& simulation, const Survey& survey, Medium 
               .order = survey.order,
               .nodes_per_edge = simulation.mesh.nodes_per_edge,
               .shear_memory = attenuates,
-              .bulk_memory = attenuates && survey.bulk_attenuation};
+              .bulk_memory = attenuates && survey.bulk_attenuation,
+              .memory_at_points = attenuates && survey.memory_at_points};
   if (!attenuates) return;
   attenuation_.emplace(survey.attenuation_band, settings.reference_frequency);
   all_attenuate_ = survey.attenuating_elements == survey.solid_elements;
@@ -31,7 +32,7 @@ waves::Physics Constitution::physics_of(const Mesh& mesh, std::size_t element) c
   waves::Physics physics = fullest_;
   if (const int axes = layer_axes_of(mesh, element); axes != 0) {
     physics.material_by_point = true;
-    physics.shear_memory = physics.bulk_memory = false;
+    physics.shear_memory = physics.bulk_memory = physics.memory_at_points = false;
     physics.stretched_axes = std::has_single_bit(static_cast<unsigned>(axes)) ? axes : waves::all_axes;
     return physics;
   }
@@ -45,7 +46,7 @@ waves::Physics Constitution::physics_of(const Mesh& mesh, std::size_t element) c
       lossy = lossy || is_lossy(material.at(frame.position));
     });
   }
-  if (!lossy) physics.shear_memory = physics.bulk_memory = false;
+  if (!lossy) physics.shear_memory = physics.bulk_memory = physics.memory_at_points = false;
   return physics;
 }
 

@@ -12,8 +12,7 @@
 namespace sennit::sem {
 namespace {
 
-bool is_outside(const Mesh& mesh, Locate rules, const Position& asked, const Point& target,
-                const Placement& placement) {
+bool is_outside(Locate rules, const Position& asked, const Point& target, const Placement& placement) {
   // Shares of the element's size. SPECFEM3D's rules allow for 0.005 before they move anything.
   const double negligible_move = rules == Locate::exact ? 0.006 : 0.001;
   // On a slope, its estimate of the top may lie this far above the mesh.
@@ -21,8 +20,7 @@ bool is_outside(const Mesh& mesh, Locate rules, const Position& asked, const Poi
   const Point move = placement.position - target;
   const bool only_above = move[2] < 0 && std::hypot(move[0], move[1]) < -move[2];
   const bool is_misjudged = rules == Locate::specfem && asked.is_depth && asked.vertical >= 0 && only_above;
-  return placement.distance_moved >
-         (is_misjudged ? surface_error : negligible_move) * longest_edge(mesh, placement.element);
+  return placement.distance_moved > (is_misjudged ? surface_error : negligible_move) * placement.element_size;
 }
 
 bool is_isotropic(const std::array<Point, 3>& moment) {
@@ -50,8 +48,8 @@ std::vector<std::int32_t> corners_around(const Mesh& mesh, const Placement& plac
 }
 
 bool is_on_free_fluid_surface(const Case& simulation, const Placement& placement) {
-  if (placement.medium != Medium::fluid) return false;
   const Mesh& mesh = simulation.mesh;
+  if (placement.medium != Medium::fluid || !mesh.owns(placement.element)) return false;
   const std::vector<std::int32_t> around = corners_around(mesh, placement);
   if (around.size() == 8) return false;
   const std::vector<Face> faces = simulation.free_faces();
@@ -71,7 +69,7 @@ bool is_in_layer(const Mesh& mesh, const Placement& placement) {
 
 /// The mean stress of an anisotropic solid depends on more than the divergence.
 void check_pressure_is_known(const Case& simulation, const Station& station, const Placement& placement) {
-  if (!simulation.mesh.material_of(placement.element).stiffness ||
+  if (!simulation.mesh.owns(placement.element) || !simulation.mesh.material_of(placement.element).stiffness ||
       std::ranges::count(simulation.settings.quantities, Quantity::pressure) == 0)
     return;
   throw std::runtime_error(
@@ -80,12 +78,18 @@ void check_pressure_is_known(const Case& simulation, const Station& station, con
                   station.network, station.name));
 }
 
-Placement place_source(const Case& simulation, const Locator& locator, Locate rules, const Source& source) {
+template <class Item>
+std::vector<Point> targets_of(const Locator& locator, const std::vector<Item>& items) {
+  std::vector<Position> positions(items.size());
+  std::ranges::transform(items, positions.begin(), &Item::position);
+  return locator.resolve_all(positions);
+}
+
+void check_source(const Case& simulation, Locate rules, const Source& source, const Point& target,
+                  const Placement& placement) {
   const Mesh& mesh = simulation.mesh;
-  const Point target = locator.resolve(source.position);
-  const Placement placement = locator.place(target);
   const bool moves_with_station = simulation.imaging.noise_step == 1;
-  if (!moves_with_station && is_outside(mesh, rules, source.position, target, placement)) {
+  if (!moves_with_station && is_outside(rules, source.position, target, placement)) {
     const Bounds bounds = bounds_of(mesh);
     throw std::runtime_error(fmt::format(
         "{} is outside the mesh: it is at {}, and the mesh reaches from {} to {}; check its latitude "
@@ -105,16 +109,16 @@ Placement place_source(const Case& simulation, const Locator& locator, Locate ru
                     "source radiates nothing; give it a depth under that surface",
                     source.label, to_text(target)));
   }
-  return placement;
 }
 
 }  // namespace
 
 void place_sources_and_stations(const Case& simulation, Locate rules, const Warn& warn, Survey& survey) {
   const Locator locator(simulation.mesh, rules);
-  survey.sources.resize(simulation.sources.size());
+  std::vector<Point> targets = targets_of(locator, simulation.sources);
+  survey.sources = locator.place_all(targets);
   app::parallel_for(survey.sources.size(), [&](std::size_t i) {
-    survey.sources[i] = place_source(simulation, locator, rules, simulation.sources[i]);
+    check_source(simulation, rules, simulation.sources[i], targets[i], survey.sources[i]);
   });
   for (std::size_t i = 0; i < survey.sources.size() && simulation.imaging.noise_step < 2; ++i) {
     if (is_in_layer(simulation.mesh, survey.sources[i]))
@@ -131,21 +135,17 @@ void place_sources_and_stations(const Case& simulation, Locate rules, const Warn
                        source.label));
   }
 
-  std::vector<Point> targets(simulation.stations.size());
-  survey.stations.resize(targets.size());
-  app::parallel_for(targets.size(), [&](std::size_t i) {
-    targets[i] = locator.resolve(simulation.stations[i].position);
-    survey.stations[i] = locator.place(targets[i]);
-    survey.stations[i].derivative_axis = simulation.stations[i].derivative_axis;
-  });
+  targets = targets_of(locator, simulation.stations);
+  survey.stations = locator.place_all(targets);
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const Station& station = simulation.stations[i];
+    survey.stations[i].derivative_axis = station.derivative_axis;
     if (station.derivative_axis) continue;
     check_pressure_is_known(simulation, station, survey.stations[i]);
     if (!station.is_internal && is_in_layer(simulation.mesh, survey.stations[i]))
       warn(fmt::format("station {}.{} is inside an absorbing layer, where waves are damped", station.network,
                        station.name));
-    if (!is_outside(simulation.mesh, rules, station.position, targets[i], survey.stations[i])) continue;
+    if (!is_outside(rules, station.position, targets[i], survey.stations[i])) continue;
     warn(fmt::format("station {}.{} is outside the mesh, at {}; it records {:.4g} m away, at {}",
                      station.network, station.name, to_text(targets[i]), survey.stations[i].distance_moved,
                      to_text(survey.stations[i].position)));

@@ -29,8 +29,8 @@ void divide_steps(Case& simulation, double count) {
       source.samples[step] = interpolate(coarse, static_cast<double>(step));
   }
   settings.dt /= count;
-  for (std::int64_t* stride :
-       {&settings.sample_stride, &simulation.snapshots.stride, &simulation.outputs.preview_stride})
+  for (std::int64_t* stride : {&settings.sample_stride, &simulation.snapshots.stride,
+                               &simulation.outputs.preview_stride, &simulation.outputs.energy_stride})
     *stride *= settings.substeps;
 }
 

@@ -20,7 +20,7 @@ constexpr int highest_order = 8;
 constexpr double points_per_wavelength = 5;
 
 /// Throws if no material can have these properties.
-void check_properties(const Properties& p, bool is_solid, const Point& position, std::size_t element) {
+void check_properties(const Properties& p, bool is_solid, const Point& position, std::int64_t element) {
   const bool is_stiff = !is_solid || (p.vs > 0 && 3 * p.vp * p.vp > 4 * p.vs * p.vs);
   if (p.density > 0 && p.vp > 0 && is_stiff && std::isfinite(p.density * p.vp)) return;
   throw std::runtime_error(fmt::format("element {} has density {}, vp {} and vs {} at {}; {}", element + 1,
@@ -34,13 +34,27 @@ struct ElementFacts {
   double crossing_time = 0;  ///< The longest: of an element's slowest wave, along its longest edge.
   ModelRanges model{};
   std::size_t lossy_elements = 0;
+  std::size_t solid_elements = 0;
+  bool q_varies = false;  ///< Inside an element.
+
+  static constexpr std::array ranges{&ModelRanges::density, &ModelRanges::vp, &ModelRanges::vs,
+                                     &ModelRanges::q_kappa, &ModelRanges::q_mu};
 
   void add(const ElementFacts& other) {
     crossing_time = std::max(crossing_time, other.crossing_time);
     lossy_elements += other.lossy_elements;
-    for (const auto range : {&ModelRanges::density, &ModelRanges::vp, &ModelRanges::vs, &ModelRanges::q_kappa,
-                             &ModelRanges::q_mu})
-      (model.*range).add(other.model.*range);
+    solid_elements += other.solid_elements;
+    q_varies = q_varies || other.q_varies;
+    for (const auto range : ranges) (model.*range).add(other.model.*range);
+  }
+
+  void add_other_ranks(Ranks& ranks) {
+    crossing_time = ranks.largest(crossing_time);
+    lossy_elements = ranks.count(lossy_elements);
+    solid_elements = ranks.count(solid_elements);
+    q_varies = ranks.any(q_varies);
+    for (const auto range : ranges)
+      model.*range = {-ranks.largest(-(model.*range).least), ranks.largest((model.*range).most)};
   }
 };
 
@@ -55,11 +69,11 @@ ElementFacts examine(const Mesh& mesh, std::size_t element, const GllBasis& basi
       throw std::runtime_error(
           fmt::format("element {} is inverted or flat: its Jacobian is {:.3g} at {}; check the order and the "
                       "coordinates of its nodes",
-                      element + 1, frame.jacobian(), to_text(frame.position)));
+                      mesh.number_of(element) + 1, frame.jacobian(), to_text(frame.position)));
     }
     if (point > 0 && !material.varies()) return;
     const Properties properties = material.at(frame.position);
-    check_properties(properties, is_solid, frame.position, element);
+    check_properties(properties, is_solid, frame.position, mesh.number_of(element));
     model.density.add(properties.density);
     model.vp.add(properties.vp);
     if (!is_solid) return;
@@ -68,7 +82,9 @@ ElementFacts examine(const Mesh& mesh, std::size_t element, const GllBasis& basi
     model.q_kappa.add(effective_q(properties.q_kappa));
     model.q_mu.add(effective_q(properties.q_mu));
   });
-  return {longest_edge(mesh, element) / (is_solid ? model.vs : model.vp).least, model, lossy ? 1U : 0U};
+  const auto varies = [](const Range& q) { return static_cast<float>(q.least) < static_cast<float>(q.most); };
+  return {longest_edge(mesh, element) / (is_solid ? model.vs : model.vp).least, model, lossy ? 1U : 0U,
+          is_solid ? 1U : 0U, varies(model.q_mu) || varies(model.q_kappa)};
 }
 
 ElementFacts examine_all(const Mesh& mesh, const GllBasis& basis) {
@@ -77,11 +93,12 @@ ElementFacts examine_all(const Mesh& mesh, const GllBasis& basis) {
     const auto start = [&](std::size_t share) { return mesh.element_count() * share / shares.size(); };
     ElementFacts share;
     for (std::size_t element = start(i); element < start(i + 1); ++element)
-      share.add(examine(mesh, element, basis));
+      if (mesh.owns(element)) share.add(examine(mesh, element, basis));
     shares[i] = share;
   });
   ElementFacts all;
   for (const ElementFacts& share : shares) all.add(share);
+  all.add_other_ranks(*mesh.ranks);
   return all;
 }
 
@@ -147,7 +164,7 @@ Survey survey_case(const Case& simulation, int order, const Warn& warn, Locate l
     throw std::invalid_argument(fmt::format("the polynomial order is {}, but must be from {} to {}", order,
                                             lowest_order, highest_order));
   }
-  if (mesh.element_count() == 0) throw std::runtime_error("the mesh has no elements");
+  if (mesh.whole_count() == 0) throw std::runtime_error("the mesh has no elements");
 
   const ElementFacts facts = examine_all(mesh, GllBasis(order));
   if (mesh.is_imported) check_conformity(mesh);
@@ -155,13 +172,14 @@ Survey survey_case(const Case& simulation, int order, const Warn& warn, Locate l
 
   const AttenuationSettings& attenuation = simulation.settings.attenuation;
   Survey survey{.order = order,
+                .solid_elements = facts.solid_elements,
+                .fluid_elements = mesh.whole_count() - facts.solid_elements,
                 .attenuating_elements = attenuation.enabled ? facts.lossy_elements : 0,
                 .shortest_period = points_per_wavelength / order * facts.crossing_time,
                 .bulk_attenuation = attenuation.enabled && facts.model.q_kappa.least < highest_q,
+                .memory_at_points = attenuation.enabled && !facts.q_varies && !has_anisotropy(mesh),
                 .model = facts.model,
                 .layers = AbsorbingLayers(simulation)};
-  for (std::size_t element = 0; element < mesh.element_count(); ++element)
-    ++(mesh.material_of(element).medium == Medium::solid ? survey.solid_elements : survey.fluid_elements);
   if (attenuation.enabled) survey.attenuation_band = attenuation_band(attenuation, facts.crossing_time);
   survey_event(simulation, warn, locate, survey);
   return survey;
@@ -176,10 +194,11 @@ void survey_event(const Case& simulation, const Warn& warn, Locate locate, Surve
 std::vector<Point> point_positions(const Mesh& mesh, int order) {
   const GllBasis basis(order);
   const std::size_t per_element = basis.size() * basis.size() * basis.size();
-  std::vector<Point> positions(mesh.element_count() * per_element);
-  app::parallel_for(mesh.element_count(), [&](std::size_t element) {
-    Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double) {
-      positions[element * per_element + point] = frame.position;
+  const std::vector<std::int32_t> own = own_elements(mesh);
+  std::vector<Point> positions(own.size() * per_element);
+  app::parallel_for(own.size(), [&](std::size_t i) {
+    Shape(mesh, own[i]).for_each_point(basis, [&](int point, const Frame& frame, double) {
+      positions[i * per_element + point] = frame.position;
     });
   });
   return positions;

@@ -42,6 +42,8 @@ struct Survey {
   Band attenuation_band{};               ///< Where Q is held constant; zero without attenuation.
   /// Whether any solid's Q kappa is finite in effect; if not, the bulk modulus needs no memory variables.
   bool bulk_attenuation = false;
+  bool memory_at_points =
+      false;  ///< As in `waves::Physics`: no element is anisotropic, or has a Q that varies.
   ModelRanges model{};
   AbsorbingLayers layers{};
   std::vector<Placement> sources{};
@@ -49,14 +51,15 @@ struct Survey {
 };
 
 /// Checks the mesh and places the sources and stations. Throws on an order outside 2 to 8, an inverted
-/// element, a crack, an impossible material or a source outside the mesh.
+/// element, a crack, an impossible material or a source outside the mesh. All ranks of the mesh call this and
+/// the next.
 Survey survey_case(const Case& simulation, int order, const Warn& warn, Locate locate = Locate::exact);
 
 /// Renews what depends on the sources and stations.
 void survey_event(const Case& simulation, const Warn& warn, Locate locate, Survey& survey);
 
-/// The position of every point: (order + 1)^3 for each element in the order of the input, the first reference
-/// axis fastest. Snapshots use this order too.
+/// The position of every point: (order + 1)^3 for each own element in the order of the input, the first
+/// reference axis fastest. Snapshots use this order too.
 std::vector<Point> point_positions(const Mesh& mesh, int order);
 
 }  // namespace sennit::sem

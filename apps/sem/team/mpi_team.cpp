@@ -1,11 +1,16 @@
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <thread>
+#include <vector>
 
+#include "sem/process/report.hpp"
 #include "sem/team/team.hpp"
 
 namespace sennit::sem {
@@ -66,23 +71,44 @@ public:
   void sum(std::span<double> values) override { combine(values, MPI_SUM); }
   void maximum(std::span<double> values) override { combine(values, MPI_MAX); }
 
-  std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes) override {
-    const std::uint64_t own_size = bytes.size();
-    std::vector<std::uint64_t> sizes(size_);
-    MPI_Gather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-    if (!is_root()) {
-      in_pieces(bytes, [](const std::byte* piece, int count) {
-        MPI_Send(piece, count, MPI_BYTE, 0, gather_tag, MPI_COMM_WORLD);
-      });
-      return {};
+  /// Each piece is one long run, so MPI has nothing to gain from a collective call.
+  void write(const std::filesystem::path& path, std::span<const FilePiece> pieces,
+             app::Durability durability) override {
+    std::string failure;
+    const auto note = [&](int code) {
+      std::array<char, MPI_MAX_ERROR_STRING> text{};
+      int length = 0;
+      if (code != MPI_SUCCESS && failure.empty() &&
+          MPI_Error_string(code, text.data(), &length) == MPI_SUCCESS)
+        failure = text.data();
+    };
+    MPI_File file = MPI_FILE_NULL;
+    note(MPI_File_open(MPI_COMM_WORLD, path.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
+    if (!any(!failure.empty())) {
+      for (const FilePiece& piece : pieces) {
+        in_pieces(std::span(piece.bytes), [&](const char* bytes, int count) {
+          MPI_Status status{};
+          int written = 0;
+          note(MPI_File_write_at(file, piece.offset + (bytes - piece.bytes.data()), bytes, count, MPI_BYTE,
+                                 &status));
+          MPI_Get_count(&status, MPI_BYTE, &written);
+          if (written != count && failure.empty()) failure = "only a part was written; the disk may be full";
+        });
+      }
+      if (durability == app::Durability::on_disk) note(MPI_File_sync(file));
+      note(MPI_File_close(&file));
     }
-    std::vector<std::vector<std::byte>> parts{{bytes.begin(), bytes.end()}};
-    for (int from = 1; from < size_; ++from) {
-      in_pieces(std::span(parts.emplace_back(sizes[from])), [&](std::byte* piece, int count) {
-        MPI_Recv(piece, count, MPI_BYTE, from, gather_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-      });
-    }
-    return parts;
+    if (!failure.empty()) throw std::runtime_error(failure);
+  }
+
+  /// The standard has no such question, so it is looked up. Open MPI and MPICH give it the same name.
+  bool takes_memory_of(std::string_view device) const override {
+    const char* choice = std::getenv("SENNIT_MPI_DEVICE_MEMORY");
+    device = device.substr(0, device.find(':'));
+    if (device != "cuda" && device != "hip") return false;
+    if (choice != nullptr && *choice != 0) return std::string_view(choice) != "0";
+    const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+    return device == "cuda" && query != nullptr && query() != 0;
   }
 
   /// Whether this rank, which has failed, is the one to say so. It cannot count on the others, which may be
@@ -105,8 +131,7 @@ public:
 
 private:
   static constexpr int halo_tag = 0;
-  static constexpr int gather_tag = 1;
-  static constexpr int failure_tag = 2;
+  static constexpr int failure_tag = 1;
 
   static void combine(std::span<double> values, MPI_Op operation) {
     in_pieces(values, [&](double* piece, int count) {
@@ -162,6 +187,7 @@ void work_on_mpi(const Launch& launch, const std::function<void(Team&)>& work) {
   MpiTeam team;
   try {
     check_launch(launch, team);
+    if (!team.is_root()) silence_reports();
     work(team);
     team.meet();
   } catch (const std::exception& error) {

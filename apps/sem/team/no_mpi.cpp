@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
+#include "sem/team/partition.hpp"
 #include "sem/team/team.hpp"
 
 namespace sennit::sem {
 
-std::vector<std::int32_t> partition_mesh(const Mesh&, int parts, const SolidCost&) {
+std::vector<std::int32_t> partition_mesh(const Mesh&, int parts, Lossy) {
   throw std::runtime_error(
       fmt::format("this build has no METIS, which it needs to take up the work of {} ranks", parts));
 }

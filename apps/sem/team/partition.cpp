@@ -59,7 +59,7 @@ Graph graph_of(const std::vector<std::array<Face, 2>>& contacts, const std::vect
 
 }  // namespace
 
-std::vector<std::int32_t> partition_mesh(const Mesh& mesh, int parts, const SolidCost& solid_cost) {
+std::vector<std::int32_t> partition_mesh(const Mesh& mesh, int parts, Lossy lossy) {
   const auto contacts = shared_faces(mesh);
   const std::vector<idx_t> groups = group_coupled(mesh, contacts);
   idx_t count = 1 + *std::max_element(groups.begin(), groups.end());
@@ -69,7 +69,7 @@ std::vector<std::int32_t> partition_mesh(const Mesh& mesh, int parts, const Soli
   if (count > parts) {
     std::vector<idx_t> costs(count);
     for (std::size_t element = 0; element < groups.size(); ++element)
-      costs[groups[element]] += mesh.material_of(element).medium == Medium::solid ? solid_cost(element) : 1;
+      costs[groups[element]] += work_of(mesh, element, lossy);
     Graph graph = graph_of(contacts, groups, count);
     idx_t constraints = 1;
     idx_t part_count = parts;

@@ -5,25 +5,10 @@
 #include <cstdlib>
 
 #include "sem/process/memory.hpp"
+#include "sem/ranks/mail.hpp"
 
 namespace sennit::sem {
 namespace {
-
-class Alone final : public Team {
-public:
-  int rank() const override { return 0; }
-  int size() const override { return 1; }
-  int local_rank() const override { return 0; }
-  int local_size() const override { return 1; }
-  double seconds_waited() const override { return 0; }
-  void start(std::span<const Swap>) override {}
-  void finish() override {}
-  void sum(std::span<double>) override {}
-  void maximum(std::span<double>) override {}
-  std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes) override {
-    return {{bytes.begin(), bytes.end()}};
-  }
-};
 
 std::optional<int> number_in(const char* variable) {
   const char* value = variable != nullptr ? std::getenv(variable) : nullptr;
@@ -52,6 +37,13 @@ std::optional<Launch> find_launch() {
 
 }  // namespace
 
+Mail<std::byte> Team::gather(std::span<const std::byte> bytes) {
+  Mail<std::byte> mail(size());
+  mail[0].assign(bytes.begin(), bytes.end());
+  mail = deliver(*this, std::move(mail));
+  return is_root() ? std::move(mail) : Mail<std::byte>();
+}
+
 std::string Launch::describe() const {
   if (!rank) return fmt::format("one of {} ranks", size.value_or(1));
   return size ? fmt::format("rank {} of {}", *rank, *size) : fmt::format("rank {}", *rank);
@@ -67,7 +59,7 @@ std::string describe_failure(const std::exception& error) {
 
 void work_alone(const std::function<void(Team&)>& work) {
   try {
-    Alone team;
+    Team team;
     work(team);
   } catch (const std::bad_alloc& error) {
     throw std::runtime_error(describe_failure(error));

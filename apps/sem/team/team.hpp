@@ -3,40 +3,24 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "sem/grid/ranks.hpp"
-#include "sem/mesh/mesh.hpp"
-#include "sem/team/partition.hpp"
+#include "sem/ranks/ranks.hpp"
 
 namespace sennit::sem {
 
-/// The processes that `mpirun` started, or this one alone. Unless said, all of them must make each call
-/// together.
+/// The processes that `mpirun` started. This class itself is a process that is alone.
 class Team : public Ranks {
 public:
-  virtual int size() const = 0;
   /// This rank's number among those on its machine.
-  virtual int local_rank() const = 0;
+  virtual int local_rank() const { return 0; }
   /// How many those are.
-  virtual int local_size() const = 0;
+  virtual int local_size() const { return 1; }
   /// The seconds that this rank has so far spent in `finish`.
-  virtual double seconds_waited() const = 0;
-  /// Rank 0 gets the bytes of each rank, and the others nothing.
-  virtual std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes) = 0;
+  virtual double seconds_waited() const { return 0; }
 
-  /// Rank 0 prints and writes for all.
-  bool is_root() const { return rank() == 0; }
-  double total(double value) {
-    sum({&value, 1});
-    return value;
-  }
-  double largest(double value) {
-    maximum({&value, 1});
-    return value;
-  }
-  bool any(bool condition) { return total(condition) > 0; }
-  /// Returns when all ranks have called it.
-  void meet() { total(0); }
+  /// Rank 0 gets the bytes of each rank, and the others nothing.
+  std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes);
 };
 
 /// What a launcher such as `mpirun` has told this process. Not every one gives both numbers.

@@ -9,8 +9,11 @@
 #include <charconv>
 #include <cmath>
 #include <fstream>
+#include <functional>
 #include <memory>
 #include <system_error>
+
+#include "sem/ranks/mail.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -57,27 +60,85 @@ std::optional<double> parse_real(std::string_view word) {
 
 fs::path compressed_twin(const fs::path& path) { return path.string() + ".xz"; }
 
-[[noreturn]] void too_large(const std::string& name) {
-  throw std::runtime_error(
-      fmt::format("{}: more than {} GiB of text, which is the limit", name, TextFile::size_limit >> 30));
+[[noreturn]] void cannot_read(const fs::path& path, std::error_code error) {
+  throw std::system_error(error, fmt::format("cannot read '{}'", path.lexically_normal().string()));
 }
 
-std::string decompress(std::string_view bytes, const std::string& name) {
+[[noreturn]] void too_large(const std::string& name) {
+  throw std::runtime_error(fmt::format("{}: more than {} GiB of text, which is the limit for one process",
+                                       name, TextFile::size_limit >> 30));
+}
+
+/// Gives `take` the text of a file from byte `first` on, a piece at a time, for as long as it returns true.
+void stream_text(const fs::path& path, std::uint64_t first,
+                 const std::function<bool(std::string_view)>& take) {
+  const bool is_packed = path.extension() == ".xz";
+  std::ifstream file = open_to_read(path);
+  std::string input(1 << 16, '\0');
+  const auto read = [&] {
+    if (file.read(input.data(), std::ssize(input)).bad()) cannot_read(path, {errno, std::generic_category()});
+    return std::string_view(input).substr(0, file.gcount());
+  };
+  if (!is_packed) {
+    file.seekg(static_cast<std::streamoff>(first));
+    for (std::string_view piece = read(); !piece.empty() && take(piece);) piece = read();
+    return;
+  }
   lzma_stream stream = LZMA_STREAM_INIT;
   const std::unique_ptr<lzma_stream, decltype(&lzma_end)> owner(&stream, lzma_end);
   lzma_ret status = lzma_stream_decoder(&stream, TextFile::size_limit, LZMA_CONCATENATED);
-  stream.next_in = reinterpret_cast<const std::uint8_t*>(bytes.data());
-  stream.avail_in = bytes.size();
-  std::string text;
-  while (status == LZMA_OK) {
-    if (stream.total_out > TextFile::size_limit) too_large(name);
-    text.resize(stream.total_out + (1 << 20));
-    stream.next_out = reinterpret_cast<std::uint8_t*>(text.data()) + stream.total_out;
-    stream.avail_out = text.size() - stream.total_out;
-    status = lzma_code(&stream, LZMA_FINISH);
+  for (std::string output(input.size(), '\0'); status == LZMA_OK;) {
+    if (stream.avail_in == 0) {
+      stream.next_in = reinterpret_cast<const std::uint8_t*>(input.data());
+      stream.avail_in = read().size();
+    }
+    stream.next_out = reinterpret_cast<std::uint8_t*>(output.data());
+    stream.avail_out = output.size();
+    const std::uint64_t skipped = first - std::min(first, stream.total_out);
+    status = lzma_code(&stream, file.eof() ? LZMA_FINISH : LZMA_RUN);
+    const std::string_view piece(output.data(), output.size() - stream.avail_out);
+    if (skipped < piece.size() && !take(piece.substr(skipped))) return;
   }
-  if (status != LZMA_STREAM_END) throw std::runtime_error(name + ": not an xz file, or damaged or cut short");
-  text.resize(stream.total_out);
+  if (status != LZMA_STREAM_END)
+    throw std::runtime_error(path.lexically_normal().string() + ": not an xz file, or damaged or cut short");
+}
+
+/// Counts no further than just past `most`.
+std::uint64_t text_size(const fs::path& path, std::uint64_t most) {
+  open_to_read(path);
+  if (path.extension() != ".xz") return fs::file_size(path);
+  std::uint64_t size = 0;
+  stream_text(path, 0, [&](std::string_view piece) { return (size += piece.size()) <= most; });
+  return size;
+}
+
+/// Old Macs end their lines with a carriage return alone.
+char line_end_of(const fs::path& path) {
+  char end = '\n';
+  stream_text(path, 0, [&](std::string_view piece) {
+    if (piece.find('\n') == piece.npos && piece.find('\r') < piece.size() - 1) end = '\r';
+    return false;
+  });
+  return end;
+}
+
+/// The lines that begin in a run of the file's bytes.
+std::string lines_in(const fs::path& path, const Blocks& bytes) {
+  if (bytes.size() == 0) return {};
+  const char line_end = line_end_of(path);
+  const std::int64_t first = std::max<std::int64_t>(bytes.first() - 1, 0);
+  const std::size_t last = bytes.end() - 1 - first;
+  std::string text;
+  text.reserve(last + (1 << 17));
+  stream_text(path, first, [&](std::string_view piece) {
+    const std::size_t unseen = std::max(last, text.size());
+    text += piece;
+    const std::size_t end = text.find(line_end, unseen);
+    if (end != text.npos) text.resize(end + 1);
+    return end == text.npos && text.size() <= 2 * TextFile::size_limit;
+  });
+  if (bytes.first() > 0) text.erase(0, std::min(text.find(line_end), text.size() - 1) + 1);
+  if (line_end != '\n') std::ranges::replace(text, line_end, '\n');
   return text;
 }
 
@@ -178,18 +239,20 @@ void Line::fail(std::string_view problem) const {
   throw std::runtime_error(fmt::format("{}: {}", where(), problem));
 }
 
-TextFile::TextFile(const fs::path& path) : is_file_(true) {
+TextFile::TextFile(const fs::path& path, Ranks& ranks) : is_file_(true) {
   const fs::path found =
       !fs::exists(path) && fs::exists(compressed_twin(path)) ? compressed_twin(path) : path;
   name_ = found.lexically_normal().string();
-  if (fs::is_regular_file(found) && fs::file_size(found) > size_limit) too_large(name_);
-  text_ = read_bytes(found);
-  if (found.extension() == ".xz") text_ = decompress(text_, name_);
-  if (text_.starts_with("\xEF\xBB\xBF")) position_ = 3;
-  if (text_.find('\n') == text_.npos) std::replace(text_.begin(), text_.end(), '\r', '\n');
+  whole_size_ = text_size(found, size_limit * ranks.size());
+  if (whole_size_ > size_limit * ranks.size()) too_large(name_);
+  const Blocks bytes(ranks, static_cast<std::int64_t>(whole_size_));
+  text_ = lines_in(found, bytes);
+  if (bytes.first() == 0 && text_.starts_with("\xEF\xBB\xBF")) position_ = 3;
+  if (ranks.size() > 1) line_ = ranks.count_before(std::ranges::count(text_, '\n'));
 }
 
-TextFile::TextFile(std::string name, std::string text) : name_(std::move(name)), text_(std::move(text)) {}
+TextFile::TextFile(std::string name, std::string text)
+    : name_(std::move(name)), text_(std::move(text)), whole_size_(text_.size()) {}
 
 bool TextFile::exists(const fs::path& path) { return fs::exists(path) || fs::exists(compressed_twin(path)); }
 
@@ -216,8 +279,8 @@ void TextFile::finish(std::string_view what) {
 
 std::size_t TextFile::row_count(Line& line, std::string_view what) const {
   const auto count = static_cast<std::size_t>(line.integer(what, 0));
-  if (count > text_.size() / 2)
-    line.fail(fmt::format("{} is {}, but the file has only {} bytes", what, count, text_.size()));
+  if (count > whole_size_ / 2)
+    line.fail(fmt::format("{} is {}, but the file has only {} bytes", what, count, whole_size_));
   return count;
 }
 
@@ -246,14 +309,19 @@ std::vector<double> read_second_column(const fs::path& path, std::int64_t rows, 
   return values;
 }
 
-std::string read_bytes(const fs::path& path) {
+std::ifstream open_to_read(const fs::path& path) {
   std::error_code error;
-  const auto size = fs::file_size(path, error);
-  std::string bytes(error ? 0 : size, '\0');
-  if (!error && !std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
-    error.assign(errno, std::generic_category());
-  if (error)
-    throw std::system_error(error, fmt::format("cannot read '{}'", path.lexically_normal().string()));
+  [[maybe_unused]] const auto only_files_have_one = fs::file_size(path, error);
+  if (error) cannot_read(path, error);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) cannot_read(path, {errno, std::generic_category()});
+  return file;
+}
+
+std::string read_bytes(const fs::path& path) {
+  std::ifstream file = open_to_read(path);
+  std::string bytes(fs::file_size(path), '\0');
+  if (!file.read(bytes.data(), std::ssize(bytes))) cannot_read(path, {errno, std::generic_category()});
   return bytes;
 }
 

@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "sem/ranks/ranks.hpp"
 
 namespace sennit::sem {
 
@@ -34,6 +37,7 @@ public:
   /// Throws if anything is unread after `what`.
   void finish(std::string_view what) const;
 
+  std::int64_t number() const { return number_; }
   /// "file:line"
   std::string where() const;
   [[noreturn]] void fail(std::string_view problem) const;
@@ -52,11 +56,12 @@ private:
 /// skipped.
 class TextFile {
 public:
-  /// The most text that one file may hold, after decompression.
+  /// The most text that one process takes from a file, after decompression.
   static constexpr std::size_t size_limit = std::size_t{4} << 30;
 
-  /// Reads `path`, or `path` with ".xz" appended if only that exists.
-  explicit TextFile(const std::filesystem::path& path);
+  /// Reads `path`, or `path` with ".xz" appended if only that exists. Of several `ranks`, which all call
+  /// this, each gets one run of the lines.
+  explicit TextFile(const std::filesystem::path& path, Ranks& ranks = alone());
   /// Text that is not from a file; errors give `name` without a line number.
   TextFile(std::string name, std::string text);
   TextFile(const TextFile&) = delete;
@@ -72,6 +77,7 @@ public:
   /// Reads a number of rows from `line`. One that the file has no room for is refused before it is allocated.
   std::size_t row_count(Line& line, std::string_view what) const;
 
+  std::int64_t lines_read() const { return line_; }
   const std::string& name() const { return name_; }
   std::string_view text() const { return text_; }
   std::string where(std::int64_t line) const;
@@ -80,6 +86,7 @@ public:
 private:
   std::string name_;
   std::string text_;
+  std::uint64_t whole_size_ = 0;
   bool is_file_ = false;
   std::size_t position_ = 0;
   std::int64_t line_ = 0;
@@ -90,6 +97,9 @@ std::string to_upper(std::string_view text);
 /// The values in a file of rows `time value`, of which there must be `rows`, as `rule` says.
 std::vector<double> read_second_column(const std::filesystem::path& path, std::int64_t rows,
                                        std::string_view rule);
+
+/// Throws, with the cause, unless `path` is a file that can be read.
+std::ifstream open_to_read(const std::filesystem::path& path);
 
 /// All the bytes of a file.
 std::string read_bytes(const std::filesystem::path& path);
