@@ -133,13 +133,16 @@ add_library(sennit_derivatives STATIC
   src/derivatives/replay.cpp
   src/derivatives/reverse.cpp
   src/derivatives/reverse_loop.cpp
+  src/derivatives/reverse_product.cpp
   src/derivatives/rules.cpp
   src/derivatives/shadows.cpp
+  src/derivatives/short_floats.cpp
   src/derivatives/simplify_sums.cpp
   src/derivatives/straighten_loops.cpp
   src/derivatives/structure.cpp
   src/derivatives/sums/fixed_point.cpp
   src/derivatives/sums/grid_frame.cpp
+  src/derivatives/sums/load_early.cpp
   src/derivatives/sums/owners.cpp
   src/derivatives/sums/places.cpp
   src/derivatives/sums/plan_sums.cpp

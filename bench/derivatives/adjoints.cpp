@@ -34,13 +34,16 @@ Timed timed(const Device& device, const std::function<void()>& launch) {
   };
 }
 
-enum class Pass : u8 { forward, adjoint, assigning };
+/// The last is the one that assigns, of the kernel with fast math.
+enum class Pass : u8 { forward, adjoint, assigning, fast };
+
+KernelOptions options_for(Pass pass) { return {.fast_math = pass == Pass::fast}; }
 
 template <class Traced, class Count, class Argument>
 Timed prepare(const Device& device, Pass pass, const Traced& forward, const Count& count, const Argument& x,
               const Argument& y, const Floats& results) {
   if (pass == Pass::forward) return timed(device, [=] { device.launch(forward, count, x.value, y.value); });
-  const auto backward = adjoint(forward, {.assigns = pass == Pass::assigning});
+  const auto backward = adjoint(forward, {.assigns = pass != Pass::adjoint});
   return [=, run = timed(device, [=] { device.launch(backward, count, x, y); })] {
     device.stream().copy(results.value, results.shadow);  // the last run used it up
     return run();
@@ -48,17 +51,20 @@ Timed prepare(const Device& device, Pass pass, const Traced& forward, const Coun
 }
 
 Timed elementwise(const Device& device, Pass pass, i64 count) {
-  const auto swish =
-      for_each("swish", [](Val<i64> i, In<float> x, Out<float> y) { y[i] = x[i] / (1 + exp(-x[i])); });
+  const auto swish = for_each(
+      "swish", [](Val<i64> i, In<float> x, Out<float> y) { y[i] = x[i] / (1 + exp(-x[i])); },
+      options_for(pass));
   const Floats y = floats(device, count);
   return prepare(device, pass, swish, count, floats(device, count), y, y);
 }
 
 Timed stencil(const Device& device, Pass pass, i64 count) {
-  const auto laplace =
-      for_each_2d("laplace", [](Val<i64> y, Val<i64> x, InView<float, 2> u, OutView<float, 2> v) {
+  const auto laplace = for_each_2d(
+      "laplace",
+      [](Val<i64> y, Val<i64> x, InView<float, 2> u, OutView<float, 2> v) {
         v(y, x) = u(y, x + 1) + u(y + 2, x + 1) + u(y + 1, x) + u(y + 1, x + 2) - 4 * u(y + 1, x + 1);
-      });
+      },
+      options_for(pass));
   const auto square = [](const Floats& flat, i64 side) {
     return Dual(View<float, 2>(flat.value, {side, side}), View<float, 2>(flat.shadow, {side, side}));
   };
@@ -68,16 +74,19 @@ Timed stencil(const Device& device, Pass pass, i64 count) {
 }
 
 Timed bodies(const Device& device, Pass pass, i64 pairs) {
-  const auto forces = for_each("forces", [](Val<i64> i, In<float4> places, Out<float4> pulls) {
-    const Val<float4> own = places[i];
-    Var<float3> pull;
-    loop(0, places.size(), [&](Val<i64> j) {
-      const Val<float4> other = places[j];
-      const Val<float3> apart{other.x - own.x, other.y - own.y, other.z - own.z};
-      pull += apart * (other.w * pow(rsqrt(dot(apart, apart) + 0.01f), 3));
-    });
-    pulls[i] = Val<float4>{pull.x, pull.y, pull.z, 0};
-  });
+  const auto forces = for_each(
+      "forces",
+      [](Val<i64> i, In<float4> places, Out<float4> pulls) {
+        const Val<float4> own = places[i];
+        Var<float3> pull;
+        loop(0, places.size(), [&](Val<i64> j) {
+          const Val<float4> other = places[j];
+          const Val<float3> apart{other.x - own.x, other.y - own.y, other.z - own.z};
+          pull += apart * (other.w * pow(rsqrt(dot(apart, apart) + 0.01f), 3));
+        });
+        pulls[i] = Val<float4>{pull.x, pull.y, pull.z, 0};
+      },
+      options_for(pass));
   const auto count = static_cast<i64>(std::sqrt(pairs));
   const auto vectors = [](const Floats& flat) {
     return Dual(flat.value.as<float4>(), flat.shadow.as<float4>());
@@ -86,30 +95,37 @@ Timed bodies(const Device& device, Pass pass, i64 pairs) {
   return prepare(device, pass, forces, count, vectors(floats(device, 4 * count)), vectors(pulls), pulls);
 }
 
+/// The result does not depend on the maximum that is subtracted. JAX's softmax says so, and this can.
+template <bool SaysSo>
 Timed softmax(const Device& device, Pass pass, i64 count) {
   static constexpr int columns = 1024;
-  const auto rows = kernel("softmax", GroupSize{256}, [](Group g, In<float> x, Out<float> y) {
-    const auto values = g.per_item<float>(columns / g.size());
-    const auto on_each = [&](const auto& body) {
-      g.each([&](Val<i32> t) {
-        for (int k = 0; k < columns / g.size(); ++k) body(k, g.id() * columns + k * g.size() + t);
-      });
-    };
-    on_each([&](int k, Val<i64> at) { values[k] = x[at]; });
-    const Val<float> top = g.reduce(values, Maximum{});
-    on_each([&](int k, Val<i64>) { values[k] = exp(values[k] - top); });
-    const Val<float> scale = 1 / g.reduce(values);
-    on_each([&](int k, Val<i64> at) { y[at] = values[k] * scale; });
-  });
+  const auto rows = kernel(
+      "softmax", GroupSize{256},
+      [](Group g, In<float> x, Out<float> y) {
+        const auto values = g.per_item<float>(columns / g.size());
+        const auto on_each = [&](const auto& body) {
+          g.each([&](Val<i32> t) {
+            for (int k = 0; k < columns / g.size(); ++k) body(k, g.id() * columns + k * g.size() + t);
+          });
+        };
+        on_each([&](int k, Val<i64> at) { values[k] = x[at]; });
+        const Val<float> largest = g.reduce(values, Maximum{});
+        const Val<float> top = SaysSo ? without_derivative(largest) : largest;
+        on_each([&](int k, Val<i64>) { values[k] = exp(values[k] - top); });
+        const Val<float> scale = 1 / g.reduce(values);
+        on_each([&](int k, Val<i64> at) { y[at] = values[k] * scale; });
+      },
+      options_for(pass));
   const Floats y = floats(device, count);
   return prepare(device, pass, rows, count / columns, floats(device, count), y, y);
 }
 
 bool add_adjoints() {
   const std::array works{std::pair{"elementwise", &elementwise}, std::pair{"stencil", &stencil},
-                         std::pair{"bodies", &bodies}, std::pair{"softmax", &softmax}};
+                         std::pair{"bodies", &bodies}, std::pair{"softmax", &softmax<true>},
+                         std::pair{"plain_softmax", &softmax<false>}};
   const std::array passes{std::pair{Pass::adjoint, ""}, std::pair{Pass::forward, "forward"},
-                          std::pair{Pass::assigning, "assigning"}};
+                          std::pair{Pass::assigning, "assigning"}, std::pair{Pass::fast, "fast"}};
   for (const auto& [name, make] : works) {
     for (const std::string device : {"cuda", "cpu", "serial"}) {
       const i64 count = i64{1} << (!is_gpu(device) ? 24 : make == &bodies ? 32 : 26);

@@ -16,7 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable
 
-WORKS = ("elementwise", "stencil", "softmax", "bodies")
+WORKS = ("elementwise", "stencil", "softmax", "plain_softmax", "bodies")
 
 
 def time_sennit(program: str, device: str) -> dict[tuple[str, str], float]:
@@ -47,12 +47,13 @@ def main() -> None:
     ours = time_sennit(arguments.program, "cuda" if is_jax else "serial")
     peer = importlib.import_module(f"{arguments.peer}_gradients")
 
-    print(f"{'ms':12}{'kernel':>10}{'adjoint':>10}{'assigning':>10}{arguments.peer:>10}{'speed-up':>10}")
+    passes = {"forward": "kernel", "sennit": "adjoint", "assigning": "assigning", "fast": "fast math"}
+    print(f"{'ms':14}" + "".join(f"{name:>10}" for name in (*passes.values(), arguments.peer)))
     for work in WORKS:
-        theirs = median_seconds(peer.prepare(work), time.perf_counter if is_jax else time.process_time)
-        times = [ours[work, "forward"], ours[work, "sennit"], ours[work, "assigning"], theirs]
-        speed_up = theirs / ours[work, "assigning" if is_jax else "sennit"]
-        print(f"{work:12}" + "".join(f"{1e3 * each:10.3f}" for each in times) + f"{speed_up:10.2f}", flush=True)
+        times = [ours[work, each] for each in passes]
+        if work in peer.WORKS:
+            times.append(median_seconds(peer.prepare(work), time.perf_counter if is_jax else time.process_time))
+        print(f"{work:14}" + "".join(f"{1e3 * each:10.3f}" for each in times), flush=True)
 
 
 if __name__ == "__main__":

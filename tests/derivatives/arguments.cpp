@@ -38,18 +38,6 @@ TEST_CASE("arguments outside a Dual are constants") {
   });
 }
 
-TEST_CASE("a buffer of halves can be a constant, and nothing else") {
-  const auto weigh =
-      for_each("weigh", [](Val<i64> i, In<half> w, InOut<double> x) { x[i] *= cast<float>(w[i]); });
-  const Device device = Device::open("check");
-  const Buffer w(device, std::vector{half(2.5f)});
-  const Dual x(zeros(device, 1), Buffer(device, Numbers{1}));
-  device.launch(adjoint(weigh), 1, w, x);
-  CHECK(x.shadow.read() == Numbers{2.5});
-  CHECK(emit(adjoint(weigh), "ir").find("store") != std::string::npos);
-  check_error([&] { device.launch(adjoint(weigh), 1, Dual(w, Buffer<half>(device, 1)), x); }, {"as a half"});
-}
-
 TEST_CASE("derivatives nest") {
   const Device device = Device::open("check");
   const auto of = [&](double value) { return Buffer(device, Numbers{value}); };

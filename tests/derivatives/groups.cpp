@@ -129,11 +129,11 @@ TEST_CASE("g.prefix is differentiated with any operator, and what it updates in 
   const Sample running = kernel(
       "running", GroupSize{4}, [](Group g, Val<double> a, In<double> x, InOut<double> y, Accum<double> sums) {
         const auto compose = [&](Val<double2> f, Val<double2> h) {
-          return Val<double2>{f.x * h.x, a * f.y * h.x + h.y};
+          return Val<double2>{f.x + h.x + a * f.x * h.x, f.y * (1 + a * h.x) + h.y};
         };
         const auto own = g.per_item<double>();
         g.each([&](Val<i32> t) { own[0] = x[t] * y[g.id() * 4 + t]; });
-        const Val<double2> before = g.prefix(Val<double2>{g.reduce(own), x[g.id()]}, double2{1, 0}, compose);
+        const Val<double2> before = g.prefix(Val<double2>{g.reduce(own), x[g.id()]}, double2{0, 0}, compose);
         g.each([&](Val<i32> t) { y[g.id() * 4 + t] = own[0] * before.x + before.y; });
         sums.add(0, before.y);
       });

@@ -227,7 +227,7 @@ TEST_CASE("what has no derivative, or no bounded one, is refused at its line") {
   refused([](auto i, auto x, auto y) { y.atomic(0).max(x[i]); }, __LINE__, "not an addition");
   refused([](auto i, auto x, auto y) { y[1] = y.atomic(0).add(x[i]); }, __LINE__, "old value");
   refused([](auto i, auto x, auto y) { y[i] = bit_cast<double>(bit_cast<i64>(x[i]) + 1); }, __LINE__, "its bits");
-  refused([](auto i, auto x, auto y) { y[i] = cast<float>(cast<half>(cast<float>(x[i]))); }, __LINE__, "its bits");
+  refused([](auto i, auto x, auto y) { y[i] = cast<double>(cast<half>(cast<float>(x[i])).bits); }, __LINE__, "its bits");
   refused([](auto i, auto x, auto y) { LocalArray<double> a(64, x[i]); loop(0, x.size(), [&](Val<i64> k) { a[k] *= a[k + 1]; }); y[i] = a[0]; }, __LINE__, "checkpoints of the loop");
   // clang-format on
 }

@@ -32,6 +32,7 @@ public:
   explicit Tape(Stream stream, const AdjointOptions& options = {});
 
   const Stream& stream() const { return stream_; }
+  const AdjointOptions& options() const { return options_; }
 
   /// Launches `kernel`. The arguments are those of its adjoint, whose shadows are not touched yet.
   template <class... P, class... Given>

@@ -113,8 +113,10 @@ private:
 
   [[noreturn]] void refuse_bits(Id id) const {
     refuse(kernel_, id,
-           "a value that has a derivative passes through its bits, by a bit_cast or as a half or bfloat16, "
-           "which have none. Keep it in float or double, or pass it as a constant");
+           "a value that has a derivative passes through its bits, which have none: by a bit_cast, or as a "
+           "half or "
+           "bfloat16 that is a scalar parameter, in a struct, in a collective, or only copied. Keep it in "
+           "float or double, or give it a rule");
   }
 
   void check(Id id) const {

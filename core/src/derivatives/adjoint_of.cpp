@@ -56,10 +56,25 @@ std::vector<Id> find_lost(const Kernel& adjoint) {
       largest.bytes()));
 }
 
+/// Arrays that keep their own memory keep their labels, and `check` can tell where they are unwritten.
+Kernel without_discards(const Kernel& kernel) {
+  return rewrite(kernel, [&](Rewriter&, Id old) {
+    return kernel[old].op == Op::discard ? std::optional(old) : std::nullopt;
+  });
+}
+
+/// The phases of tiles still say what they do, but in what is traced and no more.
+Kernel with_plain_tiles(const Kernel& kernel) {
+  Kernel plain = passes::drop_tiles(kernel);
+  for (std::size_t id = 0; id < plain.code.size(); ++id) plain.code[id].tile = kernel.code[id].tile;
+  return plain;
+}
+
 }  // namespace
 
 Kernel adjoint_of(const Kernel& kernel, const Request& request) {
-  const Kernel expanded = passes::number_values(expand_collectives(kernel, find_activity(kernel, request)));
+  const Kernel expanded =
+      passes::number_values(expand_collectives(with_plain_tiles(kernel), find_activity(kernel, request)));
   std::set<int> forwarded;
   for (auto plan = plans.begin();;) {
     const Kernel source = straighten_loops(mark_overwritten(expanded, forwarded));
@@ -71,9 +86,12 @@ Kernel adjoint_of(const Kernel& kernel, const Request& request) {
       if (forwarded.size() == tried) refuse_lost(source, lost[0]);
       continue;
     }
-    const bool fits = adjoint.per_item_bytes() <= most_item_bytes;
+    adjoint = passes::drop_tiles(std::move(adjoint));
     const bool has_checkpoints = std::ranges::any_of(
         adjoint.arrays, [](const Array& array) { return array.label.starts_with(checkpoints_label); });
+    adjoint = adjoint.shared_bytes() > least_shared_bytes / 2 ? passes::share_arrays(std::move(adjoint))
+                                                              : without_discards(adjoint);
+    const bool fits = adjoint.per_item_bytes() <= most_item_bytes;
     if (has_checkpoints && (!fits || adjoint.shared_bytes() > least_shared_bytes) && ++plan != plans.end())
       continue;
     if (!fits) refuse_size(kernel, adjoint);

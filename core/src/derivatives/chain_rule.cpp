@@ -32,7 +32,7 @@ Real slope_of(Op op, const Real& a, const Real& b, const Real& r, bool by_a) {
   switch (op) {
     case Op::mul:
     case Op::fma: return by_a ? b : a;
-    case Op::div: return by_a ? one / b : -(r * (one / b));
+    case Op::div: return by_a ? one / b : -(a * (one / b) * (one / b));  // which spares the quotient
     case Op::abs: return one(Op::copysign, a);
     case Op::copysign: return one(Op::copysign, a) * one(Op::copysign, b);
     case Op::sqrt: return r.number(0.5) / r;

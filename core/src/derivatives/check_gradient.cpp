@@ -10,6 +10,7 @@
 
 #include "derivatives/structure.hpp"
 #include "ir/interpreter.hpp"
+#include "passes/passes.hpp"
 #include "runtime/state.hpp"
 #include "sennit/detail/float_mode.hpp"
 #include "sennit/error.hpp"
@@ -99,7 +100,10 @@ class GradientChecker {
 public:
   GradientChecker(const Kernel& kernel, const Request& request, i64 count,
                   std::span<const detail::Argument> arguments)
-      : kernel_(kernel), adjoint_(adjoint_of(kernel, request)), wide_(in_double(kernel)), count_(count) {
+      : kernel_(kernel),
+        adjoint_(adjoint_of(kernel, request)),
+        wide_(in_double(passes::drop_tiles(kernel))),
+        count_(count) {
     for (std::size_t i = 0; i < adjoint_.parameters.size(); ++i)
       fetch(i, arguments[adjoint_.parameters[i].argument]);
     for (Parameter& parameter : wide_.parameters) parameter.type = widened(parameter.type);

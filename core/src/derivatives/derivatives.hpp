@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "ir/builder.hpp"
@@ -21,6 +22,10 @@ struct Request {
   int fixed = 0;
   /// The kernel's arguments that have shadows.
   std::set<int> shadowed;
+  /// For an array of 16-bit floats, that of floats which has its derivatives, and whose values do not matter.
+  std::map<int, int> twins = {};
+  /// Whether the derivative will not be differentiated again, and so need not keep rules.
+  bool is_final = false;
 
   /// Where one of the kernel's arguments is among the derivative's. Its shadow comes next.
   int place_of(int argument) const { return argument < fixed ? argument : 2 * argument - fixed; }
@@ -42,6 +47,10 @@ AnyKernel launchable(Kernel code, const std::function<std::optional<Where>()>& f
 /// The adjoint by the arguments of a request.
 AnyKernel adjoint_for(const detail::KernelState& source, const Request& request,
                       const AdjointOptions& options);
+/// An argument's buffer, which may be another library's array, as the stream's device reaches it.
+detail::Region on_device(const Stream& stream, const detail::Region& region);
+/// Throws if a shadow that is to be assigned is that of a view with gaps.
+void require_no_gaps(const Signature& adjoint, int shadow, std::span<const detail::Argument> arguments);
 /// Throws if a shadow does not match its argument.
 Request request_for(const Kernel& kernel, Derivative which, int fixed,
                     std::span<const detail::Argument> arguments);
@@ -51,6 +60,32 @@ Request request_for(const Kernel& kernel, Derivative which, int fixed,
 /// The adjoint of a kernel whose prefix is active. Its code only shows which buffers the launches read.
 AnyKernel prefix_adjoint(const detail::KernelState& source, const Request& request,
                          const AdjointOptions& options);
+
+// short_floats.cpp
+
+/// A kernel whose 16-bit floats have twins, and what to differentiate in it.
+struct Twinned {
+  /// One of the kernel's buffers. Their twins are its last arguments, after the first `arguments`.
+  struct ShortBuffer {
+    Parameter parameter;
+    Role role;
+    bool is_half;
+  };
+
+  Kernel code;
+  Request request;
+  int arguments = 0;
+  std::vector<ShortBuffer> buffers;
+};
+Twinned twin_short_floats(const Kernel& kernel, const Request& request);
+/// Launches a derivative of that with the shadows of the buffers themselves, which `checker` takes.
+Launch twinned_launch(const Twinned& twinned, const AnyKernel& derivative, const AnyKernel& checker,
+                      Derivative which, bool assigns);
+
+// rules.cpp
+
+/// `value`, with the derivative of `model`.
+Id with_derivative_of(Builder& out, Id value, Id model, u64 mark = by_rule, Where where = {});
 
 // activity.cpp
 
@@ -74,6 +109,12 @@ struct Shadows {
 };
 /// Turns a kernel's signature into its derivative's. Only buffers and scalars get their shadows here.
 Shadows add_shadows(Signature& signature, const Activity& activity, Derivative which, const Request& request);
+/// A kernel with the signature of a derivative that takes other launches. It only loads from the parameters
+/// that are read, which a tape wants to know, and is launched over nothing to check the arguments.
+Kernel stand_in(const Kernel& source, Derivative which, const Request& request, bool assigns,
+                const std::function<bool(std::size_t parameter)>& is_read);
+bool loads_parameter(const AnyKernel& kernel, std::size_t parameter);
+int count_arguments(const Signature& kernel);
 /// Adds an array like `model`, and returns its place.
 int add_array(Signature& signature, Array model);
 

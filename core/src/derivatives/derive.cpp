@@ -19,8 +19,7 @@ using detail::KernelState;
 
 std::string_view mode_name(Derivative which) { return which == Derivative::tangent ? "tangent" : "adjoint"; }
 
-Kernel derivative_code(const Kernel& traced, Derivative which, const Request& request) {
-  const Kernel source = passes::drop_tiles(traced);
+Kernel derivative_code(const Kernel& source, Derivative which, const Request& request) {
   Kernel code = which == Derivative::tangent ? tangent_of(source, request) : adjoint_of(source, request);
   for (Instruction& each : code.code) {
     if (each.op == Op::select && each.immediate > by_rule + 1) --each.immediate;
@@ -36,6 +35,19 @@ struct FinalLaunch {
 
   Launch launch;
 };
+
+/// Whether 16-bit floats may be why the kernel cannot be differentiated as it is.
+bool needs_twins(const Kernel& kernel, const Request& request) {
+  if (request.is_final ||
+      !any_of(kernel, kernel.body, [](const Instruction& each) { return each.type == Scalar::u16; }))
+    return false;
+  try {
+    find_activity(kernel, request);
+    return false;
+  } catch (const TraceError&) {
+    return true;
+  }
+}
 
 bool has_active_prefix(const Kernel& kernel, const Request& request) {
   if (!has_prefix(kernel)) return false;
@@ -93,6 +105,7 @@ public:
 
 private:
   AnyKernel make(const KernelState& source, const Request& request) const {
+    if (needs_twins(source.code, request)) return make_with_twins(source, request);
     if (which_ == Derivative::tangent) {
       AnyKernel made = launchable(derivative_code(source.code, which_, request), source.find_host_state);
       if (source.launch)
@@ -103,6 +116,18 @@ private:
     AnyKernel made = (has_stages ? prefix_adjoint : adjoint_for)(source, request, options_);
     if (has_stages || options_.reproducible || options_.assigns)
       made.state().launch = FinalLaunch{made.state().launch};
+    return made;
+  }
+
+  AnyKernel make_with_twins(const KernelState& source, const Request& request) const {
+    const Twinned twinned = twin_short_floats(source.code, request);
+    const AnyKernel derivative =
+        make(launchable(twinned.code, source.find_host_state).state(), twinned.request);
+    const Kernel signature = stand_in(source.code, which_, request, options_.assigns,
+                                      [&](std::size_t i) { return loads_parameter(derivative, i); });
+    AnyKernel made = launchable(signature, source.find_host_state);
+    made.state().launch = FinalLaunch{twinned_launch(
+        twinned, derivative, launchable(signature, source.find_host_state), which_, options_.assigns)};
     return made;
   }
 
@@ -147,10 +172,11 @@ std::shared_ptr<KernelState> source_for(const std::shared_ptr<KernelState>& stat
   for (int i = 0; i < std::ssize(arguments); i += i < fixed ? 1 : 2) values.push_back(arguments[i]);
   const AnyKernel chosen = state->choose(values);
   if (chosen.state().launch.target<FinalLaunch>() != nullptr) {
-    throw TraceError(fmt::format(
-        "kernel '{}' cannot be differentiated, at {}: it is an adjoint with options, or of a g.prefix. For "
-        "second derivatives, take the adjoint of the tangent",
-        chosen.name(), to_string(chosen.state().code.where)));
+    throw TraceError(
+        fmt::format("kernel '{}' cannot be differentiated, at {}: it is a derivative of 16-bit floats, or an "
+                    "adjoint that has options or a g.prefix. For second derivatives, use floats, and take "
+                    "the adjoint of the tangent",
+                    chosen.name(), to_string(chosen.state().code.where)));
   }
   return chosen.state().shared_from_this();
 }

@@ -133,6 +133,8 @@ private:
 }  // namespace
 
 bool is_carried(const Kernel& kernel, Id loop, int array) {
+  if (any_of(kernel, kernel[loop].body, [&](const Instruction& each) { return made_tile(each) == array; }))
+    return false;
   return RoundWalk(kernel, loop, array).is_carried();
 }
 

@@ -35,7 +35,7 @@ private:
       return std::ranges::any_of(each.operands, [&](Id variable) { return values_[variable]; }) ||
              (array(each.collective->to) && !footprint_of(kernel_, id).written.empty());
     }
-    return (is_write(each) && array(each.access.array)) ||
+    return ((is_write(each) || each.op == Op::discard) && array(each.access.array)) ||
            (each.op == Op::set && values_[each.operands[0]]) || (each.op == Op::exit && is_loop_needed);
   }
 
@@ -81,7 +81,8 @@ Kernel keep_needed(Kernel kernel) {
   for (Instruction& each : kernel.code) {
     prune(each.body);
     prune(each.otherwise);
-    if (is_access(each.op) || each.op == Op::size || each.op == Op::bound) renumber(each.access.array);
+    if (is_access(each.op) || each.op == Op::size || each.op == Op::bound || each.op == Op::discard)
+      renumber(each.access.array);
     if (each.op != Op::collective) continue;
     Collective collective = *each.collective;
     for (int* array : {&collective.from, &collective.to, &collective.lanes}) renumber(*array);

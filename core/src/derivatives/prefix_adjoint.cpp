@@ -14,10 +14,6 @@ using detail::Argument;
 
 enum PrefixStage : u8 { find_totals, combine_totals, use_prefixes };
 
-int count_arguments(const Kernel& kernel) {
-  return std::ranges::max(kernel.parameters, {}, &Parameter::argument).argument + 1;
-}
-
 /// One of the three kernels. They have two more arguments: the groups' totals, and their prefixes.
 class StageCopy {
 public:
@@ -93,13 +89,6 @@ private:
   const int prefixes_;
 };
 
-bool loads_parameter(const AnyKernel& kernel, std::size_t parameter) {
-  const Kernel& code = kernel.state().code;
-  return any_of(code, code.body, [&](const Instruction& each) {
-    return each.op == Op::load && each.access.array == code.parameters[parameter].array;
-  });
-}
-
 struct PrefixLaunch {
   void operator()(const Stream& stream, i64 count, std::span<const Argument> given) const {
     const i64 groups = std::clamp<i64>(count, 0, max_groups);
@@ -141,7 +130,7 @@ AnyKernel prefix_adjoint(const detail::KernelState& source, const Request& reque
   PrefixLaunch launch{request, count_arguments(source.code)};
   launch.request.shadowed.insert({launch.arguments, launch.arguments + 1});
   for (const PrefixStage stage : {find_totals, combine_totals, use_prefixes}) {
-    Kernel code = StageCopy(source.code, stage).run();
+    Kernel code = StageCopy(passes::drop_tiles(source.code), stage).run();
     code.fast_math = code.fast_math && !options.reproducible;
     launch.element_bytes = code.arrays[code.parameters.back().array].element_bytes;
     launch.forwards.push_back(launchable(std::move(code), source.find_host_state));
@@ -151,15 +140,13 @@ AnyKernel prefix_adjoint(const detail::KernelState& source, const Request& reque
     launch.needs_values |= loads_parameter(made, parameters) || loads_parameter(made, parameters + 1);
   }
 
-  Builder reads(source.code);
-  add_shadows(reads.kernel(), find_activity(source.code, request), Derivative::adjoint, request);
-  for (std::size_t i = 0; i < parameters; ++i) {
+  const auto is_read = [&](std::size_t i) {
     const auto loads_it = [&](const AnyKernel& kernel) { return loads_parameter(kernel, i); };
-    if (std::ranges::any_of(launch.backwards, loads_it) ||
-        (launch.needs_values && std::ranges::any_of(launch.forwards, loads_it)))
-      reads.load({source.code.parameters[i].array, 1}, Scalar::u8, reads.number(Scalar::i32, 0));
-  }
-  AnyKernel made = launchable(reads.finish(), source.find_host_state);
+    return std::ranges::any_of(launch.backwards, loads_it) ||
+           (launch.needs_values && std::ranges::any_of(launch.forwards, loads_it));
+  };
+  AnyKernel made = launchable(stand_in(source.code, Derivative::adjoint, request, options.assigns, is_read),
+                              source.find_host_state);
   made.state().launch = launch;
   return made;
 }

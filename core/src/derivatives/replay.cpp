@@ -4,10 +4,11 @@
 
 namespace sennit::derivatives {
 
-Replay::Replay(const Kernel& source)
+Replay::Replay(const Kernel& source, bool keeps_rules)
     : Rewriter(source, [this](Rewriter&, Id old) { return repeat_instruction(old); }),
       original_(source),
-      fields_(find_fields(source)) {
+      fields_(find_fields(source)),
+      keeps_rules_(keeps_rules) {
   kernel().messages.clear();
   for (int i = 0; i < std::ssize(source.arrays); ++i)
     versions_.push_back(source.arrays[i].is_scratch() ? blank : i);
@@ -44,7 +45,10 @@ int Replay::declare_like(int model, i64 count, std::string label) {
   array.label = std::move(label);
   array.count = count;
   array.is_local = is_in_phase();
-  return add_array(kernel(), std::move(array));
+  const bool is_shared = array.role == Role::shared;
+  const int made = add_array(kernel(), std::move(array));
+  if (is_shared) append({.op = Op::discard, .access = {made}});  // so that it can have another's memory
+  return made;
 }
 
 void Replay::on_each_element(int model, const std::function<void(Id)>& body) {
@@ -98,6 +102,7 @@ std::optional<Id> Replay::repeat_instruction(Id old) {
   if (each.op == Op::phase) return repeat_phase(old);
   if (each.op == Op::collective) return repeat_collective(old);
   if (each.op == Op::report || each.op == Op::prefetch) return old;
+  if (each.op == Op::select && each.immediate >= by_rule && !keeps_rules_) return mapped(each.operands[1]);
   if (each.op == Op::extract && constant_of(mapped(each.operands[0]))) return mapped(each.operands[0]);
   return std::nullopt;
 }

@@ -22,7 +22,7 @@ public:
   /// The version of an array that nothing has written.
   static constexpr int blank = -1;
 
-  explicit Replay(const Kernel& source);
+  Replay(const Kernel& source, bool keeps_rules);
 
   State state_before(Id statement);
   /// Gives the variables new ones, which start at those values.
@@ -60,6 +60,7 @@ private:
   const Kernel& original_;
   const std::vector<std::vector<Field>> fields_;
   std::vector<int> versions_;
+  const bool keeps_rules_;
   bool is_frozen_ = false;
 };
 

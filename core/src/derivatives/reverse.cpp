@@ -16,18 +16,24 @@ public:
       : source_(source),
         activity_(find_activity(source, request)),
         plan_(plan),
-        out_(source),
+        twins_(request.twins),
+        out_(source, !request.is_final),
         shadows_(add_shadows(out_.kernel(), activity_, Derivative::adjoint, request)) {}
 
   Kernel run() {
+    std::set<int> tiles;
+    walk(source_, source_.body, [&](Id id) { tiles.insert(with_slopes(made_tile(source_[id]))); });
     for (int array = 0; array < std::ssize(source_.arrays); ++array) {
-      if (source_.arrays[array].is_scratch() && !source_.arrays[array].is_local) declare_shadow(array);
+      if (source_.arrays[array].is_scratch() && !source_.arrays[array].is_local && !tiles.contains(array))
+        declare_shadow(array);
     }
     reverse(source_.body);
     return out_.finish();
   }
 
 private:
+  int with_slopes(int array) const { return twins_.contains(array) ? twins_.at(array) : array; }
+
   void declare_shadow(int array) {
     if (activity_.arrays[array])
       shadows_.arrays[array] = out_.declare_zeros(array, "shadow of " + source_.arrays[array].label);
@@ -79,10 +85,18 @@ private:
         if (writable.insert(array).second) out_.renew(array);
       }
       out_.copy(Block{id});
+      if (source_[id].op == Op::collective) after_[id] = out_.state_before(id);
       if (source_[id].op == Op::variable && activity_.values[id]) sums_[id] = new_sum(source_[id].type);
     }
-    for (auto id = block.rbegin(); id != block.rend(); ++id)
+    // A tile's shadow starts as late as it can, since a kernel may have many.
+    std::set<int> tiles{-1};
+    for (const Id id : block) tiles.insert(with_slopes(made_tile(source_[id])));
+    for (auto id = block.rbegin(); id != block.rend(); ++id) {
+      for (const int array : tiles.size() > 1 ? footprint_of(source_, *id).used : std::set<int>()) {
+        if (tiles.erase(array) > 0) declare_shadow(array);
+      }
       before.contains(*id) ? reverse_region(*id, before[*id]) : reverse_instruction(*id, block);
+    }
   }
 
   void reverse_instruction(Id id, const Block& block) {
@@ -177,9 +191,10 @@ private:
              each.access.offset <= load.access.offset &&
              load.access.offset + bytes_accessed(load) <= each.access.offset + bytes_accessed(each);
     };
+    const bool is_shared = source_.array_of(load).role == Role::shared;
     return std::ranges::any_of(block, covers) ||
-           (source_.is_for_each() && source_[index].op == Op::phase &&
-            !any_of(source_, source_.body, [&](const Instruction& each) {
+           ((source_.is_for_each() || is_shared) && source_[index].op == Op::phase &&
+            !any_of(source_, source_[index].body, [&](const Instruction& each) {
               return is_access(each.op) && each.access.array == load.access.array && is_elsewhere(each);
             }));
   }
@@ -236,6 +251,10 @@ private:
   void reverse_region(Id id, const Replay::State& before) {
     const Instruction& each = source_[id];
     if (each.op == Op::collective) return reverse_reduction(id, before);
+    if (each.tile && each.tile->kind == TileOperation::Kind::product) {
+      out_.return_to(before);
+      return reverse_product(out_, each, [&](int tile) { return shadows_.arrays[with_slopes(tile)]; });
+    }
     if (each.op == Op::phase) return reverse_phase(id, before);
     std::vector<Id> inputs = active_inputs(id);
     std::erase_if(inputs, [&](Id input) { return sums_.contains(input); });
@@ -319,14 +338,13 @@ private:
     };
     out_.return_to(before);
     if (out_.version_of(collective.from) == Replay::blank) out_.renew(collective.from);
-    if (chooses) out_.copy(Block{id});
     for (std::size_t part = 0; part < collective.fields.size(); ++part) {
       const std::span field(&collective.fields[part], 1);
       const Id gradient = take(each.operands[part]);
       std::optional<Id> chosen;
       if (chooses) {
         constexpr i64 nobody = std::numeric_limits<i32>::max();
-        const Id result = out_.get(out_.mapped(each.operands[part]));
+        const Id result = after_.at(id).variables.at(each.operands[part]);
         const Access first = declare_per_item(Scalar::i32, nobody);
         on_each_value([&](Id place, Id k) {
           const Id value = load_element(out_, out_.version_of(collective.from), field, k)[0];
@@ -349,12 +367,15 @@ private:
   const Activity activity_;
   const Nesting nesting_{source_};
   const Checkpoints plan_;
+  const std::map<int, int> twins_;
   Replay out_;
   Shadows shadows_;
   /// The gradient by each value of the blocks that are being reversed, so far.
   std::map<Id, Id> gradients_;
   /// For variables, and for values from outside the present region: the variable that sums their gradient.
   std::map<Id, Id> sums_;
+  /// For each collective, the state that its latest copy left.
+  std::map<Id, Replay::State> after_;
   /// For each load, the gradients by its scalars.
   std::map<Id, std::vector<std::pair<u64, Id>>> parts_;
   /// The values that reach a result whenever they are computed. If one of the others is a NaN, it may have

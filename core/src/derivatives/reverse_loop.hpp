@@ -16,6 +16,10 @@ struct Checkpoints {
 void reverse_loop(Replay& out, const Kernel& source, Id loop, const Replay::State& before, Checkpoints plan,
                   const std::function<void(const Block&)>& reverse_round);
 
+/// Adds to the shadows of the factors of a product of tiles, by two more products. `shadow_of` gives -1 for a
+/// tile without one.
+void reverse_product(Replay& out, const Instruction& phase, const std::function<int(int tile)>& shadow_of);
+
 /// The label of the arrays that hold checkpoints starts with this.
 inline constexpr std::string_view checkpoints_label = "checkpoints of the loop at ";
 

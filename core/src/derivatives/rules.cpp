@@ -3,11 +3,8 @@
 #include "derivatives/derivatives.hpp"
 #include "language/trace.hpp"
 
-namespace sennit::detail {
-namespace {
-
-ir::Id with_derivative_of(ir::Builder& out, ir::Id value, ir::Id model, u64 mark = ir::by_rule,
-                          Where where = {}) {
+sennit::ir::Id sennit::derivatives::with_derivative_of(Builder& out, Id value, Id model, u64 mark,
+                                                       Where where) {
   const Scalar type = out.type_of(value);
   return out.append({.op = Op::select,
                      .type = type,
@@ -16,7 +13,9 @@ ir::Id with_derivative_of(ir::Builder& out, ir::Id value, ir::Id model, u64 mark
                      .where = where});
 }
 
-}  // namespace
+namespace sennit::detail {
+
+using derivatives::with_derivative_of;
 
 void drop_derivative(Parts value) {
   Trace& trace = Trace::current();

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "derivatives/derivatives.hpp"
+#include "passes/passes.hpp"
 #include "runtime/state.hpp"
 #include "sennit/error.hpp"
 
@@ -62,6 +63,39 @@ Shadows add_shadows(Signature& signature, const Activity& activity, Derivative w
   }
   signature.name += is_adjoint ? "_adjoint" : "_tangent";
   return shadows;
+}
+
+Kernel stand_in(const Kernel& source, Derivative which, const Request& request, bool assigns,
+                const std::function<bool(std::size_t)>& is_read) {
+  Builder out(passes::drop_tiles(source));
+  Kernel& kernel = out.kernel();
+  Activity shadowed{.arrays = std::vector<bool>(source.arrays.size())};
+  for (std::size_t i = 0; i < source.parameters.size(); ++i) {
+    const Parameter& parameter = source.parameters[i];
+    if (!parameter.is_buffer()) continue;
+    shadowed.arrays[parameter.array] = request.shadowed.contains(parameter.argument);
+    if (is_read(i)) out.load({parameter.array, 1}, Scalar::u8, out.number(Scalar::i32, 0));
+  }
+  const Shadows shadows = add_shadows(kernel, shadowed, which, request);
+  for (std::size_t i = 0; assigns && i < source.arrays.size(); ++i) {
+    const Role role = source.arrays[i].role;
+    if (shadows.arrays[i] >= 0 && (role == Role::out || role == Role::accum))
+      kernel.arrays[shadows.arrays[i]].role = Role::in;
+  }
+  return out.finish();
+}
+
+bool loads_parameter(const AnyKernel& kernel, std::size_t parameter) {
+  const Kernel& code = kernel.state().code;
+  return any_of(code, code.body, [&](const Instruction& each) {
+    return each.op == Op::load && each.access.array == code.parameters[parameter].array;
+  });
+}
+
+int count_arguments(const Signature& kernel) {
+  return kernel.parameters.empty()
+             ? 0
+             : std::ranges::max(kernel.parameters, {}, &Parameter::argument).argument + 1;
 }
 
 }  // namespace sennit::derivatives

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "derivatives/derivatives.hpp"
+#include "ir/tile.hpp"
 
 // Questions about a kernel's regions and arrays, and small pieces of code that work on whole arrays.
 // Instructions are numbered in the order of the program.
@@ -42,6 +43,11 @@ inline bool is_write(const Instruction& each) {
 Id plain_index(const Kernel& kernel, const Instruction& access);
 /// Whether two accesses with one index would meet.
 bool share_bytes(const Instruction& a, const Instruction& b);
+
+/// The tile that a phase makes, which lasts until the end of the phase's block; or -1.
+inline int made_tile(const Instruction& each) {
+  return each.tile && each.tile->makes_result ? each.tile->result : -1;
+}
 
 /// Memory holds a bool as a byte.
 constexpr Scalar in_memory(Scalar type) { return type == Scalar::boolean ? Scalar::u8 : type; }

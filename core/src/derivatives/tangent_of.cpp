@@ -1,5 +1,7 @@
 // Forward mode: each active value, variable and array gets a twin, and each instruction one beside it.
 
+#include <algorithm>
+
 #include "derivatives/structure.hpp"
 #include "passes/passes.hpp"
 
@@ -10,6 +12,7 @@ class Tangents {
 public:
   Tangents(const Kernel& source, const Request& request)
       : source_(source),
+        request_(request),
         activity_(find_activity(source, request)),
         out_(source, [this](Rewriter&, Id old) { return copy(old); }),
         shadows_(add_shadows(out_.kernel(), activity_, Derivative::tangent, request)),
@@ -31,11 +34,19 @@ private:
 
   std::optional<Id> copy(Id old) {
     const Instruction& each = source_[old];
-    if (!activity_.values[each.op == Op::set ? each.operands[0] : old]) return std::nullopt;
+    if (!activity_.values[each.op == Op::set ? each.operands[0] : old]) return copy_value(old);
     if (each.op == Op::collective) return copy_collective(old);
-    const Id result = out_.copy(old);
+    const Id result = copy_value(old);
     tangents_[old] = is_pure(each.op) ? tangent_of_pure(old, result) : append_twin(old);
     return result;
+  }
+
+  Id copy_value(Id old) {
+    const Instruction& each = source_[old];
+    if (request_.is_final && each.op == Op::select && each.immediate >= by_rule)
+      return out_.mapped(each.operands[1]);
+    const auto is_its_array = [&](const auto& entry) { return entry.second == each.access.array; };
+    return each.op == Op::store && std::ranges::any_of(request_.twins, is_its_array) ? old : out_.copy(old);
   }
 
   Id tangent_of_pure(Id old, Id result) {
@@ -146,6 +157,7 @@ private:
   }
 
   const Kernel& source_;
+  const Request& request_;
   const Activity activity_;
   Rewriter out_;
   Shadows shadows_;
@@ -154,6 +166,8 @@ private:
 
 }  // namespace
 
-Kernel tangent_of(const Kernel& kernel, const Request& request) { return Tangents(kernel, request).run(); }
+Kernel tangent_of(const Kernel& kernel, const Request& request) {
+  return Tangents(passes::drop_tiles(kernel), request).run();
+}
 
 }  // namespace sennit::derivatives

@@ -74,8 +74,8 @@ public:
   }
 
   /// A buffer that is not written any more can be read as an `In`.
-  Kernel finish_tidily() {
-    Kernel made = keep_needed(simplify_sums(finish()));
+  Kernel finish_tidily(const std::function<Kernel(Kernel)>& last_step = std::identity{}) {
+    Kernel made = keep_needed(last_step(simplify_sums(finish())));
     std::set<int> written;
     walk(made, made.body, [&](Id id) {
       Instruction& each = made.code[id];
@@ -225,8 +225,7 @@ private:
   std::map<Counter, Id> counters_;
 };
 
-/// Sums that have owners, and clearings, wait for the end of their block. Then all its loads can be in flight
-/// together, and none is followed at once by a store to the same place, which stalls a GPU.
+/// Sums that have owners, and then clearings, wait for the end of their block, so that its loads are over.
 class Remaining {
 public:
   Remaining(const Work& work, const Recipe& recipe, int arguments, bool only_atomics)
@@ -238,7 +237,11 @@ public:
 
   Kernel run() {
     copy(code_.body);
-    return out_.finish_tidily();
+    std::set<int> unseen = recipe_.used_up;
+    for (const auto& [array, is_once] : recipe_.owned) {
+      if (is_once) unseen.insert(array);
+    }
+    return out_.finish_tidily([&](const Kernel& made) { return load_early(made, unseen); });
   }
 
 private:

@@ -34,10 +34,7 @@ public:
   void add(const Region& region) { all_.push_back({.region = keep({region}).data()}); }
 
   Buffer<u32> words_of(const Parameter& buffer) const {
-    const Region& region = all_[buffer.argument].region[buffer.offset];
-    if (region.allocation || region.bytes == 0) return Buffer<u32>(region);
-    auto* const start = reinterpret_cast<void*>(region.offset);  // NOLINT(performance-no-int-to-ptr)
-    return Buffer<u32>(detail::wrap_memory(stream_.device(), start, region.bytes, 1, {}));
+    return Buffer<u32>(on_device(stream_, all_[buffer.argument].region[buffer.offset]));
   }
 
   void use_copy_of(const Parameter& buffer) {
@@ -178,7 +175,8 @@ private:
   /// Does by fills and copies what the recipe's kernels do not.
   void prepare_assignment(const Stream& stream, const Recipe& recipe, Arguments& arguments) const {
     for (const Parameter& shadow : work_.code.parameters) {
-      if (wanted_.inputs.contains(shadow.array)) require_no_gaps(shadow, arguments.all());
+      if (wanted_.inputs.contains(shadow.array))
+        require_no_gaps(work_.code, shadow.argument, arguments.all());
     }
     for (const Parameter& shadow : work_.code.parameters) {
       if (wanted_.inputs.contains(shadow.array) && !recipe.assigned.contains(shadow.array))
@@ -186,23 +184,6 @@ private:
       if (wanted_.results.contains(shadow.array) && !recipe.kept.contains(shadow.array))
         arguments.use_copy_of(shadow);
     }
-  }
-
-  /// A shadow has the axes of its view, which is the argument before it.
-  void require_no_gaps(const Parameter& shadow, std::span<const Argument> arguments) const {
-    const Argument& view = arguments[shadow.argument - 1];
-    if (view.region == nullptr || view.value == nullptr) return;
-    std::vector<Bits> axes;
-    for (const Parameter& each : work_.code.parameters) {
-      if (each.argument == shadow.argument - 1 && !each.is_buffer()) axes.push_back(scalar_in(view, each));
-    }
-    auto bytes = static_cast<u64>(work_.code.arrays[shadow.array].element_bytes);
-    for (std::size_t d = 0; d < axes.size() / 2; ++d) bytes *= axes[axes.size() / 2 + d] != 0 ? axes[d] : 1;
-    if (bytes == static_cast<u64>(view.region->bytes)) return;
-    throw Error(fmt::format(
-        "launch '{}': the {} is to be assigned, and its view does not fill its buffer; pass a packed view, "
-        "or clear it yourself and leave `assigns` out",
-        work_.code.name, shadow.label));
   }
 
   static void launch_remaining(const Stream& stream, i64 count, const Kernels& kernels,
@@ -249,6 +230,29 @@ private:
 };
 
 }  // namespace
+
+Region on_device(const Stream& stream, const Region& region) {
+  if (region.allocation || region.bytes == 0) return region;
+  auto* const start = reinterpret_cast<void*>(region.offset);  // NOLINT(performance-no-int-to-ptr)
+  return detail::wrap_memory(stream.device(), start, region.bytes, 1, {});
+}
+
+void require_no_gaps(const Signature& adjoint, int shadow, std::span<const Argument> arguments) {
+  const Argument& view = arguments[shadow - 1];  // its shadow has the same axes
+  if (view.region == nullptr || view.value == nullptr) return;
+  std::vector<Bits> axes;
+  for (const Parameter& each : adjoint.parameters) {
+    if (each.argument == shadow - 1 && !each.is_buffer()) axes.push_back(scalar_in(view, each));
+  }
+  const Parameter& buffer = *std::ranges::find(adjoint.parameters, shadow, &Parameter::argument);
+  auto bytes = static_cast<u64>(adjoint.arrays[buffer.array].element_bytes);
+  for (std::size_t d = 0; d < axes.size() / 2; ++d) bytes *= axes[axes.size() / 2 + d] != 0 ? axes[d] : 1;
+  if (bytes == static_cast<u64>(view.region->bytes)) return;
+  throw Error(fmt::format(
+      "launch '{}': the {} is to be assigned, and its view does not fill its buffer; pass a packed view, "
+      "or clear it yourself and leave `assigns` out",
+      adjoint.name, buffer.label));
+}
 
 Launch planned_launch(const detail::KernelState& derivative, const AdjointOptions& options,
                       const std::set<std::size_t>& inputs, const std::set<std::size_t>& results) {

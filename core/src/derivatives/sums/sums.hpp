@@ -138,6 +138,10 @@ Kernel gathering_kernel(const Work& work, const Recipe& recipe, const Gather& ga
 /// adds to arrays that have owners.
 Work remaining_work(const Work& work, const Recipe& recipe, int arguments, bool only_atomics = false);
 
+/// Moves a few loads to the start of the kernel, and makes clearings wait for theirs. No load of an `unseen`
+/// array sees a store.
+Kernel load_early(const Kernel& kernel, const std::set<int>& unseen);
+
 // fixed_point.cpp
 
 /// A buffer whose atomic sums are made in integers, which have no order. Each of its floats has a *slot*.
