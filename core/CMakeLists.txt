@@ -142,7 +142,7 @@ add_library(sennit_derivatives STATIC
   src/derivatives/structure.cpp
   src/derivatives/sums/fixed_point.cpp
   src/derivatives/sums/grid_frame.cpp
-  src/derivatives/sums/load_early.cpp
+  src/derivatives/sums/hide_latency.cpp
   src/derivatives/sums/owners.cpp
   src/derivatives/sums/places.cpp
   src/derivatives/sums/plan_sums.cpp

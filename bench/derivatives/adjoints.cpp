@@ -108,11 +108,18 @@ Timed softmax(const Device& device, Pass pass, i64 count) {
             for (int k = 0; k < columns / g.size(); ++k) body(k, g.id() * columns + k * g.size() + t);
           });
         };
-        on_each([&](int k, Val<i64> at) { values[k] = x[at]; });
-        const Val<float> largest = g.reduce(values, Maximum{});
+        const auto own = g.per_item<float>();
+        on_each([&](int k, Val<i64> at) {
+          values[k] = x[at];
+          own[0] = k == 0 ? Val<float>(values[k]) : max(own[0], values[k]);
+        });
+        const Val<float> largest = g.reduce(own, Maximum{});
         const Val<float> top = SaysSo ? without_derivative(largest) : largest;
-        on_each([&](int k, Val<i64>) { values[k] = exp(values[k] - top); });
-        const Val<float> scale = 1 / g.reduce(values);
+        on_each([&](int k, Val<i64>) {
+          values[k] = exp(values[k] - top);
+          own[0] = k == 0 ? Val<float>(values[k]) : own[0] + values[k];
+        });
+        const Val<float> scale = 1 / g.reduce(own);
         on_each([&](int k, Val<i64> at) { y[at] = values[k] * scale; });
       },
       options_for(pass));

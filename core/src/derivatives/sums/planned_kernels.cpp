@@ -74,8 +74,8 @@ public:
   }
 
   /// A buffer that is not written any more can be read as an `In`.
-  Kernel finish_tidily(const std::function<Kernel(Kernel)>& last_step = std::identity{}) {
-    Kernel made = keep_needed(last_step(simplify_sums(finish())));
+  Kernel finish_tidily() {
+    Kernel made = keep_needed(simplify_sums(finish()));
     std::set<int> written;
     walk(made, made.body, [&](Id id) {
       Instruction& each = made.code[id];
@@ -237,11 +237,14 @@ public:
 
   Kernel run() {
     copy(code_.body);
-    std::set<int> unseen = recipe_.used_up;
-    for (const auto& [array, is_once] : recipe_.owned) {
-      if (is_once) unseen.insert(array);
+    const Kernel made = out_.finish_tidily();
+    std::set<int> shadows;
+    for (std::size_t i = 0; i < code_.parameters.size(); ++i) {
+      const int array = code_.parameters[i].array;
+      if (recipe_.used_up.contains(array) || (recipe_.owned.contains(array) && recipe_.owned.at(array)))
+        shadows.insert(made.parameters[i].array);
     }
-    return out_.finish_tidily([&](const Kernel& made) { return load_early(made, unseen); });
+    return hide_latency(made, shadows);
   }
 
 private:

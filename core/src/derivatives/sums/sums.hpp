@@ -138,9 +138,9 @@ Kernel gathering_kernel(const Work& work, const Recipe& recipe, const Gather& ga
 /// adds to arrays that have owners.
 Work remaining_work(const Work& work, const Recipe& recipe, int arguments, bool only_atomics = false);
 
-/// Moves a few loads to the start of the kernel, and makes clearings wait for theirs. No load of an `unseen`
-/// array sees a store.
-Kernel load_early(const Kernel& kernel, const std::set<int>& unseen);
+/// For threads: loads from `shadows`, where no load sees a store, at the start, and makes the clearing of an
+/// element wait for its load.
+Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows);
 
 // fixed_point.cpp
 
