@@ -12,6 +12,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "cpu/shares.hpp"
 #include "cpu/stack.hpp"
 #include "cpu/threads.hpp"
 #include "sennit/detail/float_mode.hpp"
@@ -102,38 +103,38 @@ void CompiledProgram::run(i64 extent, std::span<const ir::HostArgument> argument
 }
 
 void CompiledProgram::run_on(int threads, i64 extent, const ir::HostArgument* arguments) const {
-  const i64 groups = signature.groups(extent);
-  std::atomic<i64> next = 0;
-  const auto take_groups = [&] {
-    const KernelFloatMode mode;
-    if (threads == 1 && crew_.borrowed == nullptr) {
-      next.store(groups, std::memory_order_relaxed);
-      return library_.entry()(arguments, extent, 0, groups);
-    }
-    // Long runs of groups keep the prefetchers going; shorter ones near the end even out the load.
-    const i64 shortest = std::max<i64>(groups / (64 * threads), 1);
-    for (i64 first = next.load(); first < groups;) {
-      const i64 last = std::min(first + std::max((groups - first) / (2 * threads), shortest), groups);
-      if (!next.compare_exchange_weak(first, last)) continue;
-      library_.entry()(arguments, extent, first, last);
-      first = next.load();
-    }
+  const auto with_room = [&](const auto& body) {
+    const auto in_mode = [&] {
+      const KernelFloatMode mode;
+      body();
+    };
+    if (has_stack_room(stack_bytes_)) return in_mode();
+    run_on_new_stack(stack_bytes_, std::ref(in_mode));
   };
-  auto work = [&] {
-    if (has_stack_room(stack_bytes_)) return take_groups();
-    run_on_new_stack(stack_bytes_,
-                     std::ref(take_groups));  // if it fails, another thread may do this one's share
-  };
+  const auto run = [&](i64 first, i64 last) { library_.entry()(arguments, extent, first, last); };
 
-  if (crew_.borrowed != nullptr) {
-    crew_.borrowed->run(
-        signature.name.c_str(), [](void* context) { (*static_cast<decltype(work)*>(context))(); }, &work);
-  } else if (threads == 1) {
-    work();
+  bool has_run = false;
+  if (threads == 1 && crew_.borrowed == nullptr) {
+    with_room([&] {
+      run(0, signature.groups(extent));
+      has_run = true;
+    });
   } else {
-    run_on_threads(threads, std::ref(work));
+    Shares shares(signature.groups(extent), threads);
+    // If one thread finds no stack, another may do its share.
+    const auto work = [&](int thread) { with_room([&] { shares.take(thread, run); }); };
+    if (crew_.borrowed == nullptr) {
+      run_on_threads(threads, std::ref(work));
+    } else {
+      std::atomic<int> arrived = 0;
+      auto arrive = [&] { work(arrived++); };
+      crew_.borrowed->run(
+          signature.name.c_str(), [](void* context) { (*static_cast<decltype(arrive)*>(context))(); },
+          &arrive);
+    }
+    has_run = shares.are_taken();
   }
-  if (next < groups) {
+  if (!has_run) {
     throw OutOfMemory(fmt::format("kernel '{}' needs {} KiB of stack, and there is no memory for that",
                                   signature.name, stack_bytes_ >> 10));
   }

@@ -79,15 +79,15 @@ public:
     return shared.compare_exchange_strong(found, made.get()) ? *made.release() : *found;
   }
 
-  void run(int helpers, const std::function<void()>& work) {
+  void run(int helpers, const std::function<void(int)>& work) {
     Job job{work, helpers};
     std::unique_lock lock(mutex_);
-    for (; size_ < helpers; ++size_) std::thread([this] { serve(); }).detach();
+    for (; size_ < helpers; ++size_) std::thread([this, thread = size_ + 1] { serve(thread); }).detach();
     jobs_.push_back(&job);
     lock.unlock();
     has_jobs_.notify_all();
 
-    work();
+    work(0);
 
     lock.lock();
     std::erase(jobs_, &job);
@@ -101,12 +101,12 @@ public:
 
 private:
   struct Job {
-    const std::function<void()>& work;
+    const std::function<void(int)>& work;
     int vacancies;
     std::atomic<int> at_work = 0;
   };
 
-  void serve() {
+  void serve(int thread) {
     spread_over_places();
     std::unique_lock lock(mutex_);
     for (;;) {
@@ -115,7 +115,7 @@ private:
       if (--job.vacancies == 0) jobs_.pop_front();
       ++job.at_work;
       lock.unlock();
-      job.work();
+      job.work(thread);
       lock.lock();
       std::erase(jobs_, &job);  // nothing of it is left
       if (--job.at_work == 0) has_finished_.notify_all();
@@ -132,7 +132,7 @@ private:
 
 }  // namespace
 
-void run_on_threads(int count, const std::function<void()>& work) {
+void run_on_threads(int count, const std::function<void(int)>& work) {
   static Crowding& crowding = *new Crowding;  // kernels may be launched by static destructors
   const Time start = now();
   if (is_forked() || crowding.holds_at(start)) return Sleepers::of_this_process().run(count - 1, work);
@@ -141,7 +141,7 @@ void run_on_threads(int count, const std::function<void()>& work) {
 #pragma omp parallel num_threads(count)
   {
     if (now() - start > 1ms) one_was_late = true;
-    work();
+    work(omp_get_thread_num());
   }
   crowding.note_launch(start, one_was_late);
 }
