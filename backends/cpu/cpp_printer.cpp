@@ -11,8 +11,7 @@ using ir::Scalar;
 namespace {
 
 Dialect cpp_dialect() {
-  // Written without branches, so that they serve vectors too. Equal values can differ only in the sign of
-  // zero.
+  // Equal values can differ only in the sign of zero.
   constexpr std::string_view min_number = R"(template <class Bits, class T> HELPER T min_number(T a, T b) {
   const T tie = __builtin_bit_cast(T, __builtin_bit_cast(Bits, a) | __builtin_bit_cast(Bits, b));
   return a == b ? tie : (a < b) | (b != b) ? a : b;
@@ -125,11 +124,6 @@ void CppPrinter::print_entry() {
   open("\nextern \"C\" void {}(const Argument* given, i64 extent, i64 first, i64 last)", entry_name());
   line("run_groups({});", join(arguments, ",\n    "));
   close();
-}
-
-std::string CppPrinter::extreme_number(Op op, std::string_view bits, const Texts& operands) {
-  require(std::string(find_form(dialect_.operations, op, Scalar::f32)->helper));
-  return fmt::format("{}_number<{}>({})", name_of(op), bits, join(operands));
 }
 
 std::string CppPrinter::plain_atomic(Id id, const Texts& operands) {

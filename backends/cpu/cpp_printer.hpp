@@ -14,9 +14,6 @@ protected:
   void print_function() override;
   std::string print_atomic(Id id) override;
 
-  /// `min` or `max` of vectors of floats; `bits` is the unsigned type of that shape.
-  std::string extreme_number(Op op, std::string_view bits, const Texts& operands);
-
   const CppTarget target_;
 
 private:

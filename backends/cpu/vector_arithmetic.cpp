@@ -43,30 +43,58 @@ std::string VectorPrinter::by_lane(Op op, Shape shape, const Texts& operands) {
   return fmt::format("{}{{{}}}", type_name(shape), join(lanes));
 }
 
-/// Compilers see a minimum or maximum only where both uses of an operand are one name.
+/// `a < b ? a : b`, or the same with `>`. Compilers see it only where both uses of an operand are one name.
+std::string VectorPrinter::first_if_beyond(Op op, Shape shape, const Texts& operands) {
+  const std::string name = type_name(shape);
+  std::string body = fmt::format("return a {} b ? a : b;", op == Op::min ? '<' : '>');
+  if (is_float(shape.type) && shape.bytes() >= 16) {
+    body = fmt::format(R"(#if __AVX__
+  asm("v{}p{} %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+  return a;
+#else
+  {}
+#endif)",
+                       name_of(op), precision_letter(shape.type), body);
+  }
+  return helper(name_of(op), name, {name, name}, body, operands);
+}
+
 std::string VectorPrinter::extreme(const ir::Instruction& each, const Texts& operands) {
   const Shape shape{each.type, each.lanes};
-  const std::string name = type_name(shape);
-  const char beats = each.op == Op::min ? '<' : '>';
-  const std::string body = fmt::format("return a {} b ? a : b;", beats);
-  if (is_integer(each.type)) return helper(name_of(each.op), name, {name, name}, body, operands);
+  if (is_integer(each.type)) return first_if_beyond(each.op, shape, operands);
   for (const int side : {0, 1}) {
     // Beside a constant, a NaN loses by itself, and a tie matters only for the zero that should lose it.
     const ir::Instruction& other = kernel_[each.operands[1 - side]];
     if (other.op != Op::constant) continue;
     const double bound = ir::float_value(each.type, other.immediate);
     if (std::isnan(bound) || (bound == 0 && std::signbit(bound) != (each.op == Op::min))) continue;
-    const std::string instruction = fmt::format(R"(#if __AVX__
-  asm("v{}p{} %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
-  return a;
-#else
-  {}
-#endif)",
-                                                name_of(each.op), precision_letter(each.type), body);
-    return helper(name_of(each.op), name, {name, name}, shape.bytes() < 16 ? body : instruction,
-                  {operands[side], operands[1 - side]});
+    return first_if_beyond(each.op, shape, {operands[side], operands[1 - side]});
   }
-  return extreme_number(each.op, type_name(shape.as_unsigned()), operands);
+  const std::string name = type_name(shape);
+  std::string body = fmt::format("  b = {};\n", blend(shape, comparison(Op::eq, shape, "b", "b"),
+                                                      first_if_beyond(each.op, shape, {"a", "b"}), "a"));
+  // Equal numbers can differ in the sign of a zero.
+  const std::string tie = fmt::format("({0})(({1})a {2} ({1})b)", name, type_name(shape.as_unsigned()),
+                                      each.op == Op::min ? '|' : '&');
+  body += fmt::format("  return {};",
+                      kernel_.fast_math ? "b" : blend(shape, comparison(Op::eq, shape, "a", "b"), tie, "b"));
+  return helper(fmt::format("{}_number", name_of(each.op)), name, {name, name}, body, operands);
+}
+
+std::string VectorPrinter::selection(const ir::Instruction& each, const Texts& operands) {
+  const Shape shape{each.type, each.lanes};
+  const ir::Instruction& test = kernel_[each.operands[0]];
+  const Id a = each.operands[1];
+  const Id b = each.operands[2];
+  if (test.op == Op::lt && (test.operands == std::vector{a, b} || test.operands == std::vector{b, a}))
+    return first_if_beyond(test.operands[0] == a ? Op::min : Op::max, shape, {operands[1], operands[2]});
+  // A count that grows in some lanes needs no blend, which is three operations on Intel's cores.
+  if (const ir::Instruction& sum = kernel_[a];
+      !has_bit_masks() && is_integer(each.type) && sum.op == Op::add && sum.operands[0] == b) {
+    return fmt::format("{} + ({} & ({}){})", operands[2], vector(sum.operands[1], each.lanes),
+                       type_name(shape), mask_like(shape, operands[0]));
+  }
+  return blend(shape, operands[0], operands[1], operands[2]);
 }
 
 std::string VectorPrinter::fused(Shape shape, const Texts& operands) {
@@ -109,18 +137,17 @@ std::string VectorPrinter::root(Shape shape, const std::string& operand) {
       {operand});
 }
 
-/// For fast math: an estimate, and a step of Newton's method, which fails only where the estimate is exact.
+/// For fast math: an estimate, and a step of Newton's method. The minimum drops the NaN of a zero or an
+/// infinity, whose estimates are exact.
 std::string VectorPrinter::inverse_root(Shape shape, const std::string& operand) {
   if (!kernel_.fast_math || shape.type != Scalar::f32 || shape.bytes() < 32)
     return "1 / " + root(shape, operand);
   const std::string name = type_name(shape);
-  const std::string body = fmt::format(
-      R"(  {0} r;
+  const std::string body = fmt::format(R"(  {0} r;
   asm("vrsqrt{1}ps %1, %0" : "=v"(r) : "v"(a));
-  const {0} half_error = a * r * r * -0.5f + 0.5f;
-  return {2};)",
-      name, has_bit_masks() ? "14" : "",
-      blend(shape, comparison(Op::lt, shape, name + "{} - 1", "half_error"), "r * half_error + r", "r"));
+  return r * ({2} * -0.5f + 1.5f);)",
+                                       name, has_bit_masks() ? "14" : "",
+                                       first_if_beyond(Op::min, shape, {"a * r * r", name + "{} + 2"}));
   return helper("inverse_root", name, {name}, body, {operand});
 }
 
@@ -274,14 +301,7 @@ std::string VectorPrinter::vector_expression(Id id) {
         return long_to_double(given, a);
       return convert(given, each.type, a);
     case Op::bit_cast: return fmt::format("({}){}", type_name(shape), a);
-    case Op::select:
-      // A count that grows in some lanes needs no blend, which is three operations on Intel's cores.
-      if (const ir::Instruction& sum = kernel_[each.operands[1]];
-          !has_bit_masks() && is_integer(each.type) && sum.op == Op::add && sum.operands[0] == last) {
-        return fmt::format("{} + ({} & ({}){})", b, vector(sum.operands[1], each.lanes), type_name(shape),
-                           mask_like(shape, a));
-      }
-      return blend(shape, a, operands[1], b);
+    case Op::select: return selection(each, operands);
     case Op::neg: return "-" + a;
     case Op::bit_not: return "~" + a;
     case Op::shl:

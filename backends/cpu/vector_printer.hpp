@@ -60,6 +60,8 @@ private:
   // vector_arithmetic.cpp
   std::string vector_expression(Id id);
   std::string by_lane(Op op, Shape shape, const Texts& operands);
+  std::string first_if_beyond(Op op, Shape shape, const Texts& operands);
+  std::string selection(const ir::Instruction& each, const Texts& operands);
   std::string extreme(const ir::Instruction& each, const Texts& operands);
   std::string fused(Shape shape, const Texts& operands);
   std::string half_conversion(Op op, Shape shape, const std::string& operand);

@@ -33,6 +33,12 @@ Id saturating_cast(Builder& out, Scalar to, Id value) {
   const Scalar from = out.type_of(value);
   // Both bounds are zero or powers of two, and so exact.
   const Id low = out.constant(from, float_bits(from, static_cast<double>(lowest(to))));
+  if (2 * bytes_of(to) <= bytes_of(from)) {  // and so is the highest integer
+    const Id top = out.number(from, static_cast<i64>(highest(to)));
+    if (is_signed(to)) value = choose(out, out.apply(Op::eq, {value, value}), value, out.number(from, 0));
+    value = choose(out, out.apply(Op::lt, {low, value}), value, low);
+    return out.cast(to, choose(out, out.apply(Op::lt, {value, top}), value, top));
+  }
   const Id high = out.constant(from, float_bits(from, static_cast<double>(highest(to) + 1)));
   const Id inside =
       out.apply(Op::bit_and, {out.apply(Op::le, {low, value}), out.apply(Op::lt, {value, high})});
