@@ -46,6 +46,7 @@ add_library(sennit_core STATIC
   src/passes/groups/privatise_updates.cpp
   src/passes/groups/serialise_items.cpp
   src/passes/groups/share_arrays.cpp
+  src/passes/groups/spread_atomics.cpp
   src/passes/groups/totals.cpp
   src/passes/indices/fold_by_ranges.cpp
   src/passes/indices/mark_index_parameters.cpp
@@ -85,6 +86,7 @@ add_library(sennit_core STATIC
   src/passes/vectors/predicate.cpp
   src/passes/vectors/promote_item_arrays.cpp
   src/passes/vectors/recompute_item_values.cpp
+  src/passes/vectors/split_rows.cpp
   src/passes/vectors/split_vectors.cpp
   src/passes/vectors/trim_phases.cpp
   src/passes/vectors/unroll_short_loops.cpp

@@ -136,6 +136,32 @@ TEST_CASE("an add on a small cell leaves its neighbours alone, and wider values 
   });
 }
 
+TEST_CASE_TEMPLATE("some items of a group add vectors, each to its own element", V, float4, double2,
+                   double4) {
+  constexpr int size = 70;  // so that the last items have no full run of four
+  constexpr int groups = 3;
+  constexpr int width = sizeof(V) / sizeof(V::x);
+  using T = decltype(V::x);
+  const auto scatter = kernel("scatter", GroupSize{size}, [&](Group g, Accum<V> sums) {
+    g.each(size - 1, [&](Val<i32> t) {
+      Var<V> addend;
+      for (int c = 0; c < width; ++c) addend[c] = cast<T>(t * width + c);
+      when(
+          t % 3 != 0, [&] { sums.add(t * 7 % 11, addend); }, [&] { sums.add(11, addend); });
+    });
+  });
+  std::vector<T> expected(12 * width);
+  for (int t = 0; t < size - 1; ++t) {
+    for (int c = 0; c < width; ++c)
+      expected[(t % 3 != 0 ? t * 7 % 11 : 11) * width + c] += groups * (t * width + c);
+  }
+  on_each_device([&](const Device& device) {
+    const Buffer sums(device, std::vector<V>(12));
+    device.launch(scatter, groups, sums);
+    CHECK(sums.template as<T>().read() == expected);
+  });
+}
+
 TEST_CASE_TEMPLATE("NaN, infinities and -0.0 have one result, and never hang", T, float, double) {
   constexpr T inf = INFINITY;
   constexpr T nan = NAN;

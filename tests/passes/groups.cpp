@@ -79,6 +79,21 @@ TEST_CASE("combine_atomics makes one update for a group") {
   });
 }
 
+TEST_CASE("spread_atomics has neighbours add the components of one vector") {
+  passes::Target target = gpu_target();
+  target.native_atomics = [](const ir::Array&, const ir::Instruction& atomic) {
+    return atomic.access.width == 1;
+  };
+  const auto traced = kernel("k", GroupSize{30}, [](Group g, InOut<float4> y) {
+    g.each([&](Val<i32> t) {
+      when(t % 3 != 0, [&] { y.atomic(t / 2).add(Val<float4>(float4{1, 2, 3, 4})); });
+    });
+  });
+  const ir::Kernel lowered = passes::lower(backend::specialise(traced.state().code, {}), target);
+  CHECK(count(lowered, Op::collective) == 2);
+  CHECK(count(lowered, Op::atomic) == 4);
+}
+
 TEST_CASE("combine_atomics takes no memory from a kernel that is at a limit") {
   constexpr int shared_count = 8192;
   constexpr int local_count = 1024;

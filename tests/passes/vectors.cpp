@@ -94,6 +94,22 @@ TEST_CASE("trim_phases drops the items that would do nothing") {
   CHECK(count(passes::number_values(step.after), Op::branch) == 0);
 }
 
+TEST_CASE("split_rows walks a tile with a halo row by row") {
+  const Step step("split_rows",
+                  kernel("k", GroupSize{64},
+                         [](Group g, PARAMETERS) {
+                           when(g.id() == 0, [&] {
+                             g.each(60,
+                                    [&](Val<i32> t) { y[t] = x[t % 10] + 3 * (t / 10) + t % 30 * (t / 30); });
+                           });
+                         }),
+                  cpu_target());
+  CHECK(count(step.after, Op::loop) == 1);
+  CHECK(count(step.after, [&](const auto& each) {
+          return each.op == Op::rem && step.after[each.operands[0]].op == Op::phase;
+        }) == 0);
+}
+
 TEST_CASE("chunk_row_loops loads an item's own row in fours, and nothing else") {
   const Step step("chunk_row_loops",
                   for_each("k",

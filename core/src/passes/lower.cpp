@@ -68,6 +68,7 @@ void simplify_language(Pipeline& kernel, const Target& target) {
   if (kernel->is_for_each()) RUN(tile_items, target);
   if (has_tiles(kernel->arrays)) RUN(lower_tiles, target);
   if (target.items_are_threads) RUN(combine_atomics, target);
+  if (target.items_are_threads) RUN(spread_atomics, target);
   RUN(lower_collectives, target);
   if (target.items_are_threads) RUN(elect_one_item);
   RUN(share_arrays);
@@ -101,6 +102,7 @@ void lower_to_vectors(Pipeline& kernel, const Target& target) {
   RUN(number_values);
   RUN(recompute_item_values);
   RUN(trim_phases);
+  RUN(split_rows);
   RUN(interchange_loops);
   RUN(fold_by_ranges);
   RUN(number_values);

@@ -123,6 +123,11 @@ Kernel lower_tiles(const Kernel& kernel, const Target& target);
 /// them.
 Kernel combine_atomics(const Kernel& kernel, const Target& target);
 
+/// Where a target adds a vector atomically only by components, lets neighbouring items trade theirs, so that
+/// each instruction adds whole vectors. Memory then sees one request for a vector, not one for each
+/// component.
+Kernel spread_atomics(const Kernel& kernel, const Target& target);
+
 /// Turns collectives into phases and shared memory. What stays are the ballots, and shuffles of u32 words,
 /// that fit a subgroup.
 Kernel lower_collectives(const Kernel& kernel, const Target& target);
@@ -182,6 +187,10 @@ Kernel unroll_short_loops(const Kernel& kernel);
 
 /// Where only a phase's first items pass its one test, as in `when(t < half, ...)`, gives it just those.
 Kernel trim_phases(const Kernel& kernel);
+
+/// Turns a phase over a small tile, whose `t % n` and `t / n` no vector could follow, into a loop of phases
+/// over its rows. Tiles with a halo have such widths.
+Kernel split_rows(const Kernel& kernel);
 
 /// Turns a phase whose items each stride through a long loop, as GPU threads do, into a loop of phases, which
 /// reads memory in order.

@@ -67,7 +67,7 @@ private:
       if (lanes_.permutation_of(each)) return 2 * registers;
       if (is_usually_adjacent) return 6 * registers;
       // Rows that lie a power of two apart compete for one set of the cache, which has about eight ways.
-      if (each.access.stride < bytes_accessed(each) && width_ > 8) return 4 * width_;
+      if (each.access.stride < bytes_accessed(each) && width_ > 8) return 6 * width_;
       return width_ * (target_.has_gathers() && !is_masked ? 1
                        : target_.has_gathers()             ? 1.5
                                                            : 2) +
@@ -93,11 +93,18 @@ private:
     return longest;
   }
 
+  bool is_from_memory(Id id, int depth = 0) const {
+    const Instruction& each = kernel_[id];
+    return each.op == Op::load ||
+           (is_pure(each.op) && depth < 4 &&
+            std::ranges::any_of(each.operands, [&](Id from) { return is_from_memory(from, depth + 1); }));
+  }
+
   double of_loop(Id id, bool is_masked) {
     constexpr double usual_rounds = 32;
     const Instruction& loop = kernel_[id];
     // A loop whose end is read from memory is mostly short, and a core overlaps it with the next item's.
-    const bool is_short = !loop.operands.empty() && kernel_[loop.operands[1]].op == Op::load;
+    const bool is_short = !loop.operands.empty() && is_from_memory(loop.operands[1]);
     const double rounds = loop.operands.empty() || is_short
                               ? usual_rounds / 4
                               : std::min<double>(usual_rounds, ranges_[id].high - ranges_[id].low + 1);

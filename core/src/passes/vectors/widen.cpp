@@ -1,5 +1,3 @@
-#include <set>
-
 #include "ir/evaluate.hpp"
 #include "passes/vectors/widening.hpp"
 
@@ -123,6 +121,7 @@ void Widening::write_vectors(Id begin, Id end, bool is_partial) {
   out_.map(phase_, first);
   if (is_partial)
     live_ = out_.apply(Op::lt, {ramp(out_.number(type, 0), 1), out_.apply(Op::sub, {end, first})});
+  fetched_.clear();
   copy(kernel_[phase_].body);
   live_.reset();
   out_.close();

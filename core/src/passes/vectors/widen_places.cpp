@@ -123,6 +123,14 @@ int Widening::distance_ahead(Id old, const Place& place) const {
 void Widening::look_ahead(Id old, const Place& place) {
   const int distance = distance_ahead(old, place);
   if (distance == 0) return;
+  // Indices such as `6 * i + k` are fields of one record.
+  Id record = kernel_[old].operands[0];
+  while (kernel_[record].op == Op::add || kernel_[record].op == Op::advance) {
+    const auto field = integer_of(kernel_, kernel_[record].operands[1]);
+    if (!field || *field < 0 || *field * place.access.stride >= std::min(*place.step, line_bytes)) break;
+    record = kernel_[record].operands[0];
+  }
+  if (!fetched_.insert({place.access.array, record, place.access.offset}).second) return;
   Place ahead = place;
   ahead.gate.reset();
   ahead.access.offset += distance;

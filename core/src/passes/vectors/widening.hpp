@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "ir/builder.hpp"
 #include "passes/groups/totals.hpp"
@@ -102,6 +103,8 @@ private:
   std::optional<Id> live_;
   /// The scalars of each wide load.
   std::map<Id, Ids> fields_;
+  /// The array, index and offset of each stream that is fetched ahead.
+  std::set<std::tuple<int, Id, int>> fetched_;
   /// For an atomic operation that is part of a total, the variables that gather its operands.
   std::map<Id, Ids> partials_;
 };
