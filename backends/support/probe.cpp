@@ -130,7 +130,7 @@ void probe_floats(Driver& driver, const Traits& traits, FloatBehaviour& found) {
   const std::vector<Row> results = experiment.run(driver);
 
   const auto is_subnormal = [](T x) { return std::fpclassify(x) == FP_SUBNORMAL; };
-  const auto is_right = [&](Column column) {
+  const auto is_right = [&](Column column, bool with_subnormals = true) {
     for (std::size_t i = 0; i < cases.size(); ++i) {
       const T a = cases[i][0];
       const T b = cases[i][1];
@@ -141,7 +141,8 @@ void probe_floats(Driver& driver, const Traits& traits, FloatBehaviour& found) {
                              a / b,         std::sqrt(a),  d * 0,
                              d + 0,         std::floor(d), std::ceil(d),
                              std::trunc(d), std::rint(d)}[column];
-      if (!found.has_subnormals && std::ranges::any_of(std::array{a, b, c, expected}, is_subnormal)) continue;
+      const bool has_subnormal = std::ranges::any_of(std::array{a, b, c, expected}, is_subnormal);
+      if (has_subnormal && !(with_subnormals && found.has_subnormals)) continue;
       const T result = results[i][column];
       if (std::isnan(expected) ? !std::isnan(result)
                                : std::bit_cast<Word>(result) != std::bit_cast<Word>(expected))
@@ -153,10 +154,8 @@ void probe_floats(Driver& driver, const Traits& traits, FloatBehaviour& found) {
   found.has_subnormals = std::ranges::all_of(std::array{product, sum, less, size, halved}, is_right);
   found.fuses = is_right(fused);
   if (sizeof(T) == 4 && found.has_subnormals && !found.fuses) {
-    // An fma that only flushes is worth more than the subnormals are.
-    found.has_subnormals = false;
-    found.fuses = is_right(fused);
-    found.has_subnormals = !found.fuses;
+    found.fuses = is_right(fused, /*with_subnormals=*/false);
+    found.fuses_subnormals = !found.fuses;
   }
   found.rounds_quotients = is_right(quotient);
   found.rounds_roots = is_right(root);
@@ -228,6 +227,7 @@ void for_each_finding(Findings& all, const Visit& visit) {
   for (const auto& [of, type] : {std::pair(&all.floats, "float"), std::pair(&all.doubles, "double")}) {
     visit(of->has_subnormals, fmt::format("flushes subnormal {}s", type));
     visit(of->fuses, fmt::format("does not fuse {} fma", type));
+    visit(of->fuses_subnormals, fmt::format("flushes subnormal {}s in fma", type));
     visit(of->rounds_quotients, fmt::format("approximates {} division", type));
     visit(of->rounds_roots, fmt::format("approximates {} roots", type));
     visit(of->rounds_to_whole, fmt::format("rounds {}s to whole numbers wrongly", type));
@@ -258,7 +258,7 @@ std::string Behaviour::flaws() const {
 
 Behaviour probe(const DeviceInfo& device, std::string_view identity,
                 const std::function<std::unique_ptr<Driver>()>& open) {
-  const std::string findings = cached_binary({"the probe, version 5", identity}, [&] {
+  const std::string findings = cached_binary({"the probe, version 6", identity}, [&] {
                                  return run_probe(*open(), device.traits);
                                }).binary;
   Behaviour found;

@@ -9,6 +9,8 @@ namespace sennit::backend {
 struct FloatBehaviour {
   bool has_subnormals = true;
   bool fuses = true;
+  /// False if a fused fma is the one operation that flushes them.
+  bool fuses_subnormals = true;
   bool rounds_quotients = true;
   bool rounds_roots = true;
   /// Whether floor, ceil, trunc and rint are right for every size, and keep the sign of a zero.

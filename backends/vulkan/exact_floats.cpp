@@ -199,7 +199,7 @@ Term exact_root(Term x, const VulkanFeatures& features) {
   const Term is_small = x < x.real(1 / scale);
   const Term square = choose(is_small, x * x.real(scale * scale), x);
   Term root = square.apply(Op::sqrt);
-  const Term slope = x.real(0.5) / root;
+  const Term slope = is_double ? x.real(0.5) / root : x.real(0.5) * square.apply(Op::rsqrt);
   for (int round = 0; round < (is_double ? 2 : 1); ++round)
     root = exact_fma(excess(square, root, root), slope, root, features);
   // Tuckerman's test: the nearest root has `root * below < square <= root * above`.

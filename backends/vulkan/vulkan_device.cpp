@@ -48,12 +48,12 @@ Behaviour behaviour_of(const Adapter& reported, const Adapter& variant) {
 Adapter with_best_floats(const Adapter& reported) {
   const auto rank = [](const Adapter& adapter) {
     const FloatBehaviour& floats = adapter.features.behaviour.floats;
-    return 2 * floats.fuses + floats.has_subnormals;
+    return 4 * floats.fuses + 2 * floats.has_subnormals + floats.fuses_subnormals;
   };
   Adapter best = reported;
   best.features.behaviour = behaviour_of(reported, reported);
   for (const auto& [marks_fma, asks_rounding] : {std::pair(false, true), {true, false}, {false, false}}) {
-    if (reported.info.is_simulated || rank(best) == 3) break;
+    if (reported.info.is_simulated || rank(best) == 7) break;
     Adapter other = reported;
     other.features.marks_fma = marks_fma;
     other.features.floats.can_round_to_even &= asks_rounding;
@@ -72,7 +72,7 @@ Adapter probed(const Adapter& reported) {
   if (!found.shuffles_in_order) traits.subgroup_width = features.subgroup_width = 1;
   // A double has the same bits on every device that has it.
   if (!found.doubles.has_subnormals) traits.has_double = features.has_double = false;
-  traits.has_exact_floats = found.floats.has_subnormals;
+  traits.has_exact_floats = found.floats.has_subnormals && found.floats.fuses_subnormals;
   return adapter;
 }
 

@@ -51,10 +51,16 @@ LaunchWord Writer::word_of(LaunchWord::Kind kind, int array) const {
 
 Name Writer::address_of(const ir::Instruction& access) {
   const auto number = [&](i64 value) { return out_.constant(Scalar::u64, value); };
-  const Name index = convert(operand(access, 0), kernel_[access.operands[0]].type, Scalar::i64);
-  const Name start = operation(Op::add, Scalar::u64,
-                               {words_.at(word_of(LaunchWord::Kind::address, access.access.array)),
-                                operation(Op::mul, Scalar::u64, {index, number(access.access.stride)})});
+  // Added in 64 bits, the parts of an index become offsets and moving pointers.
+  const std::function<Name(Id, const Name&)> moved = [&](Id index, const Name& base) {
+    const ir::Instruction& sum = kernel_[index];
+    if (sum.op == Op::advance) return moved(sum.operands[1], moved(sum.operands[0], base));
+    const Name count = convert(names_[index], sum.type, Scalar::i64);
+    return operation(Op::add, Scalar::u64,
+                     {base, operation(Op::mul, Scalar::u64, {count, number(access.access.stride)})});
+  };
+  const Name start =
+      moved(access.operands[0], words_.at(word_of(LaunchWord::Kind::address, access.access.array)));
   return access.access.offset == 0 ? start
                                    : operation(Op::add, Scalar::u64, {start, number(access.access.offset)});
 }
