@@ -213,7 +213,8 @@ Entry packed_query(const Traits& traits, bool is_simple) {
                            {"rounds", 4, {2, 4, 8}},
                            {"planes_per_step", 2},
                            {"refining", as_met},
-                           {"share_bounds", 1}}},
+                           {"share_bounds", 1},
+                           {"resident_items", 1024}}},
                          // A tile is one vector of items, which share the work on its addresses and masks.
                          {cpu,
                           {{"tiles_per_round", 1},
@@ -222,7 +223,8 @@ Entry packed_query(const Traits& traits, bool is_simple) {
                            {"rounds", 128, {32, 128}},
                            {"planes_per_step", 1},
                            {"refining", afterwards, {as_met, afterwards}},
-                           {"share_bounds", 0}}}};
+                           {"share_bounds", 0},
+                           {"resident_items", 0}}}};
   if (!is_simple) return {"packed query/large", traits, table};
   table.push_back({gpu,
                    {{"tiles_per_round", 16, {8, 16, 32}},

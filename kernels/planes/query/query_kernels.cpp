@@ -241,6 +241,7 @@ ScanTuning scan_tuning(const Traits& traits, const Shape& shape) {
                     .planes_per_step = settings.at("planes_per_step"),
                     .refining = static_cast<Refining>(settings.at("refining")),
                     .share_bounds = settings.at("share_bounds") != 0};
+  if (tests == 1) tuning.resident_groups = settings.at("resident_items") / tuning.group_items();
   if (tuning.refining != Refining::afterwards) return tuning;
   const i64 backlog_bytes_per_tile = (3 + 3 * tests) * tile_words * 4;
   const i64 tiles_that_fit = traits.shared_bytes / 2 / backlog_bytes_per_tile;
@@ -251,7 +252,7 @@ ScanTuning scan_tuning(const Traits& traits, const Shape& shape) {
 
 ScanKernel scan_kernel(const Shape& shape, const ScanTuning& tuning, bool exact) {
   return kernel(
-      exact ? "planes_scan_exact" : "planes_scan", GroupSize{tuning.group_items()},
+      exact ? "planes_scan_exact" : "planes_scan", GroupSize{tuning.group_items(), tuning.resident_groups},
       [&](Group group, In<u32> constants, const std::vector<In<u32>>& planes,
           const std::vector<In<u32>>& bounds, const std::vector<In<u64>>& residuals, Val<i64> rows,
           Accum<u64> totals, Out<u32> matches, Out<u32> candidates) {

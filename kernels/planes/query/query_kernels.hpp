@@ -27,6 +27,9 @@ struct ScanTuning {
   Refining refining;
   /// Copy the bounds of all a group's tiles to shared memory first, so that no round waits for its own.
   bool share_bounds;
+  /// How many groups a compute unit should hold, or 0. Left to itself, a compiler may save registers by
+  /// keeping fewer loads in flight.
+  int resident_groups = 0;
 
   int group_items() const { return tiles_per_round * tile_words / words_per_item; }
   int tiles_per_group() const { return rounds * tiles_per_round; }
