@@ -30,6 +30,12 @@ void VectorPrinter::find_spilled_lanes(const ir::Block& block) {
     const bool is_in_memory =
         source.op == Op::load && !source.access.is_gated && kernel_[source.operands[0]].lanes == 1;
     if (lanes.size() < fewest_lanes || shape_of(vector).bytes() < 32 || is_in_memory) continue;
+    // A core may hold each such load back until the store before it has its address.
+    const bool has_stores = std::ranges::any_of(block, [&, &all = lanes](Id id) {
+      return all.front() < id && id < all.back() &&
+             (kernel_[id].op == Op::store || kernel_[id].op == Op::atomic);
+    });
+    if (has_stores) continue;
     for (const Id lane : lanes) spilled_[lane] = lanes.front();
   }
 }
@@ -41,7 +47,14 @@ void VectorPrinter::print_spilled_lane(Id id) {
   if (spilled_[id] == id) {
     line("alignas({}) {} v{}_lanes[{}];", shape_of(vector).bytes(), name_of(each.type), id,
          kernel_[vector].lanes);
-    line(R"(store(v{0}_lanes, {1}); asm("" : "+m"(v{0}_lanes));)", id, value(vector));
+    // Intel's cores do not forward the upper half of a store of 64 bytes.
+    const int part = 32 / bytes_of(each.type);
+    for (int first = 0; first < kernel_[vector].lanes; first += part) {
+      Texts picks;
+      for (int lane = first; lane < first + part; ++lane) picks.push_back(std::to_string(lane));
+      line(R"(store(v{0}_lanes + {1}, __builtin_shufflevector({2}, {2}, {3})); asm("" : "+m"(v{0}_lanes));)",
+           id, first, value(vector), join(picks));
+    }
   }
   line("const {} v{} = v{}_lanes[{}];", name_of(each.type), id, spilled_[id], each.picks[0]);
 }
