@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "vulkan/exact_floats.hpp"
 #include "vulkan/rewrites.hpp"
 
@@ -33,6 +35,15 @@ Term to_whole(Op op, Term x, const VulkanFeatures& features) {
 Term rounded_away(Term x, const VulkanFeatures& features) {
   const Term whole = to_whole(Op::trunc, x, features);
   return choose(x.real(0.5) <= magnitude(x - whole), whole + with_sign_of(x.number(1), x), whole);
+}
+
+/// Of a constant that is a moderate power of two.
+std::optional<double> exact_reciprocal(const ir::Instruction& divisor) {
+  if (divisor.op != Op::constant) return std::nullopt;
+  const double value = ir::float_value(divisor.type, divisor.immediate);
+  int exponent = 0;
+  const bool is_power = std::abs(std::frexp(value, &exponent)) == 0.5;
+  return is_power && std::abs(exponent) < 100 ? std::optional(1 / value) : std::nullopt;
 }
 
 std::optional<Term> spell_integers(Op op, Term a, Term b) {
@@ -73,6 +84,7 @@ ir::Kernel spell_arithmetic(const ir::Kernel& kernel, const VulkanFeatures& feat
       case Op::copysign: return with_sign_of(a, b).id;
       case Op::fma: return exact_fma(a, term(source.operands[1]), b, features).id;
       case Op::div:
+        if (const auto factor = exact_reciprocal(kernel[source.operands[1]])) return (a * a.real(*factor)).id;
         if (const ir::Instruction& root = kernel[source.operands[1]]; may_be_loose && root.op == Op::sqrt)
           return (a * term(root.operands[0]).apply(Op::rsqrt)).id;
         return (may_be_loose ? a / b : exact_quotient(a, b, features)).id;
