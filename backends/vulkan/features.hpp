@@ -36,6 +36,10 @@ struct VulkanFeatures {
   /// The room for push constants, in 64-bit words.
   int pushed_words = 32;
 
+  bool lacks(ir::Scalar type) const {
+    return ir::is_integer(type) && ((ir::bytes_of(type) == 1 && !has_8_bit_integers) ||
+                                    (ir::bytes_of(type) == 2 && !has_16_bit_integers));
+  }
   const FloatFeatures& offered_for(ir::Scalar type) const {
     return type == ir::Scalar::f32 ? floats : doubles;
   }

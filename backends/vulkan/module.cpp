@@ -25,7 +25,7 @@ Name Module::type(ir::Scalar scalar, int width) {
     return declare(fmt::format("OpTypeVector {} {}", part, width), fmt::format("{}x{}", part, width));
   }
   if (scalar == ir::Scalar::boolean) return declare("OpTypeBool", "%bool");
-  const int bits = ir::bits_of(scalar);
+  const int bits = features_.lacks(scalar) ? 32 : ir::bits_of(scalar);
   if (bits != 32) require(fmt::format("{}{}", ir::is_float(scalar) ? "Float" : "Int", bits));
   if (ir::is_float(scalar)) return declare(fmt::format("OpTypeFloat {}", bits), fmt::format("%f{}", bits));
   return declare(fmt::format("OpTypeInt {} 0", bits), fmt::format("%u{}", bits));

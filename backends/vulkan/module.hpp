@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "ir/scalar.hpp"
+#include "vulkan/features.hpp"
 
 namespace sennit::backend::spirv {
 
@@ -18,6 +18,9 @@ using Name = std::string;
 /// first use. All integer types are unsigned: a sign belongs to the operation.
 class Module {
 public:
+  /// An integer type that a device lacks is held in 32 bits, with zeros above its own.
+  explicit Module(const VulkanFeatures& features) : features_(features) {}
+
   void require(std::string_view capability) { capabilities_.emplace(capability); }
   bool needs(const std::string& capability) const { return capabilities_.contains(capability); }
   void add_mode(std::string_view mode);
@@ -63,6 +66,7 @@ private:
   Name fresh() { return fmt::format("%{}", ++last_id_); }
   void label(const Name& name) { body_ += name + " = OpLabel\n"; }
 
+  const VulkanFeatures& features_;
   int last_id_ = 0;
   std::set<std::string> capabilities_{"Shader", "PhysicalStorageBufferAddresses", "VulkanMemoryModel",
                                       "VulkanMemoryModelDeviceScope"};

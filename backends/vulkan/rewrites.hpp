@@ -15,8 +15,8 @@ ir::Kernel keep_subnormals(const ir::Kernel& kernel);
 
 /// SPIR-V cannot see shared or private memory as another type. So this gives the scalars of each size in such
 /// an array an array of their own, whose `scalar` is the cell that holds them. Small scalars that take atomic
-/// operations are packed into words.
-ir::Kernel separate_sizes(ir::Kernel kernel);
+/// operations, or that the device lacks, are packed into words.
+ir::Kernel separate_sizes(ir::Kernel kernel, const VulkanFeatures& features);
 
 /// The `immediate` of a barrier that must order buffers as well as shared memory.
 inline constexpr u64 orders_buffers = 1;

@@ -7,7 +7,8 @@
 
 namespace sennit::backend {
 
-SpirvSource spirv_source(const ir::Kernel& kernel, const VulkanFeatures& features, std::string_view device) {
+SpirvSource spirv_source(const ir::Kernel& kernel, VulkanFeatures features, std::string_view device) {
+  if (kernel.portable) features.has_8_bit_integers = features.has_16_bit_integers = false;
   const auto is_native = [&](const ir::Array& array, const ir::Instruction& atomic) {
     if (atomic.access.width > 1 || bytes_of(atomic.type) < 4) return false;
     if (is_integer(atomic.type)) return true;
@@ -29,8 +30,9 @@ SpirvSource spirv_source(const ir::Kernel& kernel, const VulkanFeatures& feature
   ir::Kernel lowered = spirv::spell_arithmetic(passes::lower(kernel, target), features);
   if (!features.behaviour.floats.has_subnormals && !kernel.fast_math)
     lowered = spirv::keep_subnormals(lowered);
-  lowered = spirv::mark_barriers(spirv::separate_sizes(passes::remove_dead_code(std::move(lowered))));
-  spirv::Module module;
+  lowered =
+      spirv::mark_barriers(spirv::separate_sizes(passes::remove_dead_code(std::move(lowered)), features));
+  spirv::Module module(features);
   SpirvSource source = spirv::Writer(lowered, features, module).write();
 
   const auto require = [&](const std::string& capability, bool is_present, std::string_view what) {
@@ -38,8 +40,6 @@ SpirvSource spirv_source(const ir::Kernel& kernel, const VulkanFeatures& feature
     throw Error(fmt::format("kernel '{}' needs {}, which {} lacks; use 32-bit types or another device",
                             kernel.name, what, device));
   };
-  require("Int8", features.has_8_bit_integers, "8-bit integers");
-  require("Int16", features.has_16_bit_integers, "16-bit integers");
   require("Float64", features.has_double, "double");
   require("Int64Atomics", features.has_64_bit_atomics, "64-bit atomics");
   return source;

@@ -28,7 +28,7 @@ struct SpirvSource : Source {
 };
 
 /// Throws if the kernel needs what the features lack.
-SpirvSource spirv_source(const ir::Kernel& kernel, const VulkanFeatures& features,
+SpirvSource spirv_source(const ir::Kernel& kernel, VulkanFeatures features,
                          std::string_view device = "the device");
 
 /// The binary form of what `spirv_source` writes.

@@ -60,8 +60,20 @@ std::string_view spelling_of(ir::Op op, ir::Scalar type) {
 
 }  // namespace
 
+/// From a type that the device lacks to the same number in 32 bits, and back.
+Name Writer::widened(const Name& value, Scalar type) {
+  if (!is_signed(type)) return value;
+  return compute("OpBitFieldSExtract", Scalar::i32, value, out_.word(0), out_.word(bits_of(type)));
+}
+
+Name Writer::cut(const Name& value, Scalar type) {
+  return operation(Op::bit_and, Scalar::u32, {value, out_.word((1U << bits_of(type)) - 1)});
+}
+
 Name Writer::convert(const Name& value, Scalar from, Scalar to) {
   if (is_float(from) == is_float(to) && bytes_of(from) == bytes_of(to)) return value;
+  if (features_.lacks(from)) return convert(widened(value, from), Scalar::i32, to);
+  if (features_.lacks(to)) return cut(convert(value, from, Scalar::i32), to);
   if (is_integer(from) && is_integer(to))
     return compute(is_signed(from) && bytes_of(to) > bytes_of(from) ? "OpSConvert" : "OpUConvert", to, value);
   if (bytes_of(from) < 4 || bytes_of(to) < 4)
@@ -83,6 +95,12 @@ Name Writer::reinterpret(const Name& value, Scalar from, Scalar to) {
 }
 
 Name Writer::operation(Op op, Scalar type, const std::vector<Name>& operands) {
+  if (features_.lacks(type)) {
+    std::vector<Name> words = operands;
+    for (Name& word : words) word = widened(word, type);
+    const Name result = operation(op, is_signed(type) ? Scalar::i32 : Scalar::u32, words);
+    return ir::is_comparison(op) ? result : cut(result, type);
+  }
   const std::string_view spelling = spelling_of(op, type);
   if (spelling.empty())
     throw InternalError(fmt::format("lowering has left {} of {} for SPIR-V", name_of(op), name_of(type)));

@@ -77,7 +77,8 @@ Writer::Place Writer::place_at(const Name& address, Scalar type, int width, bool
 /// A table is packed in words, as one instruction must list all its cells.
 ir::Scalar Writer::cell_type(int array) const {
   const ir::Array& declared = kernel_.arrays[array];
-  return declared.role == ir::Role::table ? Scalar::u32 : unsigned_like(declared.scalar);
+  return declared.role == ir::Role::table || declared.is_buffer() ? Scalar::u32
+                                                                  : unsigned_like(declared.scalar);
 }
 
 const Name& Writer::variable_of(int array) {
@@ -137,10 +138,32 @@ void Writer::store(const Place& place, const Name& value) {
 /// The word that holds a small scalar of a packed array, and the place of the scalar's lowest bit in it.
 std::pair<Writer::Place, Name> Writer::word_around(const ir::Instruction& access, int lane) {
   constexpr Scalar word = Scalar::u32;
-  const Name byte = scaled_index(access, 1, lane * bytes_of(access.type));
-  Place place = cell(access.access.array, operation(Op::shr, word, {byte, out_.word(2)}));
+  const ir::Array& array = kernel_.array_of(access);
+  const int offset = lane * bytes_of(access.type);
+  Name byte;
+  Place place;
+  if (array.is_buffer()) {
+    const auto number = [&](u64 value) { return out_.constant(Scalar::u64, value); };
+    const Name address = operation(Op::add, Scalar::u64, {address_of(access), number(offset)});
+    byte = convert(address, Scalar::u64, word);
+    place = place_at(operation(Op::bit_and, Scalar::u64, {address, number(~u64{3})}), word, 1,
+                     array.is_read_only());
+  } else {
+    byte = scaled_index(access, 1, offset);
+    place = cell(access.access.array, operation(Op::shr, word, {byte, out_.word(2)}));
+  }
   return {std::move(place),
           operation(Op::mul, word, {operation(Op::bit_and, word, {byte, out_.word(3)}), out_.word(8)})};
+}
+
+/// Whether an access goes scalar by scalar through cells or words, not through a pointer of its own type.
+bool Writer::is_in_words(const ir::Instruction& access) const {
+  return !kernel_.array_of(access).is_buffer() || features_.lacks(access.type);
+}
+
+Name Writer::scope_of(const ir::Instruction& access) {
+  const bool is_within_group = access.op == Op::atomic && access.scope == Scope::group;
+  return out_.word(kernel_.array_of(access).is_buffer() && !is_within_group ? device_scope : group_scope);
 }
 
 Name Writer::load_scalar(const ir::Instruction& access, int lane) {
@@ -154,11 +177,11 @@ Name Writer::load_scalar(const ir::Instruction& access, int lane) {
     return compute("OpBitcast", access.type, pair);
   }
   const auto [place, shift] = word_around(access, lane);
-  // In shared memory, other items may be writing the rest of the word.
-  const Name word =
-      kernel_.array_of(access).role == ir::Role::shared
-          ? compute("OpAtomicLoad", held, place.pointer, out_.word(group_scope), out_.word(relaxed))
-          : read(place);
+  // Other items may be writing the rest of the word.
+  const ir::Array& array = kernel_.array_of(access);
+  const Name word = array.role == ir::Role::shared || (array.is_buffer() && !array.is_read_only())
+                        ? compute("OpAtomicLoad", held, place.pointer, scope_of(access), out_.word(relaxed))
+                        : read(place);
   return reinterpret(operation(Op::shr, held, {word, shift}), held, access.type);
 }
 
@@ -168,7 +191,7 @@ void Writer::store_scalar(const ir::Instruction& access, int lane) {
   if (bytes_of(access.type) == bytes_of(held)) return store(cell_of(access, lane), value);
   const auto [place, shift] = word_around(access, lane);
   const Name own_bits = operation(Op::shl, held, {out_.word((1U << bits_of(access.type)) - 1), shift});
-  const Name scope = out_.word(group_scope);
+  const Name scope = scope_of(access);
   compute("OpAtomicAnd", held, place.pointer, scope, out_.word(relaxed),
           operation(Op::bit_not, held, {own_bits}));
   compute("OpAtomicOr", held, place.pointer, scope, out_.word(relaxed),
@@ -180,24 +203,24 @@ void Writer::write_load(Id id) {
   const ir::Array& array = kernel_.array_of(access);
   const int width = access.access.width;
   Name whole;
-  if (array.is_buffer())
+  const bool is_whole = !is_in_words(access);
+  if (is_whole)
     whole = load(place_at(address_of(access), access.type, width, array.is_read_only()),
                  out_.type(access.type, width));
   if (width == 1) {
-    names_[id] = array.is_buffer() ? whole : hidden(load_scalar(access, 0), access.type);
+    names_[id] = is_whole ? whole : hidden(load_scalar(access, 0), access.type);
     return;
   }
   std::vector<Name>& lanes = lanes_[id] = {};
   for (int lane = 0; lane < width; ++lane) {
-    lanes.push_back(array.is_buffer()
-                        ? compute("OpCompositeExtract", access.type, whole, std::to_string(lane))
-                        : hidden(load_scalar(access, lane), access.type));
+    lanes.push_back(is_whole ? compute("OpCompositeExtract", access.type, whole, std::to_string(lane))
+                             : hidden(load_scalar(access, lane), access.type));
   }
 }
 
 void Writer::write_store(const ir::Instruction& access) {
   const int width = access.access.width;
-  if (!kernel_.array_of(access).is_buffer()) {
+  if (is_in_words(access)) {
     for (int lane = 0; lane < width; ++lane) store_scalar(access, lane);
     return;
   }
@@ -210,7 +233,7 @@ void Writer::write_store(const ir::Instruction& access) {
 Name Writer::write_atomic(const ir::Instruction& atomic) {
   const Scalar type = atomic.type;
   const bool is_buffer = kernel_.array_of(atomic).is_buffer();
-  const Name scope = out_.word(is_buffer && atomic.scope == Scope::device ? device_scope : group_scope);
+  const Name scope = scope_of(atomic);
   if (bytes_of(type) < 4) return small_atomic(atomic, scope);
   if (is_float(type)) out_.require(fmt::format("AtomicFloat{}AddEXT", bits_of(type)));
   if (is_integer(type) && bytes_of(type) == 8) out_.require("Int64Atomics");
@@ -237,19 +260,9 @@ Name Writer::small_atomic(const ir::Instruction& atomic, const Name& scope) {
   constexpr Scalar word = Scalar::u32;
   const Name type = out_.type(word);
   const Name order = out_.word(relaxed);
-  Name pointer;
-  Name shift;
-  if (kernel_.array_of(atomic).is_buffer()) {
-    const Name address = address_of(atomic);
-    const Name start = operation(Op::bit_and, Scalar::u64, {address, out_.constant(Scalar::u64, ~u64{3})});
-    pointer = place_at(start, word, 1, /*is_read_only=*/false).pointer;
-    const Name byte = operation(Op::bit_and, word, {convert(address, Scalar::u64, word), out_.word(3)});
-    shift = operation(Op::mul, word, {byte, out_.word(8)});
-  } else {
-    const auto around = word_around(atomic, 0);
-    pointer = around.first.pointer;
-    shift = around.second;
-  }
+  const auto around = word_around(atomic, 0);
+  const Name& pointer = around.first.pointer;
+  const Name& shift = around.second;
   const auto part_of = [&](const Name& whole) {
     return reinterpret(operation(Op::shr, word, {whole, shift}), word, atomic.type);
   };

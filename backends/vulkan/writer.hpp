@@ -48,6 +48,8 @@ private:
   void write_phase(Id id);
 
   // write_arithmetic.cpp
+  Name widened(const Name& value, Scalar type);
+  Name cut(const Name& value, Scalar type);
   Name convert(const Name& value, Scalar from, Scalar to);
   Name reinterpret(const Name& value, Scalar from, Scalar to);
   Name operation(Op op, Scalar type, const std::vector<Name>& operands);
@@ -67,6 +69,8 @@ private:
   Name load(const Place& place, const Name& type);
   void store(const Place& place, const Name& value);
   std::pair<Place, Name> word_around(const ir::Instruction& access, int lane);
+  bool is_in_words(const ir::Instruction& access) const;
+  Name scope_of(const ir::Instruction& access);
   Name load_scalar(const ir::Instruction& access, int lane);
   void store_scalar(const ir::Instruction& access, int lane);
   void write_load(Id id);

@@ -40,15 +40,16 @@ TEST_CASE("random kernels are valid SPIR-V, at any width of subgroup") {
   }
 }
 
-TEST_CASE("a feature that the driver lacks is refused by name") {
-  const auto widen = for_each("widen", [](Val<i64> i, In<u8> a, In<i16> b, Out<i32> out) {
-    out[i] = cast<i32>(a[i]) + cast<i32>(b[i]);
+TEST_CASE("small integers that the driver lacks are emulated, and doubles refused by name") {
+  const auto widen = for_each("widen", [](Val<i64> i, In<u8> a, InOut<i16> b, Out<double> out) {
+    out[i] = cast<double>(a[i]) + cast<double>(++b[i]);
   });
   const ir::Kernel& code = widen.state().code;
-  check_error([&] { backend::spirv_source(code, {.has_8_bit_integers = false}); },
-              {"'widen'", "8-bit integers"});
-  check_error([&] { backend::spirv_source(code, {.has_16_bit_integers = false}); },
-              {"'widen'", "16-bit integers"});
+  const backend::VulkanFeatures poor{.has_8_bit_integers = false, .has_16_bit_integers = false};
+  check_module(widen, poor);
+  const std::string text = backend::spirv_source(code, poor).text;
+  for (const char* word : {"Int8", "Int16", "BitAccess"}) CHECK(text.find(word) == std::string::npos);
+  check_error([&] { backend::spirv_source(code, {.has_double = false}); }, {"'widen'", "double"});
 }
 
 }  // namespace
