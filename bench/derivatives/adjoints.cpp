@@ -58,19 +58,27 @@ Timed elementwise(const Device& device, Pass pass, i64 count) {
   return prepare(device, pass, swish, count, floats(device, count), y, y);
 }
 
+/// With `Clamps`, the input has no border, and the adjoint also has the edges to put right.
+template <bool Clamps>
 Timed stencil(const Device& device, Pass pass, i64 count) {
   const auto laplace = for_each_2d(
       "laplace",
       [](Val<i64> y, Val<i64> x, InView<float, 2> u, OutView<float, 2> v) {
-        v(y, x) = u(y, x + 1) + u(y + 2, x + 1) + u(y + 1, x) + u(y + 1, x + 2) - 4 * u(y + 1, x + 1);
+        const auto at = [&](int down, int right) {
+          if (!Clamps) return u(y + (1 + down), x + (1 + right));
+          return u(down == 0 ? y : clamp(y + down, 0, u.extent(0) - 1),
+                   right == 0 ? x : clamp(x + right, 0, u.extent(1) - 1));
+        };
+        v(y, x) = at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1) - 4 * at(0, 0);
       },
       options_for(pass));
   const auto square = [](const Floats& flat, i64 side) {
     return Dual(View<float, 2>(flat.value, {side, side}), View<float, 2>(flat.shadow, {side, side}));
   };
   const auto side = static_cast<i64>(std::sqrt(count));
-  const Floats u = floats(device, (side + 2) * (side + 2)), v = floats(device, side * side);
-  return prepare(device, pass, laplace, std::array{side, side}, square(u, side + 2), square(v, side), v);
+  const i64 wider = side + (Clamps ? 0 : 2);
+  const Floats u = floats(device, wider * wider), v = floats(device, side * side);
+  return prepare(device, pass, laplace, std::array{side, side}, square(u, wider), square(v, side), v);
 }
 
 Timed bodies(const Device& device, Pass pass, i64 pairs) {
@@ -128,9 +136,10 @@ Timed softmax(const Device& device, Pass pass, i64 count) {
 }
 
 bool add_adjoints() {
-  const std::array works{std::pair{"elementwise", &elementwise}, std::pair{"stencil", &stencil},
-                         std::pair{"bodies", &bodies}, std::pair{"softmax", &softmax<true>},
-                         std::pair{"plain_softmax", &softmax<false>}};
+  const std::array works{
+      std::pair{"elementwise", &elementwise},       std::pair{"stencil", &stencil<false>},
+      std::pair{"clamped_stencil", &stencil<true>}, std::pair{"bodies", &bodies},
+      std::pair{"softmax", &softmax<true>},         std::pair{"plain_softmax", &softmax<false>}};
   const std::array passes{std::pair{Pass::adjoint, ""}, std::pair{Pass::forward, "forward"},
                           std::pair{Pass::assigning, "assigning"}, std::pair{Pass::fast, "fast"}};
   for (const auto& [name, make] : works) {

@@ -16,7 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable
 
-WORKS = ("elementwise", "stencil", "softmax", "plain_softmax", "bodies")
+WORKS = ("elementwise", "stencil", "clamped_stencil", "softmax", "plain_softmax", "bodies")
 
 
 def time_sennit(program: str, device: str) -> dict[tuple[str, str], float]:
@@ -48,12 +48,12 @@ def main() -> None:
     peer = importlib.import_module(f"{arguments.peer}_gradients")
 
     passes = {"forward": "kernel", "sennit": "adjoint", "assigning": "assigning", "fast": "fast math"}
-    print(f"{'ms':14}" + "".join(f"{name:>10}" for name in (*passes.values(), arguments.peer)))
+    print(f"{'ms':16}" + "".join(f"{name:>10}" for name in (*passes.values(), arguments.peer)))
     for work in WORKS:
         times = [ours[work, each] for each in passes]
         if work in peer.WORKS:
             times.append(median_seconds(peer.prepare(work), time.perf_counter if is_jax else time.process_time))
-        print(f"{work:14}" + "".join(f"{1e3 * each:10.3f}" for each in times), flush=True)
+        print(f"{work:16}" + "".join(f"{1e3 * each:10.3f}" for each in times), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The kernels of diffusion_kernels.cpp as an operation of PyTorch, with a gradient."""
 
+import atexit
 import functools
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ import diffusion_kernels
 import torch
 
 open_queue = functools.cache(diffusion_kernels.Queue)
+atexit.register(open_queue.cache_clear)
 
 
 def kernel_for(name: str, like: torch.Tensor) -> Callable[..., None]:

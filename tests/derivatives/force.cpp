@@ -52,6 +52,15 @@ struct ShearedRow {
   Numbers shapes;
 };
 
+/// The arguments for a parameter struct, all empty or zero.
+template <class Parameters>
+auto blank_arguments() {
+  using Given = typename Parameters::Arguments;
+  return []<class... Member>(std::tuple<const Member&...>*) {
+    return Given{Member{}...};
+  }(static_cast<decltype(std::declval<Given>().sennit_members())*>(nullptr));
+}
+
 template <class F>
 void check_sensitivities(const Device& device, const waves::Physics& physics) {
   using Increment = typename F::Increment;
@@ -65,28 +74,31 @@ void check_sensitivities(const Device& device, const waves::Physics& physics) {
   const Buffer forward = Buffer(device, field).template as<typename F::Value>();
   const Buffer backward =
       Buffer(device, uniform_numbers(mesh.points * F::increment_width, 3)).template as<Increment>();
-  const waves::Elements<double>::Arguments elements{
-      .points = Buffer(device, mesh.point_numbers),
-      .coefficients = Buffer(device, mesh.shapes),
-      .materials = Buffer(device, materials),
-      .columns = Buffer(device, waves::column_table(GllBasis(physics.order))).template as<double4>(),
-      .memory = {},
-      .memory_steps = {}};
+  auto elements = blank_arguments<waves::Elements<double>>();
+  elements.points = Buffer(device, mesh.point_numbers);
+  elements.coefficients = Buffer(device, mesh.shapes);
+  elements.materials = Buffer(device, materials);
+  elements.columns = Buffer(device, waves::column_table(GllBasis(physics.order))).template as<double4>();
 
   const Buffer images = zeros(device, count);
-  device.launch(waves::image_kernel<F>(physics, tuning), mesh.batches, elements,
-                {1.0, forward, backward, images});
+  auto correlation = blank_arguments<waves::Correlation<F>>();
+  correlation.factor = 1.0;
+  correlation.forward = forward;
+  correlation.adjoint = backward;
+  correlation.sums = images;
+  device.launch(waves::image_kernel<F>(physics, tuning), mesh.batches, elements, correlation);
 
   // The gradient of the forces' work on the adjoint field.
-  using Wave = typename waves::Wavefield<F>::Arguments;
-  const Buffer gradient = zeros(device, count);
-  const waves::Chunks::Arguments chunks{
-      0, 1, Buffer(device, std::vector<i32>{0, 0, static_cast<i32>(mesh.points)})};
-  device.launch(
-      adjoint(waves::force_kernel<F>(physics, tuning)), mesh.batches, chunks,
-      Dual(elements, waves::Elements<double>::Arguments{{}, {}, gradient, {}, {}, {}}),
-      Dual(Wave{forward, zeros(device, mesh.points * F::increment_width).template as<Increment>(), {}},
-           Wave{{}, backward, {}}));
+  auto chunks = blank_arguments<waves::Chunks>();
+  chunks.chunk_batches = 1;
+  chunks.chunk_starts = Buffer(device, std::vector<i32>{0, 0, static_cast<i32>(mesh.points)});
+  Dual by_material(elements, blank_arguments<waves::Elements<double>>());
+  const Buffer gradient = by_material.shadow.materials = zeros(device, count);
+  Dual wave(blank_arguments<waves::Wavefield<F>>(), blank_arguments<waves::Wavefield<F>>());
+  wave.value.field = forward;
+  wave.value.increment = zeros(device, mesh.points * F::increment_width).template as<Increment>();
+  wave.shadow.increment = backward;
+  device.launch(adjoint(waves::force_kernel<F>(physics, tuning)), mesh.batches, chunks, by_material, wave);
 
   // An image is by the logarithm of a coefficient, and for a unit of volume.
   Numbers found = gradient.read(), expected = images.read();

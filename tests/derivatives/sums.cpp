@@ -1,7 +1,9 @@
 // How an adjoint's sums are made: by owners, by gathers, in a fixed order, or in place of what was there.
 
 #include <algorithm>
+#include <cstdlib>
 #include <sennit/check.hpp>
+#include <sennit/recording.hpp>
 
 #include "derivatives/support.hpp"
 
@@ -172,6 +174,22 @@ TEST_CASE("a stencil's adjoint, and that of all pairs, gather and use no atomic 
   set_check_options(device, {});
   REQUIRE(profiles.size() == 2);
   for (const auto& profile : profiles) CHECK(profile.total.atomics == 0);
+}
+
+// CMakeLists.txt also runs this to record a bundle, and then from it.
+TEST_CASE("an adjoint can be replayed, and be bundled for other sizes") {
+  const auto apart =
+      for_each("apart", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) { y[i] = x[i] * x[i + n]; });
+  const Device device = Device::open("serial");
+  const i64 n = std::getenv("SENNIT_POSE") != nullptr ? 1 : 2;
+  const Dual x(Buffer(device, Numbers{1, 2, 3, 4, 5}), zeros(device, 5));
+  const Dual y(zeros(device, 3), zeros(device, 3));
+  const Recording recording(device, [&](const Stream& stream) {
+    stream.fill(y.shadow, 1);
+    stream.launch(adjoint(apart), 3, n, x, y);
+  });
+  for (int time = 0; time < 2; ++time) device.stream().replay(recording);
+  CHECK(x.shadow.read() == (n == 1 ? Numbers{4, 8, 12, 6, 0} : Numbers{6, 8, 12, 4, 6}));
 }
 
 TEST_CASE("a gather leaves alone what lies around a window") {

@@ -46,10 +46,13 @@ public:
     if (!addend.is_guess) return constant(Scalar::boolean, 1);
     const Id index = cast(Scalar::i64, atomic.operands[0]);
     const int cell_bytes = gather.cell_bytes.at(atomic.access.array);
-    if (cell_bytes == atomic.access.stride && addend.offset == atomic.access.offset)
-      return apply(Op::eq, {index, cell});
-    return apply(Op::eq, {apply(Op::add, apply(Op::mul, index, atomic.access.stride), atomic.access.offset),
-                          apply(Op::add, apply(Op::mul, cell, cell_bytes), addend.offset)});
+    const bool is_in_cells = cell_bytes == atomic.access.stride && addend.offset == atomic.access.offset;
+    // A CPU's passes can tell that a difference stays the same along a row, and not that a comparison does.
+    const Id distance =
+        is_in_cells
+            ? apply(Op::sub, {index, cell})
+            : apply(Op::sub, {apply(Op::mul, index, atomic.access.stride), apply(Op::mul, cell, cell_bytes)});
+    return apply(Op::eq, distance, addend.offset - atomic.access.offset);
   }
 
   /// Returns the stores that add terms to an element, or replace it. Neighbours move together.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "derivatives/sums/places.hpp"
+#include "runtime/environment.hpp"
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
 
@@ -92,7 +93,9 @@ public:
     // This checks the arguments, before anything is written.
     detail::launch(stream, checker_, count > 0 && count <= checker_.state().code.max_extent ? 0 : count,
                    given);
-    const std::shared_ptr<const Planned> planned = count > 0 ? planned_for(count, given) : nullptr;
+    std::shared_ptr<const Planned> planned = count > 0 ? planned_for(count, given) : nullptr;
+    if (planned && has_bundle_ && !options_.reproducible)
+      planned = or_for_any_size(stream, planned, given.size());
     Arguments arguments(stream, given);
     if (options_.assigns) prepare_assignment(stream, planned ? planned->plan.recipe : Recipe{}, arguments);
     if (!planned) return;
@@ -145,12 +148,36 @@ private:
     const std::lock_guard lock(mutex_);
     if (const auto known = plans_.find(shape); known != plans_.end()) return known->second;
     if (plans_.size() == most_plans) plans_.clear();
-    Plan plan = plan_sums(work_, shape, wanted_);
+    return plans_[shape] = with_kernels(plan_sums(work_, shape, wanted_), arguments.size());
+  }
+
+  std::shared_ptr<const Planned> with_kernels(Plan plan, std::size_t arguments) {
     auto kernels = kernels_.find(plan.recipe);
     if (kernels == kernels_.end())
-      kernels =
-          kernels_.emplace(plan.recipe, kernels_for(plan.recipe, static_cast<int>(arguments.size()))).first;
-    return plans_[shape] = std::make_shared<const Planned>(Planned{std::move(plan), &kernels->second});
+      kernels = kernels_.emplace(plan.recipe, kernels_for(plan.recipe, static_cast<int>(arguments))).first;
+    return std::make_shared<const Planned>(Planned{std::move(plan), &kernels->second});
+  }
+
+  /// A bundle also gets the kernel of the empty plan, and that stands in for a plan that was not recorded.
+  std::shared_ptr<const Planned> or_for_any_size(const Stream& stream, std::shared_ptr<const Planned> planned,
+                                                 std::size_t arguments) {
+    const auto prepare = [&](const Kernels& kernels) {
+      std::vector<AnyKernel> all = kernels.gathers;
+      if (kernels.remaining) all.push_back(*kernels.remaining);
+      for (const AnyKernel& each : all)
+        detail::program_for(each.state(), *stream.state().device, backend::Variant::general());
+    };
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<const Planned> plain = with_kernels({}, arguments);
+    prepare(*plain->kernels);
+    if (unbundled_.contains(planned->kernels)) return plain;
+    try {
+      prepare(*planned->kernels);
+    } catch (const backend::NotInBundle&) {
+      unbundled_.insert(planned->kernels);
+      return plain;
+    }
+    return planned;
   }
 
   Kernels kernels_for(const Recipe& recipe, int arguments) const {
@@ -227,6 +254,8 @@ private:
   std::mutex mutex_;
   std::map<LaunchShape, std::shared_ptr<const Planned>> plans_;
   std::map<Recipe, Kernels> kernels_;
+  const bool has_bundle_ = !detail::setting("SENNIT_BUNDLE").empty();
+  std::set<const Kernels*> unbundled_;
 };
 
 }  // namespace
