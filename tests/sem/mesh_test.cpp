@@ -346,6 +346,19 @@ TEST_CASE("a tomography grid may miss a little of its material, but not much") {
         check_coverage(box_mesh({3, 3, 3}, {{0, 0, -10000}, {12000, 8000, 0}}, material));
       },
       {"model.xyz", "misses 40%", "z = -6000 to 0", "z = -10000 to 0"});
+
+  const auto check_wider = [&](int last_vp) {
+    std::string text = "0 0 0 1 1 1\n1 1 1\n2 2 2\n0 9000 0 9000 0 9000\n";
+    for (int i = 0; i < 8; ++i)
+      text += fmt::format("{} {} {} {} 2000 2500\n", i % 2, i / 2 % 2, i / 4,
+                          i < 4   ? 4000
+                          : i < 7 ? 5000
+                                  : last_vp);
+    check_coverage(box_mesh({1, 1, 1}, {{}, {9, 9, 1}},
+                            read_tomography(folder.write("level.xyz", text), Medium::solid, {})));
+  };
+  CHECK_NOTHROW(check_wider(5000));
+  check_error([&] { check_wider(5100); }, {"level.xyz", "misses 99%"});
 }
 
 TEST_CASE_FIXTURE(Example, "an interface whose grid does not fit is refused") {

@@ -1,7 +1,10 @@
 #include <numbers>
 #include <random>
 
+#include <random>
 #include "sem/text/printable_limit.hpp"
+
+#include "sem/stepping/stability_bound.hpp"
 #include "support.hpp"
 #include "support/errors.hpp"
 
@@ -180,6 +183,27 @@ TEST_CASE("rough sources that start late, swell or never end are no blow-up") {
     simulation.sources[0].samples.clear();
     for (int i = 0; i < steps; ++i) simulation.sources[0].samples.push_back(envelope(i) * noise(random));
     CHECK_NOTHROW(run(simulation, {.differenced = true}));
+  }
+}
+
+TEST_CASE("the elements alone prove no DT past the limit stable, and on bricks most of those below it") {
+  std::mt19937 random(5);
+  std::uniform_real_distribution<double> share(0, 1);
+  for (int trial = 0; trial < 16; ++trial) {
+    const bool is_fluid = trial % 4 == 1, is_bricks = trial < 2;
+    Properties properties = is_fluid ? water : rock;
+    if (!is_bricks) properties.vs *= 0.2 + 1.2 * share(random);
+    Case simulation = box_case({3, 3, 3}, {is_fluid ? Medium::fluid : Medium::solid, properties}, 0.005, 1);
+    const Point skew = is_bricks ? Point{} : Point{share(random), 3 * share(random), share(random)};
+    for (Point& node : simulation.mesh.nodes)
+      node = node + Point{skew[0] * node[1], 0, skew[1] * node[2] + skew[2] * node[0]};
+    if (trial % 2 == 0 && !is_bricks) displace_inner_nodes(simulation.mesh, 100);
+    const Solver solver(host_device(), simulation, {.order = trial < 12 ? 4 : 2});
+    const double limit = solver.stable_dt();
+    simulation.settings.dt = limit;
+    CHECK_FALSE(is_plainly_stable(simulation, solver.survey()));
+    simulation.settings.dt = (is_fluid ? 0.98 : 0.7) * limit;
+    if (is_bricks) CHECK(is_plainly_stable(simulation, solver.survey()));
   }
 }
 

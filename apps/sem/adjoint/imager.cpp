@@ -126,9 +126,9 @@ public:
         images[point].of_fields = weight * of_fields[points[point]];
       });
       Shape(mesh, element).for_each_point(grid_.basis, [&](int point, const Frame& frame, double) {
-        (is_hessian_ ? write_hessian : write_sensitivities)(grid_,
-                                                            mesh.material_of(element).at(frame.position),
-                                                            images[point], i * points.size() + point, result);
+        (is_hessian_ ? write_hessian : write_sensitivities)(
+            grid_, mesh.material_of(element).at(frame.position, point), images[point],
+            i * points.size() + point, result);
       });
     });
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <memory>
 
 #include "common/output_file.hpp"
@@ -9,6 +10,7 @@
 #include "sem/inversion/inversion_files.hpp"
 #include "sem/output/checkpoint.hpp"
 #include "sem/process/folder_lock.hpp"
+#include "sem/process/memory.hpp"
 #include "sem/process/report.hpp"
 
 namespace sennit::sem {
@@ -61,6 +63,7 @@ public:
         break;
       }
     }
+    finish_writing();
     print_recovery();
     const std::string last = InversionFiles::folder_of(history_.records.size() - 1);
     print_fact("model", (output_ / last).lexically_normal().string());
@@ -121,6 +124,7 @@ private:
     auto [history, scaling] = load_inversion(state_path(), fingerprint(), experiment_.space());
     history_ = std::move(history);
     print_fact("resumed", fmt::format("after iteration {}", history_.records.size() - 1));
+    write_model();
     make_stage();
     stage_->resume(std::move(scaling));
     team_.meet();  // Every rank has read the file before it is replaced.
@@ -155,7 +159,20 @@ private:
     save();
   }
 
-  /// The state comes last, so that an iteration that it knows of has all its files.
+  void finish_writing() {
+    if (writing_.valid()) writing_.get();
+  }
+
+  /// The files are written during the next iteration, and again by a run that resumes from this one.
+  void write_model() {
+    if (!files_) return;
+    writing_ =
+        std::async(std::launch::async, [this, x = history_.search.current.x, records = history_.records] {
+          files_->write_model(InversionFiles::folder_of(records.size() - 1), x);
+          files_->write_records(records);
+        });
+  }
+
   void record(const Lbfgs::Outcome& outcome) {
     const Iterate& current = history_.search.current;
     const double misfit = current.value * stage_->scaling().misfit;
@@ -163,11 +180,9 @@ private:
     history_.records.push_back(
         {history_.stage, misfit, current.value, outcome.largest_change, outcome.trials});
     experiment_.draw_fits(output_ / "fit", stage_->measure());
-    if (files_) {
-      files_->write_model(InversionFiles::folder_of(iteration), current.x);
-      files_->write_records(history_.records);
-    }
+    finish_writing();
     save();
+    write_model();
     print_fact(fmt::format("iteration {}", iteration),
                fmt::format("misfit {:.6e}, or {:.4f} of the stage's first; {}; {:.1f} s so far", misfit,
                            current.value, counted(outcome.trials, "trial"), clock_.seconds()));
@@ -199,12 +214,14 @@ private:
   std::unique_ptr<InversionFiles> files_;  ///< Only on rank 0.
   std::unique_ptr<Stage> stage_;
   InversionHistory history_;
+  std::future<void> writing_;
 };
 
 }  // namespace
 
 void run_inversion(const InvertOptions& options) {
   check_invert_options(options);
+  keep_freed_memory();
   work_as_team([&](Team& team) { Inversion(options, team).complete(); });
 }
 

@@ -28,8 +28,28 @@ Shape::Shape(const Mesh& mesh, std::size_t element) : nodes_per_edge_(mesh.nodes
   }
 }
 
+bool Shape::is_affine() const {
+  const int n = nodes_per_edge_;
+  const auto square = [&](int term) { return dot(coefficients_[term], coefficients_[term]); };
+  const double negligible = 1e-24 * std::min({square(1), square(n), square(n * n)});
+  for (int term = 2; term < n * n * n; ++term) {
+    if (term != n && term != n * n && square(term) > negligible) return false;
+  }
+  return true;
+}
+
 Shape::Column Shape::column(double xi, double eta) const {
   const int n = nodes_per_edge_;
+  if (n == 2) {
+    Column line{};
+    for (int c = 0; c < 2; ++c) {
+      const Point* term = &coefficients_[4 * c];
+      line[2][c] = term[2] + xi * term[3];
+      line[1][c] = term[1] + eta * term[3];
+      line[0][c] = term[0] + xi * term[1] + eta * line[2][c];
+    }
+    return line;
+  }
   const Point xi_powers{1, xi, xi * xi};
   const Point xi_slopes{0, 1, 2 * xi};
   const Point eta_powers{1, eta, eta * eta};

@@ -36,6 +36,9 @@ public:
   /// With n nodes to an edge, term a + n * (b + n * c) multiplies xi^a eta^b zeta^c.
   const Point& coefficient(int term) const { return coefficients_[term]; }
 
+  /// Whether its tangents are the same everywhere, to within the rounding of doubles.
+  bool is_affine() const;
+
   Frame at(const Point& reference) const { return along(column(reference[0], reference[1]), reference[2]); }
 
   /// Calls `visit(point, frame, weight)` at every GLL point, where `weight` is that of the reference cube.

@@ -22,7 +22,7 @@ std::vector<double> masses(const Grid& grid, bool with_layers) {
       const Material& material = mesh.material_of(first + i);
       Shape(mesh, first + i).for_each_point(grid.basis, [&](int point, const Frame& frame, double weight) {
         shares[i * per_element + point] =
-            weight * frame.jacobian() * grid.constitution.inertia(material.at(frame.position));
+            weight * frame.jacobian() * grid.constitution.inertia(material.at(frame.position, point));
       });
     });
     for (std::size_t i = 0; i < count; ++i) {
@@ -68,8 +68,8 @@ std::vector<double> damping_table(const Grid& grid, std::span<const double> mobi
   std::vector<std::array<Point, 3>> impedances(grid.numbering.count - first);
   for (const Face face : grid.own(grid.simulation.absorbing_faces())) {
     for (const FacePoint& point : face_points(mesh, face, grid.basis)) {
-      const auto rows =
-          impedance(grid.medium(), mesh.material_of(face.element).at(point.position), point.area);
+      const auto rows = impedance(grid.medium(),
+                                  mesh.material_of(face.element).at(point.position, point.point), point.area);
       auto& sum = impedances[grid.points_of(face.element)[point.point] - first];
       for (int i = 0; i < 3; ++i) sum[i] = sum[i] + rows[i];
     }
@@ -106,7 +106,7 @@ std::vector<double> layer_table(const Grid& grid) {
     Shape(mesh, element).for_each_point(grid.basis, [&](int point, const Frame& frame, double) {
       const auto [x, y, z] = layers.strengths_at(frame.position);
       const double share = grid.medium() == Medium::solid
-                               ? layers.drag_share(mesh.material_of(element).at(frame.position))
+                               ? layers.drag_share(mesh.material_of(element).at(frame.position, point))
                                : 0;
       double* sum = &sums[width * static_cast<std::size_t>(grid.points_of(element)[point] - first)];
       for (const double term : {x, y, z, share * (x + y + z), 1.0}) *sum++ += term;

@@ -104,7 +104,7 @@ void for_each_gradient_weight(const Grid& grid, std::size_t element,
   const waves::Physics& physics = grid.schedule.class_of(grid.schedule.slots[element]).physics;
   Shape(mesh, element).for_each_point(grid.basis, [&](int at, const Frame& frame, double) {
     const double factor =
-        grid.constitution.gradient_factor(physics, mesh.material_of(element).at(frame.position));
+        grid.constitution.gradient_factor(physics, mesh.material_of(element).at(frame.position, at));
     const std::array<int, 3> indices = lattice_indices(at, n);
     for (int axis = 0; axis < 3; ++axis) {
       const Point direction = factor / frame.jacobian() * frame.cofactor(axis);

@@ -30,8 +30,8 @@ std::vector<Real> element_table(const Grid& grid, const ElementClass& element_cl
     const int terms = physics.shape_coefficients();
     for (int i = 0; i < terms; ++i) first[i * lanes] = static_cast<Real>(shape.coefficient(1 + i / 3)[i % 3]);
     if (physics.element_coefficients() == terms || schedule.elements[slot] == Schedule::none) return;
-    const auto material =
-        grid.constitution.coefficients(physics, mesh.material_of(element).at(shape.at({}).position));
+    const auto material = grid.constitution.coefficients(
+        physics, mesh.material_of(element).at(shape.at({-1, -1, -1}).position, 0));
     int next = terms;
     for (int i = 0; i < physics.material_coefficients() && !physics.material_by_point; ++i)
       first[next++ * lanes] = static_cast<Real>(material[i]);
@@ -59,7 +59,8 @@ std::vector<Real> material_table(const Grid& grid, const ElementClass& element_c
     });
     std::vector<double> material(width);
     element_class.for_each_place(slot, width, [&](int point, std::size_t place) {
-      grid.constitution.coefficients_at(physics, mesh.material_of(element), positions[point], material);
+      grid.constitution.coefficients_at(physics, mesh.material_of(element), positions[point], point,
+                                        material);
       for (int i = 0; i < width; ++i)
         table[place + i * element_class.tuning.row()] = static_cast<Real>(material[i]);
     });

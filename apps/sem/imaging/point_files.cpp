@@ -4,14 +4,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
-#include <memory>
-#include <numeric>
 #include <utility>
 
 #include "common/output_file.hpp"
-#include "common/parallel.hpp"
-#include "sem/geometry/shape.hpp"
 #include "sem/ranks/joint_file.hpp"
 #include "sem/ranks/mail.hpp"
 #include "sem/text/fortran_record.hpp"
@@ -116,81 +111,7 @@ std::vector<float> read_items(const std::filesystem::path& folder, std::string_v
                                        number_of(bad / each) * each + bad % each + 1, values[bad]));
 }
 
-/// One element's share of a model, which a rank can keep without the rest.
-class ElementModel {
-public:
-  ElementModel(const Mesh& mesh, std::size_t element, const GllBasis& basis,
-               std::span<const ModelColumn> model)
-      : earlier_(mesh.material_of(element)),
-        origin_(mesh.nodes[mesh.corner(element, 0)]),
-        offsets_(model[0].values.size() / mesh.element_count()) {
-    Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double) {
-      offsets_[point] = offset_of(frame.position);
-    });
-    for (const ModelColumn& column : model) {
-      const auto own = std::span(column.values).subspan(element * offsets_.size(), offsets_.size());
-      columns_.push_back({column.property, {own.begin(), own.end()}});
-    }
-  }
-
-  /// The solver asks at its own points, which rounding may have moved a little.
-  Properties operator()(const Point& position) const {
-    const auto [x, y, z] = offset_of(position);
-    std::size_t nearest = 0;
-    float least = std::numeric_limits<float>::infinity();
-    for (std::size_t i = 0; i < offsets_.size() && least > 0; ++i) {
-      const float distance =
-          std::abs(offsets_[i][0] - x) + std::abs(offsets_[i][1] - y) + std::abs(offsets_[i][2] - z);
-      if (distance >= least) continue;
-      nearest = i;
-      least = distance;
-    }
-    Properties properties = earlier_.at(position);
-    for (const ModelColumn& column : columns_) properties.*column.property = column.values[nearest];
-    return properties;
-  }
-
-private:
-  std::array<float, 3> offset_of(const Point& position) const {
-    const auto [x, y, z] = position - origin_;
-    return {static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)};
-  }
-
-  Material earlier_;
-  Point origin_;
-  std::vector<std::array<float, 3>> offsets_;
-  std::vector<ModelColumn> columns_;
-};
-
 }  // namespace
-
-ModelColumn sample_model(const Mesh& mesh, int order, double Properties::*property) {
-  const GllBasis basis(order);
-  const std::size_t per_element = basis.size() * basis.size() * basis.size();
-  const std::vector<std::int32_t> own = own_elements(mesh);
-  ModelColumn column{property, std::vector<float>(own.size() * per_element)};
-  app::parallel_for(own.size(), [&](std::size_t i) {
-    const std::int32_t element = own[i];
-    Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double) {
-      column.values[i * per_element + point] =
-          static_cast<float>(mesh.material_of(element).at(frame.position).*property);
-    });
-  });
-  return column;
-}
-
-void set_point_model(Mesh& mesh, int order, std::span<const ModelColumn> model) {
-  const GllBasis basis(order);
-  // Values may jump between elements, so each is a material of its own.
-  std::vector<Material> materials(mesh.element_count());
-  app::parallel_for(materials.size(), [&](std::size_t element) {
-    Material& material = materials[element] = mesh.material_of(element);
-    const auto own = std::make_shared<const ElementModel>(mesh, element, basis, model);
-    material.model = [own](const Point& position) { return (*own)(position); };
-  });
-  mesh.materials = std::move(materials);
-  std::iota(mesh.element_material.begin(), mesh.element_material.end(), 0);
-}
 
 void write_point_file(const std::filesystem::path& folder, std::string_view name,
                       std::span<const float> values, Ranks& ranks) {
@@ -255,7 +176,7 @@ void read_point_model(const std::filesystem::path& folder, Mesh& mesh, int order
   for (const ModelFile& file : q_files) {
     if (with_q && exists(point_file(folder, file.name))) read(file);
   }
-  set_point_model(mesh, order, model);
+  set_point_model(mesh, order, std::move(model));
 }
 
 }  // namespace sennit::sem

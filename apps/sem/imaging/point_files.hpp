@@ -5,22 +5,9 @@
 
 #include <filesystem>
 
-#include "sem/mesh/mesh.hpp"
+#include "sem/imaging/point_model.hpp"
 
 namespace sennit::sem {
-
-/// The values of one property at every point.
-struct ModelColumn {
-  double Properties::*property;
-  std::vector<float> values;
-};
-
-/// What the mesh's materials give at every point of this rank's elements.
-ModelColumn sample_model(const Mesh& mesh, int order, double Properties::*property);
-
-/// Gives each element that is held here a material of its own, with the values of `model` and otherwise those
-/// that it had.
-void set_point_model(Mesh& mesh, int order, std::span<const ModelColumn> model);
 
 /// Writes proc000000_NAME.bin: (order + 1)^3 floats for each element, in the order of the input. The
 /// values of the ranks follow each other.

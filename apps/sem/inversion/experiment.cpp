@@ -72,12 +72,10 @@ Experiment::Experiment(const InvertOptions& options, Team& team, const std::vect
       input_(input_for_inversion(options.run.input, folders_.front())),
       case_(load_for_inversion(input_)),
       space_(case_.mesh, options),
-      materials_(case_.mesh.materials),
-      element_materials_(case_.mesh.element_material),
       fingerprint_(model_fingerprint_of(case_, input_.order)) {
   const Method method = choose_method(case_, input_);
   locate_ = method.locate;
-  set_materials(Field(space_.size()));
+  model_ = set_point_model(case_.mesh, input_.order, space_.model_at(Field(space_.size())));
   solver_ = std::make_unique<Solver>(device_, case_,
                                      SolverOptions{.order = input_.order,
                                                    .double_precision = input_.double_precision,
@@ -198,14 +196,8 @@ Field Experiment::source_mask(double radius) const {
   return mask;
 }
 
-void Experiment::set_materials(const Field& x) {
-  case_.mesh.materials = materials_;
-  case_.mesh.element_material = element_materials_;
-  set_point_model(case_.mesh, input_.order, space_.model_at(x));
-}
-
 bool Experiment::set_model(const Field& x) {
-  set_materials(x);
+  *model_ = space_.model_at(x);
   solver_->change_model();
   return !team_.any(!solver_->is_stable());
 }
@@ -232,7 +224,7 @@ void Experiment::add_gradient(Event& event, const MisfitOptions& options, Gradie
   for (std::size_t k = 0; k < space_.unknowns().size(); ++k) {
     const std::vector<float>& kernel = kernels.*model_parameters[space_.unknowns()[k]].kernel;
     for_each_value(kernel.size(), [&](std::size_t i) {
-      if (!space_.is_free(k * kernel.size() + i)) return;
+      if (!space_.is_free(space_.unknowns()[k], i)) return;
       sum.values[k * kernel.size() + i] += value * kernel[i];
       if (!sum.illumination.empty()) sum.illumination[i] += value * std::abs(kernel[i]);
     });

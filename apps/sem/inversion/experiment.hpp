@@ -67,7 +67,6 @@ private:
   /// Gives the case the event's sources and stations.
   void select(const Event& event);
   void add_gradient(Event& event, const MisfitOptions& options, Gradient& sum);
-  void set_materials(const Field& x);
   void naming_event(std::size_t number, const std::function<void()>& work) const;
 
   const InvertOptions& options_;
@@ -78,9 +77,8 @@ private:
   CaseOptions input_;
   Case case_;
   ModelSpace space_;
-  std::vector<Material> materials_;  ///< The case's own, which keep giving the media and Q.
-  std::vector<std::int32_t> element_materials_;
   std::uint64_t fingerprint_;
+  std::shared_ptr<std::vector<ModelColumn>> model_;  ///< What the case's materials read.
   std::unique_ptr<Solver> solver_;
   Locate locate_ = Locate::exact;
   std::vector<Event> events_;  ///< Those of this rank.

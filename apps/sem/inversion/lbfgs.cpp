@@ -95,6 +95,13 @@ std::optional<Iterate> search_line(Objective& objective, const Iterate& from, co
 
 }  // namespace
 
+void Lbfgs::move_to(Iterate next) {
+  if (secants.size() == remembered) secants.erase(secants.begin());
+  secants.push_back(
+      {plus_multiple(next.x, -1, current.x), plus_multiple(next.gradient, -1, current.gradient)});
+  current = std::move(next);
+}
+
 Lbfgs::Outcome Lbfgs::step(Objective& objective) {
   Outcome outcome;
   const auto search = [&] {
@@ -106,10 +113,7 @@ Lbfgs::Outcome Lbfgs::step(Objective& objective) {
     next = search();
   }
   if (!next) return outcome;
-  if (secants.size() == remembered) secants.erase(secants.begin());
-  secants.push_back(
-      {plus_multiple(next->x, -1, current.x), plus_multiple(next->gradient, -1, current.gradient)});
-  current = std::move(*next);
+  move_to(std::move(*next));
   outcome.moved = true;
   outcome.largest_change = largest_magnitude(secants.back().step);
   return outcome;

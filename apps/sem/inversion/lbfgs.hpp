@@ -47,6 +47,8 @@ struct Lbfgs {
 
   /// Takes one step that lowers the objective, if it can find any.
   Outcome step(Objective& objective);
+  /// Remembers the step there.
+  void move_to(Iterate next);
 
   Iterate current;
   std::vector<Secant> secants{};  ///< The oldest first.

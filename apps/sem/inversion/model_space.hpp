@@ -43,6 +43,9 @@ public:
 
   /// Whether a value of `x` may change at all.
   bool is_free(std::size_t value) const { return is_free(unknowns_[value / points()], value % points()); }
+  bool is_free(std::size_t parameter, std::size_t point) const {
+    return (is_solid(point) || (fluid_is_free_ && parameter != vs)) && !in_layer_[point / per_element_];
+  }
   /// The mean over the volume of the product of two fields.
   double inner_product(const Field& a, const Field& b) const;
 
@@ -60,9 +63,6 @@ private:
   static constexpr std::size_t vp = 0, vs = 1;
 
   bool is_solid(std::size_t point) const { return start_[vs].values[point] > 0; }
-  bool is_free(std::size_t parameter, std::size_t point) const {
-    return !in_layer_[point / per_element_] && (is_solid(point) || (fluid_is_free_ && parameter != vs));
-  }
   void check_start_is_inside(std::size_t parameter) const;
 
   std::vector<Point> positions_;

@@ -56,6 +56,10 @@ Smoother::Smoother(std::span<const Point> positions, std::span<const float> volu
     nodes_[axis] = static_cast<std::size_t>(count);
     for_each_value(places_.size(), [&](std::size_t i) { places_[i][axis] = place(positions[i][axis]); });
   }
+  const auto longest = std::ranges::max_element(nodes_);
+  sheets_.resize(*longest);
+  for (std::size_t i = 0; i < places_.size(); ++i)
+    sheets_[static_cast<std::size_t>(places_[i][longest - nodes_.begin()])].push_back(i);
   convolve(balance_);
   for (float& share : balance_) share = 1 / std::sqrt(share);
 }
@@ -79,9 +83,14 @@ void Smoother::for_each_node(std::size_t point, const Visit& visit) const {
 
 void Smoother::convolve(std::span<float> values) const {
   std::vector<double> lattice(nodes_[0] * nodes_[1] * nodes_[2]);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    for_each_node(
-        i, [&](std::size_t node, double weight) { lattice[node] += weight * volumes_[i] * values[i]; });
+  // Neighbouring sheets of cells share nodes, so the even and the odd ones take turns.
+  for (const std::size_t odd : {0, 1}) {
+    app::parallel_for((sheets_.size() + 1 - odd) / 2, [&](std::size_t pair) {
+      for (const std::size_t i : sheets_[2 * pair + odd])
+        for_each_node(
+            i, [&](std::size_t node, double weight) { lattice[node] += weight * volumes_[i] * values[i]; });
+    });
+  }
   std::size_t stride = 1;
   for (const std::size_t count : nodes_) {
     lattice = blurred(lattice, count, stride);

@@ -27,7 +27,9 @@ private:
   std::span<const float> volumes_;
   std::array<std::size_t, 3> nodes_{};
   std::vector<std::array<float, 3>> places_;  ///< In cells of the lattice.
-  Field balance_;                             ///< Makes up for the part of the Gaussian outside the mesh.
+  std::vector<std::vector<std::size_t>>
+      sheets_;     ///< The points in each sheet of cells across its longest axis.
+  Field balance_;  ///< Makes up for the part of the Gaussian outside the mesh.
 };
 
 }  // namespace sennit::sem

@@ -54,8 +54,15 @@ struct Material {
   /// Set, beside `model`, in an anisotropic solid. The speeds of `model` are then those of c11 and c66.
   std::function<Stiffness(const Point&)> stiffness{};
 
+  /// Set, beside `model`, if that is a table: the same, without the search for the number of the point.
+  std::function<Properties(const Point&, int point)> model_by_number{};
+
   bool varies() const { return static_cast<bool>(model); }
   Properties at(const Point& point) const { return varies() ? model(point) : constant; }
+  /// At a point of the solver, which has this number in its element.
+  Properties at(const Point& position, int point) const {
+    return model_by_number ? model_by_number(position, point) : at(position);
+  }
 };
 
 }  // namespace sennit::sem

@@ -25,6 +25,8 @@ constexpr double cell_tolerance = 0.1;
 struct Sample {
   float z = 0;
   std::array<float, column_count> values{};  ///< A Q of zero means no attenuation.
+
+  bool operator==(const Sample&) const = default;
 };
 
 struct ModelGrid {
@@ -62,6 +64,23 @@ void for_each_neighbour(const ModelGrid& grid, const Point& point, const Visit& 
       visit(index + plane, weight * along);
     }
   }
+}
+
+/// A model that does not change along a horizontal axis holds all along it.
+Bounds reach_of_grid(const ModelGrid& grid) {
+  Bounds reach;
+  std::size_t stride = 1;
+  for (int axis = 0; axis < 3; stride *= grid.axes[axis++].count) {
+    bool is_level = axis < 2;
+    for (std::size_t i = 0; i < grid.samples.size() && is_level; ++i) {
+      const std::size_t first = i - i / stride % grid.axes[axis].count * stride;
+      is_level = grid.samples[i] == grid.samples[first] &&
+                 (grid.stiffness.empty() || grid.stiffness[i] == grid.stiffness[first]);
+    }
+    reach.low[axis] = is_level ? -HUGE_VAL : grid.axes[axis].low();
+    reach.high[axis] = is_level ? HUGE_VAL : grid.axes[axis].high();
+  }
+  return reach;
 }
 
 Stiffness stiffness_at(const ModelGrid& grid, const Point& point) {
@@ -276,12 +295,10 @@ Material read_tomography(const std::filesystem::path& path, Medium medium, const
   read_header(file, *grid);
   read_samples(file, *grid, medium, context.anisotropy);
   check_limits(file, *grid, context.warn);
-  const auto& [x, y, z] = grid->axes;
   Material material{.medium = medium,
                     .model = [grid](const Point& point) { return properties_at(*grid, point); },
                     .model_hash = std::hash<std::string_view>()(file.text()),
-                    .coverage = std::make_shared<Coverage>(Coverage{
-                        file.name(), {{x.low(), y.low(), z.low()}, {x.high(), y.high(), z.high()}}})};
+                    .coverage = std::make_shared<Coverage>(Coverage{file.name(), reach_of_grid(*grid)})};
   if (!grid->stiffness.empty())
     material.stiffness = [grid](const Point& point) { return stiffness_at(*grid, point); };
   return material;

@@ -59,7 +59,7 @@ inline constexpr StateKind noise_state{"SENNITNS", 1, "take the noise from",
                                        "run NOISE_TOMOGRAPHY = 1 first, with the same output folder"};
 inline constexpr StateKind inversion_state{
     "SENNITIV", 1, "resume from", "the case, the starting model, the events, their data or the options",
-    "choose another folder with --out, or remove that file to start again"};
+    "choose another folder with --out, or remove inversion.bin to start again"};
 
 /// The start of a state's file, as docs/sem-output.md lists it.
 struct StateHeader {

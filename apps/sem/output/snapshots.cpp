@@ -145,8 +145,8 @@ void write_material_vtu(const std::filesystem::path& path, const Mesh& mesh, std
   const std::vector<std::int32_t> elements = own_elements(mesh);
   MaterialFields materials;
   for (std::size_t point = 0; point < positions.size(); ++point)
-    materials.add(
-        mesh.material_of(elements[point / (positions.size() / elements.size())]).at(positions[point]));
+    materials.add(mesh.material_of(elements[point / (positions.size() / elements.size())])
+                      .at(positions[point], static_cast<int>(point % (positions.size() / elements.size()))));
   PointPicture::volume(mesh, positions, order).write(path, materials.fields(false));
 }
 

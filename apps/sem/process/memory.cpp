@@ -1,6 +1,7 @@
 #include "sem/process/memory.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -21,6 +22,11 @@ double memory_limit() {
   getrlimit(RLIMIT_AS, &address_space);
   return std::min(static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
                   static_cast<double>(address_space.rlim_cur));
+}
+
+void keep_freed_memory() {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
 }
 
 void check_fits_memory(double bytes, std::string_view what, std::string_view way_out) {

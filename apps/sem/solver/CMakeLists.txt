@@ -10,7 +10,7 @@ add_library(sennit_sem_solver STATIC
   ../injection/boundary_sources.cpp ../injection/layered_response.cpp
   ../device/coupling.cpp ../device/domain.cpp
   ../stepping/blow_up_watch.cpp ../stepping/energy.cpp ../stepping/gain.cpp ../stepping/recorder.cpp ../stepping/run.cpp
-  ../stepping/snapshot.cpp ../stepping/stability.cpp
+  ../stepping/snapshot.cpp ../stepping/stability.cpp ../stepping/stability_bound.cpp
   ../adjoint/adjoint.cpp ../adjoint/frame_rate.cpp ../adjoint/imager.cpp ../adjoint/replay.cpp ../adjoint/sources.cpp
   benchmark.cpp packed_state.cpp solver.cpp)
 target_link_libraries(sennit_sem_solver PUBLIC sennit_sem_case sennit_waves Sennit::sennit PRIVATE OpenMP::OpenMP_CXX)

@@ -16,6 +16,7 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "sem/stepping/stability_bound.hpp"
 #include "sem/text/printable_limit.hpp"
 
 namespace sennit::sem {
@@ -94,6 +95,7 @@ public:
   };
 
   bool is_stable() {
+    if (is_plainly_stable(setup_.simulation, setup_.survey)) return true;
     if (attenuation_ && own_dt_ >= attenuation_->longest_step()) return false;
     return std::all_of(onsets_.begin(), onsets_.end(),
                        [&](Onset onset) { return stays_under(onset, own_dt_); });
@@ -116,9 +118,12 @@ private:
   /// From a random start, the chance that k rows fall short of the largest eigenvalue by a share e is under
   /// 1.65 sqrt(unknowns) exp(-(2 k - 1) atanh(sqrt(e))) (Kuczynski and Wozniakowski, 1992).
   bool stays_under(Onset onset, double dt) {
-    constexpr double certainty = 19;        // A chance of 1e-3 on the largest mesh.
+    constexpr double chance = 1e-3;
+    const double unknowns =
+        3 * std::pow(setup_.survey.order + 1, 3) * static_cast<double>(setup_.simulation.mesh.whole_count());
+    const double certainty = std::max(19.0, std::log(1.65 * std::sqrt(unknowns) / chance));
     constexpr std::size_t many_rows = 100;  // Sure to 0.5% of DT. Nearer than that, the trend decides.
-    const auto decided = [](const Tridiagonal& matrix) {
+    const auto decided = [&](const Tridiagonal& matrix) {
       const double margin = 1 - matrix.largest_eigenvalue();
       if (margin <= 0 || (matrix.size() >= many_rows && matrix.late_rise() < margin)) return true;
       return static_cast<double>(2 * matrix.size() - 1) * std::atanh(std::sqrt(margin)) > certainty;

@@ -9,8 +9,8 @@ namespace sennit::sem {
 /// The largest DT at which no mode grows, to about 0.03% and on the safe side. Takes 100 to 300 steps.
 double stable_dt_of(const Setup& setup, Run& run);
 
-/// Whether no mode grows at the case's DT. Takes about 10 steps at half of the limit, 20 at 90% of it, and
-/// 100 to 300 at the limit itself.
+/// Whether no mode grows at the case's DT. Unless that `is_plainly_stable`, it takes about 10 steps at half
+/// of the limit, 20 at 90% of it, and 100 to 300 at the limit itself.
 bool is_stable_at_dt(const Setup& setup, Run& run);
 
 /// Throws, with the limit, unless that is so.

@@ -42,8 +42,8 @@ waves::Physics Constitution::physics_of(const Mesh& mesh, std::size_t element) c
 
   bool lossy = !material.varies() && is_lossy(material.constant);
   if (material.varies()) {
-    Shape(mesh, element).for_each_point(basis_, [&](int, const Frame& frame, double) {
-      lossy = lossy || is_lossy(material.at(frame.position));
+    Shape(mesh, element).for_each_point(basis_, [&](int point, const Frame& frame, double) {
+      lossy = lossy || is_lossy(material.at(frame.position, point));
     });
   }
   if (!lossy) physics.shear_memory = physics.bulk_memory = physics.memory_at_points = false;
@@ -84,8 +84,8 @@ std::array<double, waves::coefficient::most> Constitution::coefficients(const wa
 }
 
 void Constitution::coefficients_at(const waves::Physics& physics, const Material& material,
-                                   const Point& position, std::span<double> values) const {
-  auto next = std::copy_n(coefficients(physics, material.at(position)).begin(),
+                                   const Point& position, int point, std::span<double> values) const {
+  auto next = std::copy_n(coefficients(physics, material.at(position, point)).begin(),
                           physics.isotropic_coefficients(), values.begin());
   if (physics.anisotropic) std::ranges::copy(material.stiffness(position), next);
   if (physics.stretches() == 0) return;

@@ -27,7 +27,7 @@ public:
 
   /// Sets the `Physics::material_coefficients` at a position.
   void coefficients_at(const waves::Physics& physics, const Material& material, const Point& position,
-                       std::span<double> values) const;
+                       int point, std::span<double> values) const;
 
   const AbsorbingLayers& layers() const { return layers_; }
 

@@ -64,7 +64,7 @@ ElementFacts examine(const Mesh& mesh, std::size_t element, const GllBasis& basi
   const bool is_solid = material.medium == Medium::solid;
   ModelRanges model;
   bool lossy = false;
-  Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double) {
+  const auto examine_point = [&](int point, const Frame& frame, double) {
     if (!(frame.jacobian() > 0)) {
       throw std::runtime_error(
           fmt::format("element {} is inverted or flat: its Jacobian is {:.3g} at {}; check the order and the "
@@ -72,7 +72,7 @@ ElementFacts examine(const Mesh& mesh, std::size_t element, const GllBasis& basi
                       mesh.number_of(element) + 1, frame.jacobian(), to_text(frame.position)));
     }
     if (point > 0 && !material.varies()) return;
-    const Properties properties = material.at(frame.position);
+    const Properties properties = material.at(frame.position, point);
     check_properties(properties, is_solid, frame.position, mesh.number_of(element));
     model.density.add(properties.density);
     model.vp.add(properties.vp);
@@ -81,7 +81,10 @@ ElementFacts examine(const Mesh& mesh, std::size_t element, const GllBasis& basi
     model.vs.add(properties.vs);
     model.q_kappa.add(effective_q(properties.q_kappa));
     model.q_mu.add(effective_q(properties.q_mu));
-  });
+  };
+  const Shape shape(mesh, element);
+  shape.is_affine() && !material.varies() ? examine_point(0, shape.at({-1, -1, -1}), 0)
+                                          : shape.for_each_point(basis, examine_point);
   const auto varies = [](const Range& q) { return static_cast<float>(q.least) < static_cast<float>(q.most); };
   return {longest_edge(mesh, element) / (is_solid ? model.vs : model.vp).least, model, lossy ? 1U : 0U,
           is_solid ? 1U : 0U, varies(model.q_mu) || varies(model.q_kappa)};
