@@ -40,6 +40,7 @@ add_library(sennit_backends STATIC
   hip/hip_runtime.cpp
   hip/hip_source.cpp
   hip/hiprtc.cpp
+  hip/matrix_cores.cpp
   kokkos/kokkos_back_end.cpp
   kokkos/kokkos_source.cpp
   printer/dialect.cpp

@@ -11,7 +11,7 @@ BundleTarget hip_target(const std::string& architecture, int compute_units, i64 
   traits.subgroup_width = wavefront_width(architecture);
   traits.cache_bytes = cache_mebibytes << 20;
   return {architecture, traits,
-          [=](const ir::Kernel& kernel) { return hip_source(kernel, traits.subgroup_width); },
+          [=](const ir::Kernel& kernel) { return hip_source(kernel, architecture, traits.subgroup_width); },
           [=](const Source& source) { return compile_to_code_object(source, architecture); }};
 }
 
@@ -27,7 +27,7 @@ std::vector<BundleTarget> known_amd_gpus() {
 
 BackEnd hip_back_end() {
   const auto to_hip = [](const ir::Kernel& kernel) {
-    return hip_source(specialise(kernel, {}), mi200_traits.subgroup_width).text;
+    return hip_source(specialise(kernel, {}), "gfx90a", mi200_traits.subgroup_width).text;
   };
   return {.devices = {{"hip", find_hip_devices}},
           .sources = {{"hip", [] { return mi200_traits; }, to_hip}},

@@ -48,7 +48,7 @@ public:
 
 private:
   Source print(const ir::Kernel& kernel) const override {
-    return hip_source(kernel, info().traits.subgroup_width);
+    return hip_source(kernel, target_, info().traits.subgroup_width);
   }
   std::string binary_of(const Source& source) const override {
     return compile_to_code_object(source, target_, is_cached_);

@@ -44,7 +44,7 @@ Dialect hip_dialect(int width) {
 
 int wavefront_width(std::string_view architecture) { return architecture.starts_with("gfx9") ? 64 : 32; }
 
-Source hip_source(const ir::Kernel& kernel, int wavefront_width) {
+Source hip_source(const ir::Kernel& kernel, std::string_view architecture, int wavefront_width) {
   // The compiler makes a loop of a float addition where the architecture has no instruction for it.
   const auto is_native = [](const ir::Array&, const ir::Instruction& atomic) {
     if (atomic.access.width > 1) return false;
@@ -57,7 +57,8 @@ Source hip_source(const ir::Kernel& kernel, int wavefront_width) {
                                                     .native_atomics = is_native,
                                                     .group_order = passes::GroupOrder::on_demand,
                                                     .has_fast_functions = true,
-                                                    .short_conversions = half_conversions});
+                                                    .short_conversions = half_conversions,
+                                                    .matrix_unit = amd_matrix_unit(architecture)});
   return gpu::GpuPrinter(lowered, hip_dialect(wavefront_width),
                          {.most_static_shared_bytes = lowered.shared_bytes(), .takes_first_group = true})
       .print();

@@ -349,7 +349,8 @@ void Printer::print_loop(Id id) {
     const ir::Wide span = end.high - ranges_[loop.operands[0]].low;
     const bool is_fixed =
         constant_of(loop.operands[0]) && constant_of(loop.operands[1]) && constant_of(loop.operands[2]);
-    if (is_fixed && span > 1 && span <= 64 && indexes_registers(id)) print_unroll(static_cast<i64>(span));
+    if (loop.immediate == 0 && is_fixed && span > 1 && span <= 64 && indexes_registers(id))
+      print_unroll(static_cast<i64>(span));
     if (loop.immediate > 1) print_unroll(static_cast<i64>(loop.immediate));
     if (loop.immediate == 1) line("#pragma unroll 1");
     open("for ({0} v{1} = {2}; v{1} < {3}; v{1} += {4})", type, id, bounds[0], bounds[1], bounds[2]);

@@ -63,7 +63,6 @@ std::vector<FragmentInstruction> warp_instructions(int capability) {
   std::vector all{mma(Factor::half, 16),    mma(Factor::half, 8), mma(Factor::bfloat16, 16),
                   mma(Factor::bfloat16, 8), mma(Factor::i8, 32),  mma(Factor::i8, 16),
                   mma(Factor::tf32, 8)};
-  if (capability >= 90) all.push_back(mma(Factor::f64, 8));
   all.push_back(mma(Factor::f64, 4, capability >= 90 ? 16 : 8));
   return all;
 }

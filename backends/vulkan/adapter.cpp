@@ -18,6 +18,36 @@ void chain(Head& head, Link& link) {
   head.pNext = &link;
 }
 
+// Of VK_KHR_cooperative_matrix and VK_KHR_shader_bfloat16, which Debian 12's headers lack.
+
+struct CooperativeFeatures {
+  u32 sType = 1000506000;
+  void* pNext = nullptr;
+  VkBool32 has_matrices = VK_FALSE;
+  VkBool32 has_robust_access = VK_FALSE;
+};
+
+struct Bfloat16Features {
+  u32 sType = 1000141000;
+  void* pNext = nullptr;
+  VkBool32 has_type = VK_FALSE;
+  VkBool32 has_dot_product = VK_FALSE;
+  VkBool32 has_matrices = VK_FALSE;
+};
+
+struct CooperativeProduct {
+  enum Type : u32 { f16 = 0, f32 = 1, s8 = 3, s32 = 5, bf16 = 1000141000 };
+  static constexpr u32 of_subgroups = 3;
+
+  u32 sType = 1000506001;
+  void* pNext = nullptr;
+  MatrixShape shape{};
+  /// Of the factors, the sums before, and the sums after.
+  std::array<u32, 4> types{};
+  VkBool32 saturates = VK_FALSE;
+  u32 scope = 0;
+};
+
 /// What a driver says of a device of Vulkan 1.2 or later. Its parts point to each other.
 struct Report {
   explicit Report(VkPhysicalDevice device) {
@@ -36,6 +66,8 @@ struct Report {
     chain(features, features12);
     enable(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, float_atomics);
     enable(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, size_control);
+    enable("VK_KHR_cooperative_matrix", cooperative);
+    enable("VK_KHR_shader_bfloat16", bfloat16);
     chain(properties, properties11);
     chain(properties, properties12);
     if (offers(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(properties, sizes);
@@ -55,6 +87,8 @@ struct Report {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT size_control{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT};
+  CooperativeFeatures cooperative;
+  Bfloat16Features bfloat16;
   VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceVulkan11Properties properties11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
   VkPhysicalDeviceVulkan12Properties properties12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
@@ -108,6 +142,29 @@ void read_features(const Report& report, Adapter& adapter) {
   features.subgroup_width = has_subgroups ? width : 1;
 }
 
+void find_matrices(VkInstance instance, const Report& report, Adapter& adapter) {
+  if (!report.cooperative.has_matrices || !report.size_control.computeFullSubgroups) return;
+  using List = VkResult (*)(VkPhysicalDevice, u32*, CooperativeProduct*);
+  const auto list = reinterpret_cast<List>(
+      loader().vkGetInstanceProcAddr(instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+  if (list == nullptr) return;
+  const auto volume = [](const MatrixShape& shape) { return shape.rows * shape.columns * shape.depth; };
+  for (const CooperativeProduct& offered : enumerate<CooperativeProduct>(list, adapter.handle)) {
+    const auto consider = [&](ir::Factor factor, u32 given, u32 sum) {
+      if (offered.types != std::array{given, given, sum, sum} || offered.saturates ||
+          offered.scope != CooperativeProduct::of_subgroups)
+        return;
+      MatrixShape& best = adapter.features.matrices.try_emplace(factor, offered.shape).first->second;
+      if (volume(offered.shape) > volume(best)) best = offered.shape;
+    };
+    if (report.features12.shaderFloat16)
+      consider(ir::Factor::half, CooperativeProduct::f16, CooperativeProduct::f32);
+    if (report.bfloat16.has_matrices)
+      consider(ir::Factor::bfloat16, CooperativeProduct::bf16, CooperativeProduct::f32);
+    consider(ir::Factor::i8, CooperativeProduct::s8, CooperativeProduct::s32);
+  }
+}
+
 Traits traits_of(const Report& report, const Adapter& adapter) {
   const VkPhysicalDeviceLimits& limits = report.properties.properties.limits;
   // Vulkan does not tell the size of a cache, nor on every GPU the number of its units.
@@ -140,7 +197,7 @@ VkPhysicalDeviceProperties properties_of(VkPhysicalDevice device) {
   return properties;
 }
 
-Adapter describe(VkPhysicalDevice device, std::size_t ordinal) {
+Adapter describe(VkInstance instance, VkPhysicalDevice device, std::size_t ordinal) {
   const VkPhysicalDeviceProperties properties = properties_of(device);
   Adapter adapter{.handle = device, .info = {fmt::format("vulkan:{}", ordinal), properties.deviceName}};
   adapter.info.is_simulated = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
@@ -176,6 +233,7 @@ Adapter describe(VkPhysicalDevice device, std::size_t ordinal) {
   adapter.info.model += fmt::format(", {}", report.properties12.driverInfo);
   loader().vkGetPhysicalDeviceMemoryProperties(device, &adapter.memory);
   read_features(report, adapter);
+  find_matrices(instance, report, adapter);
   adapter.info.traits = traits_of(report, adapter);
   return adapter;
 }
@@ -196,7 +254,7 @@ std::vector<Adapter> find_adapters() {
   });
   std::vector<Adapter> found;
   found.reserve(devices.size());
-  for (VkPhysicalDevice device : devices) found.push_back(describe(device, found.size()));
+  for (VkPhysicalDevice device : devices) found.push_back(describe(instance, device, found.size()));
   return found;
 }
 
@@ -223,11 +281,13 @@ VkDevice create_device(const Adapter& adapter) {
                        .storageBuffer8BitAccess = newer.storageBuffer8BitAccess,
                        .shaderBufferInt64Atomics = newer.shaderBufferInt64Atomics,
                        .shaderSharedInt64Atomics = newer.shaderSharedInt64Atomics,
+                       .shaderFloat16 = newer.shaderFloat16,
                        .shaderInt8 = newer.shaderInt8,
                        .timelineSemaphore = VK_TRUE,
                        .bufferDeviceAddress = VK_TRUE,
                        .vulkanMemoryModel = VK_TRUE,
                        .vulkanMemoryModelDeviceScope = VK_TRUE};
+  report.cooperative.has_robust_access = VK_FALSE;
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                       .queueFamilyIndex = adapter.queue_family,

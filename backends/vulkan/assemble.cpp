@@ -17,6 +17,19 @@ struct Enumerant {
 /// Those of Khronos's headers, such as OpLoad, DecorationBlock and GLSLstd450Sqrt.
 constexpr Enumerant enumerants[] = {
 #include "spirv_enumerants.inc"
+    // Headers before 2025 lack some of these.
+    {"OpTypeCooperativeMatrixKHR", 4456},
+    {"OpCooperativeMatrixLoadKHR", 4457},
+    {"OpCooperativeMatrixStoreKHR", 4458},
+    {"OpCooperativeMatrixMulAddKHR", 4459},
+    {"CapabilityCooperativeMatrixKHR", 6022},
+    {"CapabilityBFloat16TypeKHR", 5116},
+    {"CapabilityBFloat16CooperativeMatrixKHR", 5118},
+    {"FPEncodingBFloat16KHR", 0},
+    {"CooperativeMatrixOperandsMatrixASignedComponentsKHRMask", 1},
+    {"CooperativeMatrixOperandsMatrixBSignedComponentsKHRMask", 2},
+    {"CooperativeMatrixOperandsMatrixCSignedComponentsKHRMask", 4},
+    {"CooperativeMatrixOperandsMatrixResultSignedComponentsKHRMask", 8},
 };
 
 std::optional<u32> find_enumerant(std::string_view name) {
@@ -46,6 +59,8 @@ std::vector<std::string_view> kinds_in(std::string_view op) {
   if (op == "OpSelectionMerge") return {"SelectionControl"};
   if (op == "OpExtInst") return {"GLSLstd450"};
   if (op == "OpLoad" || op == "OpStore") return {"MemoryAccess"};
+  if (op.starts_with("OpCooperativeMatrix")) return {"MemoryAccess", "CooperativeMatrixOperands"};
+  if (op == "OpTypeFloat") return {"FPEncoding"};
   if (op.ends_with("Decorate")) return {"Decoration", "BuiltIn"};
   return {"StorageClass", "LoopControl", "ExecutionModel", "AddressingModel", "MemoryModel"};
 }

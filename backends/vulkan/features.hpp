@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+
+#include "ir/tile.hpp"
 #include "support/probe.hpp"
 
 namespace sennit::backend {
@@ -15,6 +18,13 @@ struct FloatFeatures {
 
 /// Division and roots are as rough as Vulkan allows.
 inline constexpr FloatBehaviour rough_floats{.rounds_quotients = false, .rounds_roots = false};
+
+/// The sizes of a product of cooperative matrices.
+struct MatrixShape {
+  int rows;
+  int columns;
+  int depth;
+};
 
 /// What decides a kernel's SPIR-V. The defaults describe a desktop GPU.
 struct VulkanFeatures {
@@ -33,6 +43,8 @@ struct VulkanFeatures {
   bool modes_cost_speed = false;
   /// Whether an fma of floats is marked NoContraction, as all other arithmetic is.
   bool marks_fma = true;
+  /// For each type of factor that it has cooperative matrices of, the largest.
+  std::map<ir::Factor, MatrixShape> matrices = {};
   /// The room for push constants, in 64-bit words.
   int pushed_words = 32;
 

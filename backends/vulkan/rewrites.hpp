@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/kernel.hpp"
+#include "passes/passes.hpp"
 #include "vulkan/features.hpp"
 
 // The passes that follow `passes::lower`, and leave only what Vulkan's SPIR-V has an instruction for.
@@ -24,5 +25,8 @@ inline constexpr u64 orders_buffers = 1;
 /// Marks the barriers that have a write to a buffer on one side and an access to it on the other. The rest
 /// need not wait for memory that is far away.
 ir::Kernel mark_barriers(ir::Kernel kernel);
+
+/// For `lower_tiles`. Null if the device has no cooperative matrices.
+std::shared_ptr<const passes::MatrixUnit> cooperative_unit(const VulkanFeatures& features);
 
 }  // namespace sennit::backend::spirv

@@ -26,7 +26,8 @@ SpirvSource spirv_source(const ir::Kernel& kernel, VulkanFeatures features, std:
       .native_atomics = is_native,
       .group_order = looks_back ? passes::GroupOrder::ascending : passes::GroupOrder::none,
       .fast_float_functions = native_functions,
-      .has_fma = features.behaviour.floats.fuses && features.behaviour.doubles.fuses};
+      .has_fma = features.behaviour.floats.fuses && features.behaviour.doubles.fuses,
+      .matrix_unit = spirv::cooperative_unit(features)};
   ir::Kernel lowered = spirv::spell_arithmetic(passes::lower(kernel, target), features);
   if (!features.behaviour.floats.has_subnormals && !kernel.fast_math)
     lowered = spirv::keep_subnormals(lowered);

@@ -8,7 +8,7 @@ option(SENNIT_VULKAN "Build the Vulkan back end" ${has_vulkan_headers})
 message(STATUS "Sennit: Vulkan ${SENNIT_VULKAN}")
 
 target_sources(sennit_backends PRIVATE
-  vulkan/exact_floats.cpp vulkan/keep_subnormals.cpp vulkan/mark_barriers.cpp vulkan/module.cpp
+  vulkan/cooperative_matrices.cpp vulkan/exact_floats.cpp vulkan/keep_subnormals.cpp vulkan/mark_barriers.cpp vulkan/module.cpp
   vulkan/separate_sizes.cpp vulkan/spell_arithmetic.cpp vulkan/spirv_source.cpp vulkan/vulkan_back_end.cpp
   vulkan/write_arithmetic.cpp vulkan/write_memory.cpp vulkan/writer.cpp)
 if(NOT SENNIT_VULKAN)

@@ -55,6 +55,7 @@ struct Loader {
   SENNIT_ENTRY_POINT(vkGetBufferDeviceAddress);
   SENNIT_ENTRY_POINT(vkGetBufferMemoryRequirements);
   SENNIT_ENTRY_POINT(vkGetDeviceQueue);
+  SENNIT_ENTRY_POINT(vkGetInstanceProcAddr);
   SENNIT_ENTRY_POINT(vkGetPhysicalDeviceFeatures2);
   SENNIT_ENTRY_POINT(vkGetPhysicalDeviceMemoryProperties);
   SENNIT_ENTRY_POINT(vkGetPhysicalDeviceProperties);

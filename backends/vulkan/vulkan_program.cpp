@@ -24,6 +24,9 @@ std::string build_pipeline(VkDevice device, VkPipelineLayout layout, const Adapt
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .pNext = adapter.pins_subgroups && width.requiredSubgroupSize > 1 ? &width : nullptr,
+                .flags = source.signature.intrinsics.empty()
+                             ? 0U
+                             : u32{VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT},
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .pName = "main"},
       .layout = layout};

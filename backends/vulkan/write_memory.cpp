@@ -13,7 +13,6 @@ namespace {
 
 constexpr u32 device_scope = 1;
 constexpr u32 group_scope = 2;
-constexpr u32 subgroup_scope = 3;
 
 // Bits of SPIR-V's memory semantics.
 constexpr u32 relaxed = 0;
@@ -316,6 +315,11 @@ void Writer::write_collective(const ir::Collective& collective) {
     }
     store(cell(collective.to, out_.word(row)), result);
   }
+}
+
+void Writer::write_subgroup_barrier() {
+  const Name scope = out_.word(subgroup_scope);
+  out_.statement("OpControlBarrier", scope, scope, out_.word(acquire_release | shared_memory));
 }
 
 void Writer::write_barrier(const ir::Instruction& barrier) {

@@ -172,7 +172,9 @@ void Writer::write_statement(Id id) {
     case Op::extract: name = lanes_.at(instruction.operands[0])[instruction.immediate]; return;
     case Op::store: return write_store(instruction);
     case Op::atomic: name = write_atomic(instruction); return;
+    case Op::place:
     case Op::prefetch: return;
+    case Op::intrinsic: return write_intrinsic(instruction);
     case Op::phase: return write_phase(id);
     case Op::loop: return write_loop(id);
     case Op::branch:

@@ -5,6 +5,8 @@
 
 namespace sennit::backend::spirv {
 
+inline constexpr u32 subgroup_scope = 3;
+
 /// Writes a lowered kernel, after the passes of rewrites.hpp, as a module.
 class Writer {
 public:
@@ -79,6 +81,11 @@ private:
   Name small_atomic(const ir::Instruction& atomic, const Name& scope);
   void write_collective(const ir::Collective& collective);
   void write_barrier(const ir::Instruction& barrier);
+  void write_subgroup_barrier();
+
+  // cooperative_matrices.cpp
+  Name matrix_type(ir::Factor factor, int use);
+  void write_intrinsic(const ir::Instruction& intrinsic);
 
   const ir::Kernel& kernel_;
   const VulkanFeatures& features_;
@@ -90,6 +97,7 @@ private:
   std::map<LaunchWord, Name> words_;
   int pushed_words_ = 0;
   std::map<int, Name> variables_;
+  std::map<std::tuple<ir::Factor, int, int>, Name> matrices_;
   /// What a driver that loses the results of loops must be kept from holding in its registers.
   std::set<Id> pinned_variables_;
   std::set<int> pinned_arrays_;

@@ -24,4 +24,5 @@ function(sennit_add_hip_test suite)
 endfunction()
 
 sennit_add_hip_test(hip --test-suite-exclude=hiprtc,command)
+sennit_add_hip_test(tiles "--test-case=products of tiles*,tiles are mapped*")
 sennit_add_hip_test(interop "--test-case-exclude=*bundle*")

@@ -36,7 +36,7 @@ std::string entry_of(const std::string& source) {
   const std::string name = between(source, ") ", "(", head);
   const std::string most_items = between(source, "__launch_bounds__(", ")", head);
   bool waits = false;
-  for (const char* call : {"__syncthreads", "__shfl", "__ballot"})
+  for (const char* call : {"__syncthreads", "__shfl", "__ballot", "__builtin_amdgcn"})
     waits = waits || source.find(call) != std::string::npos;
   return "extern \"C\" const Entry entry_of_" + name + " = entry_for<" + name + ">(" + name + ", " +
          most_items + (waits ? ", true);\n" : ", false);\n");

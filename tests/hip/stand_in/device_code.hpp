@@ -53,6 +53,45 @@ inline unsigned long long __ballot(int flag) {
   return votes;
 }
 
+// Matrix instructions, for blocks of 16 by 16 sums. A lane has one row of the left factor, and one column of
+// the right one and of the sums. Its terms of the factors follow those of the lane 16 before, if `parts` is
+// above 1.
+struct Bfloat {
+  unsigned short bits;
+  operator float() const { return __builtin_bit_cast(float, (unsigned)bits << 16); }
+};
+template <class T, class Factor, class Sums>
+Sums multiply_add(Factor a, Factor b, Sums sums, int parts, int row_step, int team_step) {
+  constexpr int words = sizeof(Factor) / 4, terms = sizeof(Factor) / sizeof(T);
+  T all[2][WAVEFRONT][terms];
+  const Factor own[2] = {a, b};
+  for (int i = 0; i < 2 * words; ++i) {
+    unsigned word;
+    __builtin_memcpy(&word, (const char*)own + 4 * i, 4);
+    const unsigned* given = current->share_with_wavefront(word);
+    for (int lane = 0; lane < WAVEFRONT; ++lane)
+      __builtin_memcpy((char*)all[i / words][lane] + i % words * 4, &given[lane], 4);
+  }
+  const int column = current->thread % 16, team = current->thread % WAVEFRONT / 16;
+  for (int i = 0; i < sizeof sums / sizeof sums[0]; ++i) {
+    for (int k = 0; k < parts * terms; ++k) {
+      const int first_lane = 16 * (parts > 1 ? k / terms : team);
+      sums[i] += (double)all[0][first_lane + team * team_step + i * row_step][k % terms] *
+                 (double)all[1][first_lane + column][k % terms];
+    }
+  }
+  return sums;
+}
+#define __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, ...) multiply_add<_Float16>(a, b, c, 4, 1, 4)
+#define __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, ...) multiply_add<Bfloat>(a, b, c, 4, 1, 4)
+#define __builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, ...) multiply_add<signed char>(a, b, c, 4, 1, 4)
+#define __builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, ...) multiply_add<float>(a, b, c, 4, 1, 4)
+#define __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, ...) multiply_add<double>(a, b, c, 4, 4, 1)
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c) multiply_add<_Float16>(a, b, c, 1, 2, 1)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c) multiply_add<Bfloat>(a, b, c, 1, 2, 1)
+#define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(signed_a, a, signed_b, b, c, clamps) \
+  multiply_add<signed char>(a, b, c, 1, 2, 1)
+
 // One item runs at a time, so plain updates are atomic.
 #define __HIP_MEMORY_SCOPE_AGENT 4
 #define UPDATE(name, result)               \

@@ -63,7 +63,7 @@ public:
     std::optional<Spread> spread = {};
     bool takes_left_from_registers = false;
     bool swizzles = false;
-    /// Whether a product can go on while the group starts its loop's next round.
+    /// Whether a loop gains by leaving its product unfinished from one round to the next.
     bool can_linger = false;
   };
 
@@ -85,9 +85,10 @@ public:
 
   /// Nothing if it has no instructions for this product in a group of so many items.
   virtual std::optional<Plan> plan(const Product& product, int items) const = 0;
-  /// If the product `lingers`, it waits only for the one before.
+  /// If the product `lingers`, its sums need not be in their tile until `finish`.
   virtual void multiply(TileWriter& tiles, const Product& product, bool lingers) const = 0;
-  /// Waits for a product that lingers.
+  /// Before and after the loop of a product that lingers.
+  virtual void begin(TileWriter& /*tiles*/, const Product& /*product*/) const {}
   virtual void finish(TileWriter& /*tiles*/, const Product& /*product*/) const {}
   /// What each thread must do between writing a swizzled tile and the barrier before a product of it.
   virtual std::string publish() const { return {}; }

@@ -9,7 +9,8 @@ namespace {
 
 using namespace ir;
 
-constexpr int async_copy_bytes = 16;
+/// What a thread copies at once.
+constexpr int piece_bytes = 16;
 
 int moved_tile(const TileOperation& move) {
   return move.kind == TileOperation::Kind::load ? move.result : move.left.tile;
@@ -38,6 +39,13 @@ Id regular_place(Builder& out, Window window, Id line, Id step) {
   return window.place(out, line, step);
 }
 
+bool has_pieces(const Kernel& kernel, const Homes& homes, const TileOperation& load) {
+  const Array& buffer = kernel.arrays[load.buffer];
+  const Home& to = homes.of.at(load.result);
+  return !to.is_in_registers && buffer.role == Role::in && buffer.alignment >= piece_bytes &&
+         to.storage.length * buffer.element_bytes % piece_bytes == 0;
+}
+
 void either(Builder& out, Id condition, const std::function<void()>& fast,
             const std::function<void()>& general) {
   out.open({.op = Op::branch, .operands = {condition}});
@@ -51,11 +59,26 @@ void either(Builder& out, Id condition, const std::function<void()>& fast,
 
 bool can_copy_async(const Kernel& kernel, const Target& target, const Homes& homes,
                     const TileOperation& load) {
-  const Array& buffer = kernel.arrays[load.buffer];
-  const Home& to = homes.of.at(load.result);
-  return target.matrix_unit && target.matrix_unit->async_copies() && !to.is_in_registers &&
-         buffer.role == Role::in && buffer.alignment >= async_copy_bytes &&
-         to.storage.length * buffer.element_bytes % async_copy_bytes == 0;
+  return target.matrix_unit && target.matrix_unit->async_copies() && has_pieces(kernel, homes, load);
+}
+
+std::vector<Id> TileWriter::load_piece(int buffer, Id place, Id is_inside) const {
+  const Scalar type = type_of(buffer);
+  const Scalar word = bytes_of(type) < 4 ? Scalar::u32 : type;
+  std::vector<Id> words(piece_bytes / bytes_of(word));
+  for (Id& each : words) each = out.variable(out.number(word, 0));
+  out.branch(is_inside, [&] {
+    const Access access{buffer, piece_bytes, 0, static_cast<int>(words.size())};
+    const std::vector<Id> found =
+        out.load(access, word, divide(place, piece_bytes / bytes_of(type)).first, where);
+    for (std::size_t i = 0; i < words.size(); ++i) out.set(words[i], found[i]);
+  });
+  std::vector<Id> values;
+  for (const Id each : words) {
+    for (int shift = 0; shift < bits_of(word); shift += bits_of(type))
+      values.push_back(out.cast(type, shift == 0 ? out.get(each) : out.apply(Op::shr, out.get(each), shift)));
+  }
+  return values;
 }
 
 void TileWriter::start_copies(const TileOperation& load, const Window& window, bool has_own_barriers) const {
@@ -63,7 +86,8 @@ void TileWriter::start_copies(const TileOperation& load, const Window& window, b
   const Operand by_lines{load.result, storage.is_transposed};
   const Window lines = storage.is_transposed ? window.transposed() : window;
   const int size = bytes_of(type_of(load.result));
-  const int piece = async_copy_bytes / size;
+  const int piece = piece_bytes / size;
+  const bool is_async = can_copy_async(out.kernel(), target, homes, load);
   const int pieces = storage.length / piece;
   const Id lines_inside = inside_along(out, lines.down, storage.lines);
   const Id length_inside = inside_along(out, lines.across, storage.length);
@@ -82,12 +106,22 @@ void TileWriter::start_copies(const TileOperation& load, const Window& window, b
     const Id from = regular_place(out, lines, line, step);
     const Id is_column = out.apply(Op::lt, {step, length_inside});
     const Id lines_left = out.apply(Op::sub, {out.select(is_column, lines_inside, number(0)), line});
+    std::vector<std::pair<Id, std::vector<Id>>> loaded;
     for (int below = 0; below < storage.lines; below += lines_a_turn) {
       const Id to = plus(cell(by_lines, plus(line, below % 8), step), below / 8 * 8 * storage.pitch);
-      const Id bytes_further = out.apply(Op::mul, lines.down.stride, i64{below} * size);
       const Id is_inside = out.apply(Op::lt, {number(below), lines_left});
-      start(to, from, bytes_further, out.select(is_inside, number(async_copy_bytes), number(0)));
+      if (is_async) {
+        const Id bytes_further = out.apply(Op::mul, lines.down.stride, i64{below} * size);
+        start(to, from, bytes_further, out.select(is_inside, number(piece_bytes), number(0)));
+      } else {
+        loaded.emplace_back(
+            to,
+            load_piece(load.buffer, out.apply(Op::add, {from, out.apply(Op::mul, lines.down.stride, below)}),
+                       is_inside));
+      }
     }
+    for (const auto& [to, values] : loaded)
+      out.store({load.result, piece_bytes, 0, piece}, divide(to, piece).first, values, where);
   };
   // The rare ways are not unrolled, or they would decide how many registers the kernel takes.
   const auto in_turns = [&](int length, const std::function<void(Id line, Id nth)>& body) {
@@ -116,7 +150,9 @@ void TileWriter::start_copies(const TileOperation& load, const Window& window, b
   };
 
   const Id is_aligned = is_regular(out, lines, piece);
-  const auto in_other_ways = [&] { either(out, is_aligned, by_pieces, by_elements); };
+  const auto in_other_ways = [&] {
+    is_async ? either(out, is_aligned, by_pieces, by_elements) : by_elements();
+  };
   if (items % pieces == 0 && storage.lines % lines_a_turn == 0) {
     const Id has_whole_pieces = out.apply(Op::eq, divide(length_inside, piece).second, 0);
     either(out, out.apply(Op::bit_and, {is_aligned, has_whole_pieces}), by_whole_pieces, in_other_ways);
@@ -246,9 +282,9 @@ void TileWriter::move(const TileOperation& operation, const Window& window) cons
   if (!target.items_are_threads) return move_by_lines(operation, window);
   if (stores && home(operation.left.tile).is_in_registers && operation.columns > 1 && homes.spread.run > 1)
     return store_runs(operation, window);
-  if (stores || !can_copy_async(out.kernel(), target, homes, operation))
-    return move_by_elements(operation, window);
+  if (stores || !has_pieces(out.kernel(), homes, operation)) return move_by_elements(operation, window);
   start_copies(operation, window, false);
+  if (!can_copy_async(out.kernel(), target, homes, operation)) return;
   const auto copies = *target.matrix_unit->async_copies();
   each_item([&](Id) {
     intrinsic(copies.commit);

@@ -103,8 +103,6 @@ public:
     out_.copy(kernel_[loop_].body);
     out_.set(next_stage, later(stage, 1));
     out_.close();
-    if (pipeline_.lingering) unit.finish(tiles_, tiles_.homes.product(*kernel_[*pipeline_.lingering].tile));
-    out_.append({Op::barrier});
   }
 
 private:
@@ -161,16 +159,20 @@ std::map<Id, TilePipeline> find_pipelines(const Kernel& kernel, const Target& ta
   const auto bytes_of_tile = [&](int tile) {
     return i64{homes.of.at(tile).storage.size()} * kernel.arrays[tile].element_bytes;
   };
+  const bool has_async_copies = target.matrix_unit && target.matrix_unit->async_copies();
   std::map<Id, TilePipeline> pipelines;
   i64 stage_bytes = 0;
   walk(kernel, kernel.body, [&](Id loop) {
-    for (const Id load : foreseeable_loads(kernel, loop)) {
+    const std::vector<Id> loads = foreseeable_loads(kernel, loop);
+    const auto lingering = loads.empty() ? std::nullopt : find_lingering(kernel, homes, loop, loads);
+    if (lingering && !has_async_copies) pipelines[loop].lingering = lingering;
+    for (const Id load : loads) {
       if (target.items_are_threads && !can_copy_async(kernel, target, homes, *kernel[load].tile)) continue;
       pipelines[loop].loads.push_back(load);
       stage_bytes += bytes_of_tile(kernel[load].tile->result);
     }
   });
-  if (!target.items_are_threads || pipelines.empty()) return pipelines;
+  if (!has_async_copies || pipelines.empty()) return pipelines;
 
   constexpr i64 for_collectives = 1024;
   const auto copies = *target.matrix_unit->async_copies();
@@ -190,7 +192,14 @@ std::map<Id, TilePipeline> find_pipelines(const Kernel& kernel, const Target& ta
 void write_pipeline(Rewriter& out, TileWriter& tiles, const Kernel& kernel, Id loop,
                     const TilePipeline& pipeline) {
   PipelineWriter writer(out, tiles, kernel, loop, pipeline);
-  pipeline.stages > 1 ? writer.write_with_copies() : writer.write_with_prefetches();
+  if (!tiles.target.items_are_threads) return writer.write_with_prefetches();
+  const auto lingering = pipeline.lingering
+                             ? std::optional(tiles.homes.product(*kernel[*pipeline.lingering].tile))
+                             : std::nullopt;
+  if (lingering) tiles.target.matrix_unit->begin(tiles, *lingering);
+  pipeline.stages > 1 ? writer.write_with_copies() : void(out.copy(loop));
+  if (lingering) tiles.target.matrix_unit->finish(tiles, *lingering);
+  if (pipeline.stages > 1) out.append({Op::barrier});  // the loop may be entered again
 }
 
 }  // namespace sennit::passes

@@ -82,7 +82,8 @@ public:
 
   // move_tiles.cpp
 
-  /// Starts a load that `can_copy_async`, and leaves the caller to wait for it.
+  /// Loads a tile into shared memory, 16 bytes at a time. If it `can_copy_async`, the caller must wait for
+  /// it.
   void start_copies(const ir::TileOperation& load, const ir::Window& window, bool has_own_barriers) const;
   void move(const ir::TileOperation& operation, const ir::Window& window) const;
 
@@ -104,6 +105,8 @@ public:
   std::vector<Upcoming> upcoming;
 
 private:
+  /// 16 aligned bytes, or zeros.
+  std::vector<Id> load_piece(int buffer, Id place, Id is_inside) const;
   void move_by_elements(const ir::TileOperation& operation, const ir::Window& window) const;
   void move_by_lines(const ir::TileOperation& operation, const ir::Window& window) const;
   void store_runs(const ir::TileOperation& operation, const ir::Window& window) const;
