@@ -67,6 +67,7 @@ add_library(sennit_core STATIC
   src/passes/remove_dead_code.cpp
   src/passes/split_accesses.cpp
   src/passes/tiles/drop_tiles.cpp
+  src/passes/tiles/feeds.cpp
   src/passes/tiles/fragment_unit.cpp
   src/passes/tiles/lower_tiles.cpp
   src/passes/tiles/move_tiles.cpp

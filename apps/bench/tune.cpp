@@ -5,6 +5,7 @@
 #include "bench/workloads.hpp"
 #include "sennit/kernels/by_key.hpp"
 #include "sennit/kernels/histogram.hpp"
+#include "sennit/kernels/matmul.hpp"
 #include "sennit/kernels/query.hpp"
 #include "sennit/kernels/reduce.hpp"
 #include "sennit/kernels/scan.hpp"
@@ -161,6 +162,31 @@ void tune_sums_by_key(const Sample& sample) {
   });
 }
 
+/// Of a square matrix with itself. Its elements are small whole numbers, so the sums are exact in any order.
+template <class T>
+void tune_matmul(const Sample& sample, std::string_view factor) {
+  const Device device = sample.device;
+  const i64 most = device.traits().kind == Traits::Kind::gpu ? 4096 : 2048;
+  const i64 side = std::min(static_cast<i64>(std::sqrt(sample.values.size())), most);
+  const View<T, 2> a(Buffer<T>(device, side * side), {side, side});
+  const View<ProductSum<T>, 2> c(Buffer<ProductSum<T>>(device, side * side), {side, side});
+  const auto shorten =
+      for_each("shorten", [](Val<i64> i, In<i32> x, Out<T> y) { y[i] = cast<T>(cast<float>(x[i] & 15)); });
+  device.launch(shorten, side * side, sample.values, a.buffer());
+  search_and_report(
+      device, tunings::matmul(device.traits(), factor, sizeof(T), tunings::matmul_sizes[0]), [&] {
+        c.buffer().fill(0);
+        return TuningTrial{[&] { matmul(device.stream(), a, a, c); }, [&] { return spot_check(c.buffer()); }};
+      });
+}
+
+void tune_matmuls(const Sample& sample) {
+  tune_matmul<half>(sample, "half");
+  tune_matmul<bfloat16>(sample, "bfloat16");
+  tune_matmul<float>(sample, "float");
+  tune_matmul<double>(sample, "double");
+}
+
 void tune_packed_queries(const Sample& sample) {
   const Stream& stream = sample.device.stream();
   const PackedColumn column = pack(stream, sample.values);
@@ -212,6 +238,7 @@ std::vector<Tunable> tunables() {
           {"histogram", histograms},
           {"exact sum", tune_exact_sum},
           {"sums by key", tune_sums_by_key},
+          {"matmul", tune_matmuls},
           {"packed query", tune_packed_queries},
           wave("elastic", sem::WaveKind::elastic),
           wave("acoustic", sem::WaveKind::acoustic),

@@ -49,6 +49,35 @@ struct PointerFacts {
   int ordinal = 0;
 };
 
+/// The engine takes contiguous lines that start on multiples of 16 bytes. The driver checks all but the
+/// first.
+bool encode_map(const ir::Signature& kernel, const ir::TensorMap& map, std::span<const Binding> bindings,
+                gpu::EncodedMap& encoded) {
+  const auto parameter = std::ranges::find(kernel.parameters, map.array, &ir::Parameter::array);
+  const Region& region = *bindings[parameter - kernel.parameters.begin()].region;
+  const int size = kernel.arrays[map.array].element_bytes;
+  std::array<cuuint64_t, 5> extents{};
+  std::array<cuuint64_t, 5> strides{};
+  for (std::size_t d = 0; d < map.axes.size(); ++d) {
+    extents[d] = bindings[map.axes[d].extent].value;
+    const u64 stride = map.axes[d].stride ? bindings[*map.axes[d].stride].value : 1;
+    if (extents[d] == 0 || extents[d] > ir::max_small_count || (d == 0 && extents[d] > 1 && stride != 1))
+      return false;
+    strides[d] = extents[d] > 1 ? stride * size : 0;
+  }
+  constexpr std::array types{CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                             CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};
+  const std::array<cuuint32_t, 5> box{static_cast<u32>(map.box[0]), static_cast<u32>(map.box[1]), 1, 1, 1};
+  constexpr std::array<cuuint32_t, 5> steps{1, 1, 1, 1, 1};
+  static_assert(sizeof encoded == sizeof(CUtensorMap));
+  return cuda().cuTensorMapEncodeTiled(
+             reinterpret_cast<CUtensorMap*>(&encoded), types[std::countr_zero<unsigned>(size)],
+             map.axes.size(), region.allocation->start + region.offset, extents.data(), &strides[1],
+             box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+             map.is_swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
+             CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
+}
+
 class CudaDriver final : public gpu::GpuDriver {
 public:
   CudaDriver(int ordinal, CUdevice device, DeviceInfo info, std::optional<BundledKernels> bundle)
@@ -100,6 +129,7 @@ private:
   std::string binary_of(const Source& source) const override { return compile_to_cubin(source, capability_); }
 
   void prepare(gpu::LoadedProgram& program) const override {
+    program.encode = encode_map;
     const auto shared = static_cast<int>(program.signature.shared_bytes());
     if (shared <= max_static_shared_bytes) return;
     program.dynamic_shared_bytes = shared;

@@ -58,6 +58,7 @@ struct CudaApi {
   SENNIT_ENTRY_POINT(cuStreamQuery);
   SENNIT_ENTRY_POINT(cuStreamSynchronize);
   SENNIT_ENTRY_POINT(cuStreamWaitEvent);
+  SENNIT_ENTRY_POINT(cuTensorMapEncodeTiled);
 };
 
 /// Loads the driver on first use. Throws DeviceUnavailable if there is none.

@@ -61,10 +61,23 @@ void GpuPrinter::declare_shared() {
 }
 
 void GpuPrinter::print_function() {
-  const std::string parameters = parameter_list([&](const ir::Array& array, const std::string& name) {
+  std::string parameters = parameter_list([&](const ir::Array& array, const std::string& name) {
     return fmt::format("{0} {1}{2}, i64 {2}_size", pointer_type(array, array.scalar),
                        may_restrict(array) ? "__restrict__ " : "", name);
   });
+  if (!kernel_.tensor_maps.empty()) {
+    require("struct __align__(64) TensorMap { u64 words[16]; };");
+    parameters += ",\n    i32 has_maps";
+  }
+  for (std::size_t i = 0; i < kernel_.tensor_maps.size(); ++i) {
+    // Programs are told apart by their source, so it must say what the launch describes.
+    const ir::TensorMap& map = kernel_.tensor_maps[i];
+    parameters += fmt::format(
+        ",\n    const __grid_constant__ TensorMap map{} /* of {}, from parameter {}, in {}boxes of {} by {} "
+        "*/",
+        i, array_name(map.array), map.axes[0].extent, map.is_swizzled ? "swizzled " : "", map.box[1],
+        map.box[0]);
+  }
   const std::string resident = entry_.states_resident_groups && kernel_.resident_groups > 0
                                    ? fmt::format(", {}", kernel_.resident_groups)
                                    : "";

@@ -69,6 +69,7 @@ public:
   void end_with(i64 value) {
     size_ = size_of_bindings_;
     append(value, 8);
+    --count_;
   }
 
   /// Option 1 gives the buffer, and option 2 its size.
@@ -78,14 +79,22 @@ public:
     return {key(1), bytes_.data(), key(2), &size_, key(vendor.end_of_options)};
   }
 
+  /// Where each parameter lies.
+  std::span<void* const> places() const { return std::span(places_).first(count_); }
+
 private:
+  static constexpr std::size_t most = 2 + 2 * (detail::max_parameters + detail::max_hidden_parameters);
+
   void append(u64 value, std::size_t size) {
     size_ = (size_ + size - 1) & ~(size - 1);
+    places_[count_++] = &bytes_[size_];
     std::memcpy(&bytes_[size_], &value, size);
     size_ += size;
   }
 
-  alignas(8) std::array<std::byte, 16 + 16 * (detail::max_parameters + detail::max_hidden_parameters)> bytes_;
+  alignas(8) std::array<std::byte, 8 * most> bytes_;
+  std::array<void*, most> places_;
+  std::size_t count_ = 0;
   std::size_t size_ = 0;
   std::size_t size_of_bindings_ = 0;
 };
@@ -114,10 +123,24 @@ public:
     ParameterBuffer parameters(kernel, extent, bindings);
     const Guard guard(context_);
     if (!is_ours_ && is_capturing()) program.is_in_foreign_graph = true;
+    // Only the driver knows where in its buffer a tensor map must lie, so such kernels get each parameter by
+    // itself.
+    std::vector<EncodedMap> maps(kernel.tensor_maps.size());
+    i32 has_maps = 1;
+    std::vector<void*> places;
+    if (!maps.empty()) {
+      places.assign(parameters.places().begin(), parameters.places().end());
+      places.push_back(&has_maps);
+    }
+    for (std::size_t i = 0; i < maps.size(); ++i) {
+      if (!program.encode(kernel, kernel.tensor_maps[i], bindings, maps[i])) has_maps = 0;
+      places.push_back(&maps[i]);
+    }
     const auto run = [&](i64 groups) {
       const Status status =
           vendor_.launch(program.function, groups, 1, 1, kernel.group_size, 1, 1,
-                         program.dynamic_shared_bytes, stream_, nullptr, parameters.options(vendor_).data());
+                         program.dynamic_shared_bytes, stream_, maps.empty() ? nullptr : places.data(),
+                         maps.empty() ? parameters.options(vendor_).data() : nullptr);
       if (status != Status::success) vendor_.check(status, fmt::format("launching '{}'", kernel.name));
     };
     const i64 groups = kernel.groups(extent);

@@ -10,6 +10,11 @@ namespace sennit::backend::gpu {
 
 class Memory;
 
+/// What a launch tells a copy engine of an `ir::TensorMap`.
+struct alignas(128) EncodedMap {
+  std::array<u64, 16> words;
+};
+
 struct LoadedProgram final : Program {
   LoadedProgram(const ir::Signature& lowered, const Context& in) : Program(lowered), context(in) {}
   ~LoadedProgram() override;
@@ -18,6 +23,8 @@ struct LoadedProgram final : Program {
   ModuleHandle module = nullptr;
   FunctionHandle function = nullptr;
   unsigned dynamic_shared_bytes = 0;
+  /// For a kernel with tensor maps. Returns false if the engine cannot take this launch's view.
+  bool (*encode)(const ir::Signature&, const ir::TensorMap&, std::span<const Binding>, EncodedMap&) = nullptr;
   /// A graph of the program's own may launch it at any time, so it is never unloaded.
   mutable std::atomic<bool> is_in_foreign_graph = false;
 };

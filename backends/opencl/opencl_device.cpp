@@ -70,7 +70,7 @@ public:
   std::unique_ptr<Queue> make_queue(bool) override { return make_opencl_queue(new_queue()); }
 
   std::shared_ptr<const Program> compile(const ir::Kernel& kernel) override {
-    const Source source = opencl_source(kernel, features_);
+    const Source source = opencl_source(kernel, features_, info_.traits.shared_bytes);
     check_limits(source.signature, info_);
     const std::string flags = flags_for(source);
     return programs_.find_or_load(flags + source.text, [&] { return load(source, flags); });

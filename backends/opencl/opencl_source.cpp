@@ -154,7 +154,7 @@ bool has_barrier(const ir::Kernel& kernel) {
 
 }  // namespace
 
-Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
+Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features, i64 shared_bytes) {
   const auto is_native = [&](const ir::Array& array, const ir::Instruction& atomic) {
     if (is_float(atomic.type)) {
       return ptx::has_reduction(features.ptx_capability, array, atomic) &&
@@ -164,6 +164,8 @@ Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
   };
   // OpenCL promises no progress between groups, but NVIDIA's hardware starts them as it does for CUDA.
   const auto order = features.ptx_capability > 0 ? passes::GroupOrder::ascending : passes::GroupOrder::none;
+  // The usual 48 KiB are for each group; more than that is all of a multiprocessor's.
+  const int sharers = shared_bytes <= 48 << 10 ? std::max(kernel.resident_groups, 1) : 1;
   passes::Target target{.items_are_threads = true,
                         .subgroup_width = features.ptx_capability > 0 ? ptx::warp_width : 1,
                         .native_atomics = is_native,
@@ -171,9 +173,7 @@ Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features) {
                         .has_atomic_loads = features.has_atomic_loads,
                         .has_fast_functions = !features.is_cpu,
                         .short_conversions = ptx::short_conversions(features.ptx_capability),
-                        // A group has 48 KiB, however many share a multiprocessor.
-                        .matrix_unit = ptx::matrix_unit(
-                            {features.ptx_capability, (48 << 10) * std::max(kernel.resident_groups, 1)})};
+                        .matrix_unit = ptx::matrix_unit({features.ptx_capability, shared_bytes * sharers})};
   ir::Kernel lowered = passes::lower(kernel, target);
   if (features.is_cpu && (is_plain_map(kernel) || has_barrier(lowered))) {
     // PoCL miscompiles some loops and branches around barriers. It would make loops of the items anyway, and

@@ -19,7 +19,7 @@ struct OpenClFeatures {
 };
 
 /// OpenCL C 1.2. The function's parameters are the extent, then for each buffer its allocation, its offset
-/// there in bytes and its size, and the value of each scalar.
-Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features);
+/// there in bytes and its size, and the value of each scalar. Pipelines of tiles keep within `shared_bytes`.
+Source opencl_source(const ir::Kernel& kernel, const OpenClFeatures& features, i64 shared_bytes = 0);
 
 }  // namespace sennit::backend

@@ -27,26 +27,34 @@ std::string numbered(std::string_view pattern, int first, int count) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string_view ptx_name(Factor factor) {
-  return std::array{"f16", "bf16", "s8", "tf32", "f32", "f64"}[static_cast<int>(factor)];
+/// The constraints of inline assembly that reads and writes its first operands.
+std::string updated(ir::Scalar type, int count) {
+  return numbered(type == ir::Scalar::f32   ? R"("+f"(${}))"
+                  : type == ir::Scalar::f64 ? R"("+d"(${}))"
+                                            : R"("+r"(${}))",
+                  0, count);
+}
+
+/// The part of an instruction's name that gives the types of the sums and of the factors.
+std::string types_in_name(Factor factor) {
+  const char* name = std::array{"f16", "bf16", "s8", "tf32", "f32", "f64"}[static_cast<int>(factor)];
+  return fmt::format("{0}.{1}.{1}", factor == Factor::i8 ? "s32" : ir::name_of(sum_type(factor)), name);
 }
 
 /// An `mma` of 16 rows. Where the GPU has only those of 8, `rows` is 8, and the text has two.
 FragmentInstruction mma(Factor factor, int depth, int rows = 16) {
   const ir::Scalar sum = sum_type(factor);
   const int words = depth * ir::bytes_of(stored_type(factor)) / (factor == Factor::f64 ? 32 : 16);
-  const std::string name = fmt::format("mma.sync.aligned.m{0}n8k{1}.row.col.{2}.{3}.{3}.{2}", rows, depth,
-                                       sum == ir::Scalar::i32 ? "s32" : ir::name_of(sum), ptx_name(factor));
+  const std::string name =
+      fmt::format("mma.sync.aligned.m{}n8k{}.row.col.{}.{}", rows, depth, types_in_name(factor),
+                  factor == Factor::i8 ? "s32" : ir::name_of(sum));
   const int parts = 16 / rows;
   std::string code;
   for (int part = 0; part < parts; ++part) {
     code += fmt::format("{0} {{{1}}}, {{{2}}}, {{{3}}}, {{{1}}};", name, numbered("%{}", 2 * part, 4 / parts),
                         numbered("%{}", 4 + part, 2 * words / parts), numbered("%{}", 4 + 2 * words, words));
   }
-  const std::string sums = numbered(sum == ir::Scalar::f32   ? R"("+f"(${}))"
-                                    : sum == ir::Scalar::f64 ? R"("+d"(${}))"
-                                                             : R"("+r"(${}))",
-                                    0, 4);
+  const std::string sums = updated(sum, 4);
   return {factor,
           sums_of_warps,
           depth,
@@ -131,17 +139,38 @@ public:
 
   std::optional<Plan> plan(const Product& product, int items) const override {
     if (!takes(product, items)) return WarpUnit::plan(product, items);
-    return Plan{sums_of_warps, /*takes_left_from_registers=*/true, /*swizzles=*/true, /*can_linger=*/true};
+    return Plan{sums_of_warps, /*takes_left_from_registers=*/is_short(product), /*swizzles=*/true,
+                /*can_linger=*/true};
   }
 
   std::string publish() const override {
     return R"(asm volatile("fence.proxy.async.shared::cta;" ::: "memory");)";
   }
 
+  /// The Tensor Memory Accelerator, whose signals are mbarriers.
+  std::optional<CopyEngine> copy_engine() const override {
+    const auto on_signal = [&](std::string_view code, std::string_view more = {}) {
+      return fmt::format(R"(asm volatile("{}" :: "r"({}){} : "memory");)", code, address(0), more);
+    };
+    const auto start = [](int map, int rank) {
+      return fmt::format(
+          R"(asm volatile("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2, {{{}}}], [%0];" :: "r"((u32)__cvta_generic_to_shared(&$0)), "r"((u32)__cvta_generic_to_shared(&$1)), "l"(&map{}), {} : "memory");)",
+          rank, numbered("%{}", 3, rank), map, numbered(R"("r"(${}))", 2, rank));
+    };
+    return CopyEngine{"$0 = has_maps;",
+                      on_signal("mbarrier.init.shared::cta.b64 [%0], 1; fence.proxy.async.shared::cta;"),
+                      on_signal("mbarrier.inval.shared::cta.b64 [%0];"),
+                      on_signal("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], $1;"),
+                      on_signal("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, "
+                                "[%0], %1; @!done bra again; }",
+                                R"(, "r"($1))"),
+                      start};
+  }
+
   void multiply(TileWriter& tiles, const Product& product, bool lingers) const override {
     if (!takes(product, tiles.items)) return WarpUnit::multiply(tiles, product, lingers);
     const int bands = product.rows / sums_of_warps.band(tiles.items);
-    const int steps = product.depth / depth;
+    const int steps = product.depth / depth_of(product);
     const bool is_left_held = tiles.home(product.left.tile).is_in_registers;
     const int words = is_left_held
                           ? tiles.scratch(ir::Role::per_item, "fragments", ir::Scalar::u32, 4 * bands * steps)
@@ -149,13 +178,13 @@ public:
     tiles.each_item([&](Id item) {
       if (is_left_held) {
         for (int i = 0; i < bands * steps; ++i) {
-          const std::vector<Id> fragment =
-              held_fragment(tiles, product.left.tile, i % bands, tiles.number(i / bands * depth), 2);
+          const std::vector<Id> fragment = held_fragment(tiles, product.left.tile, i % bands,
+                                                         tiles.number(i / bands * depth_of(product)), 2);
           for (int word = 0; word < 4; ++word) tiles.store(words, tiles.number(4 * i + word), fragment[word]);
         }
-        pin(tiles, words, "", 'r');
+        pin(tiles, words, "");
       }
-      pin(tiles, product.result, "wgmma.fence.sync.aligned;", 'f');
+      pin(tiles, product.result, "wgmma.fence.sync.aligned;");
       for (int band = 0; band < bands; ++band) multiply_band(tiles, product, item, band, words);
       tiles.intrinsic(R"(asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");)");
       await(tiles, product, lingers ? 1 : 0);
@@ -169,39 +198,47 @@ public:
 private:
   static constexpr int threads = 128;
   static constexpr int rows = 64;
-  static constexpr int depth = 16;
-  static constexpr int panel = passes::Storage::panel_bytes / 2;
 
+  static int size_of(const Product& product) { return ir::bytes_of(stored_type(product.factor)); }
+  static bool is_short(const Product& product) { return size_of(product) == 2; }
+  /// Of one instruction.
+  static int depth_of(const Product& product) { return 32 / size_of(product); }
+
+  /// Only 16-bit floats can lie either way.
   static bool takes(const Product& product, int items) {
-    return stored_type(product.factor) == ir::Scalar::u16 && items % threads == 0 &&
-           product.depth % depth == 0 && product.columns % 8 == 0 && product.columns <= 256 &&
-           (product.left_runs_in_depth ? product.depth : product.rows) % panel == 0 &&
-           (product.right_runs_in_depth ? product.depth : product.columns) % panel == 0;
+    const int panel = passes::Storage::panel_bytes / size_of(product);
+    const auto fits = [&](bool runs_in_depth, int lines) {
+      return runs_in_depth ? product.depth % panel == 0 : is_short(product) && lines % panel == 0;
+    };
+    return product.factor != Factor::f32 && product.factor != Factor::f64 && items % threads == 0 &&
+           product.depth % depth_of(product) == 0 && product.columns % 16 == 0 && product.columns <= 256 &&
+           fits(product.left_runs_in_depth, product.rows) &&
+           fits(product.right_runs_in_depth, product.columns);
   }
 
   /// An instruction that the compiler takes to change all of a per-item array, and so moves no use of it
   /// across.
-  static void pin(TileWriter& tiles, int array, std::string_view code, char constraint) {
+  static void pin(TileWriter& tiles, int array, std::string_view code) {
     const auto count = static_cast<int>(tiles.out.kernel().arrays[array].count);
     std::vector<Id> places(count);
     for (int i = 0; i < count; ++i) places[i] = tiles.place(array, tiles.number(i), true);
-    tiles.intrinsic(fmt::format(R"(asm volatile("{}" : {} :: "memory");)", code,
-                                numbered(fmt::format(R"("+{}"(${{}}))", constraint), 0, count)),
-                    places);
+    tiles.intrinsic(
+        fmt::format(R"(asm volatile("{}" : {} :: "memory");)", code, updated(tiles.type_of(array), count)),
+        places);
   }
 
   static void await(TileWriter& tiles, const Product& product, int unfinished) {
-    pin(tiles, product.result, fmt::format("wgmma.wait_group.sync.aligned {};", unfinished), 'f');
+    pin(tiles, product.result, fmt::format("wgmma.wait_group.sync.aligned {};", unfinished));
   }
 
-  /// The descriptor of a swizzled factor, from the term `term` on. `start` is the address of its first. In
-  /// units of 16 bytes, it has the address, the distance between panels, and that between runs of 8 lines;
-  /// then the kind of swizzle.
+  /// The descriptor of a swizzled factor, for the `nth` instruction along its depth. `start` is the address
+  /// of its first term. In units of 16 bytes, it has the address, the distance between panels, and that
+  /// between runs of 8 lines; then the kind of swizzle.
   static std::string descriptor(const passes::Storage& storage, bool runs_in_depth, std::string_view start,
-                                int term) {
+                                int nth) {
     constexpr u64 line_units = passes::Storage::panel_bytes / 16;
     const u64 panel_units = storage.lines * line_units;
-    const u64 offset = runs_in_depth ? term / panel * panel_units + term % panel / 8 : term * line_units;
+    const u64 offset = runs_in_depth ? nth / 4 * panel_units + nth % 4 * 2 : nth * 16 * line_units;
     const u64 high = 8 * line_units | u64{1} << 30;
     return fmt::format(R"("l"((u64){:#x} << 32 | ({} + {:#x}u)))", high, start,
                        offset | (runs_in_depth ? 1 : panel_units) << 16);
@@ -223,22 +260,24 @@ private:
       operands.push_back(tiles.place(product.left.tile, tiles.cell(product.left, row, zero), false));
       text += fmt::format("  const u32 left = {} >> 4;\n", address(sums + 1));
     }
-    for (int term = 0; term < product.depth; term += depth) {
-      const std::string left = words >= 0 ? numbered(R"("r"(${}))", static_cast<int>(operands.size()), 4)
-                                          : descriptor(tiles.home(product.left.tile).storage,
-                                                       product.left_runs_in_depth, "left", term);
+    // After the factors: add to the sums, negate neither factor, and which of them are transposed.
+    std::string options = product.factor == Factor::i8 ? "1" : "1, 1, 1";
+    if (is_short(product) && words < 0) options += product.left_runs_in_depth ? ", 0" : ", 1";
+    if (is_short(product)) options += product.right_runs_in_depth ? ", 0" : ", 1";
+    const std::string code = fmt::format(
+        "wgmma.mma_async.sync.aligned.m64n{}k{}.{} {{{}}}, {}, %{}, {};", product.columns, depth_of(product),
+        types_in_name(product.factor), numbered("%{}", 0, sums),
+        words < 0 ? numbered("%{}", sums + 1, 1) : "{" + numbered("%{}", sums + 1, 4) + "}", sums, options);
+    for (int nth = 0; nth < product.depth / depth_of(product); ++nth) {
+      const std::string left = words < 0 ? descriptor(tiles.home(product.left.tile).storage,
+                                                      product.left_runs_in_depth, "left", nth)
+                                         : numbered(R"("r"(${}))", static_cast<int>(operands.size()), 4);
       for (int word = 0; word < 4 && words >= 0; ++word)
-        operands.push_back(tiles.place(words, tiles.number(4 * (term / depth * bands + band) + word), false));
+        operands.push_back(tiles.place(words, tiles.number(4 * (nth * bands + band) + word), false));
       text += fmt::format(
-          R"(  asm volatile("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}}, {3}, %{4}, 1, 1, 1, {5}{6:d};" : {7} : {8}, {9} : "memory");)"
-          "\n",
-          product.columns, ptx_name(product.factor), numbered("%{}", 0, sums),
-          words >= 0 ? "{" + numbered("%{}", sums + 1, 4) + "}" : numbered("%{}", sums + 1, 1), sums,
-          words >= 0                   ? ""
-          : product.left_runs_in_depth ? "0, "
-                                       : "1, ",
-          !product.right_runs_in_depth, numbered(R"("+f"(${}))", 0, sums),
-          descriptor(tiles.home(product.right.tile).storage, product.right_runs_in_depth, "right", term),
+          "  asm volatile(\"{}\" : {} : {}, {} : \"memory\");\n", code,
+          updated(sum_type(product.factor), sums),
+          descriptor(tiles.home(product.right.tile).storage, product.right_runs_in_depth, "right", nth),
           left);
     }
     tiles.intrinsic(text + "}", std::move(operands));

@@ -12,7 +12,7 @@ struct TensorCores {
   i64 reserved_bytes = 0;
   /// The function that turns a pointer into an address in the shared window, if a cast does not.
   std::string_view to_shared = {};
-  /// Whether the code is compiled for sm_90a, which has Hopper's products of four warps.
+  /// Whether the code is compiled for sm_90a, which has Hopper's products of four warps and its copy engine.
   bool has_warpgroups = false;
 };
 

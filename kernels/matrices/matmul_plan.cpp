@@ -11,11 +11,17 @@ namespace {
 
 i64 pieces_of(i64 count, i64 piece) { return (count + piece - 1) / piece; }
 
+Sizes exchanged(const Sizes& sizes) { return {sizes[0], sizes[2], sizes[1]}; }
+
 /// A blocking, and what a compute unit does with it in one cycle.
 struct Choice {
   Blocking blocking;
   double terms;
   double bytes;
+  /// How often each element of a factor must be used, for a copy into the best layout to pay; 0 if it never
+  /// does.
+  int uses_for_copy;
+  bool wants_lines_in_depth;
 };
 
 Choice read_choice(const Traits& traits, const Factor& factor, std::string_view size) {
@@ -28,6 +34,8 @@ Choice read_choice(const Traits& traits, const Factor& factor, std::string_view 
   tunings::read(settings, "resident_groups", choice.blocking.resident_groups);
   tunings::read(settings, "terms_a_cycle", choice.terms);
   tunings::read(settings, "bytes_a_cycle", choice.bytes);
+  tunings::read(settings, "uses_for_copy", choice.uses_for_copy);
+  tunings::read(settings, "wants_lines_in_depth", choice.wants_lines_in_depth);
   return choice;
 }
 
@@ -87,6 +95,14 @@ Plan plan_product(const Device& device, const Factor& factor, const Sizes& resul
       if (cycles < least) std::tie(best, least) = std::pair(plan, cycles);
     }
   }
+  constexpr double fewest_terms_for_copy = 1e9;
+  const Choice& usual = choices.front();
+  if (usual.uses_for_copy == 0 ||
+      static_cast<double>(result[0] * result[1] * result[2]) * static_cast<double>(depth) <
+          fewest_terms_for_copy)
+    return best;
+  if (result[2] >= usual.uses_for_copy) best.transposes_left = !usual.wants_lines_in_depth;
+  if (result[1] >= usual.uses_for_copy) best.transposes_right = usual.wants_lines_in_depth;
   return best;
 }
 
@@ -115,24 +131,33 @@ void check_product(const Sizes& left, const Sizes& right, const Sizes& result, c
   }
 }
 
-Arrangement arrange(const Traits& traits, const Sizes& extents, const Sizes& strides, i64 offset_bytes,
-                    int element_bytes) {
-  Arrangement way{extents, strides, strides[2] != 1 && (strides[1] == 1 || strides[1] < strides[2])};
-  if (way.is_transposed) {
-    std::swap(way.extents[1], way.extents[2]);
-    std::swap(way.strides[1], way.strides[2]);
-  }
+Arrangement arrange(const Sizes& extents, const Sizes& strides) {
+  Arrangement way{extents, strides, false};
+  if (strides[2] != 1 && (strides[1] == 1 || strides[1] < strides[2]))
+    way = {exchanged(extents), exchanged(strides), true};
   for (int d = 0; d < 3; ++d) {
     if (way.extents[d] <= 1) way.strides[d] = d == 2 ? 1 : 0;
   }
-  const i64 unit = traits.kind == Traits::Kind::gpu ? 16 / element_bytes : 1;
-  const bool is_aligned = (way.strides[0] | way.strides[1] | offset_bytes / element_bytes) % unit == 0;
-  if (way.strides[2] == 1 && is_aligned) return way;
-  const i64 pitch = pieces_of(way.extents[2], unit) * unit;
-  const bool is_repeated = way.strides[0] == 0;
-  way.copy_strides = {is_repeated ? 0 : way.extents[1] * pitch, pitch, 1};
-  way.copy_size = (is_repeated ? 1 : way.extents[0]) * way.extents[1] * pitch;
   return way;
+}
+
+std::optional<Arrangement> copy_for(const Traits& traits, const Arrangement& given,
+                                    std::optional<bool> is_transposed, i64 offset_bytes, int element_bytes) {
+  constexpr int cache_line = 128;
+  const bool turns = is_transposed.value_or(given.is_transposed) != given.is_transposed;
+  const bool is_aligned = ((given.strides[0] | given.strides[1]) * element_bytes | offset_bytes) % 16 == 0;
+  if (!turns && given.strides[2] == 1 && (is_aligned || traits.kind == Traits::Kind::cpu))
+    return std::nullopt;
+  const Sizes extents = turns ? exchanged(given.extents) : given.extents;
+  const i64 unit = (extents[2] * element_bytes > 4 * cache_line ? cache_line : 16) / element_bytes;
+  const i64 pitch = pieces_of(extents[2], unit) * unit;
+  return Arrangement{
+      extents, {given.strides[0] == 0 ? 0 : extents[1] * pitch, pitch, 1}, turns != given.is_transposed};
+}
+
+Blocking copy_blocking(const Traits& traits, int element_bytes) {
+  return {element_bytes == 8 ? 32 : 64, 64, 0,
+          traits.kind == Traits::Kind::gpu ? std::min(traits.max_group_size, 256) : 1};
 }
 
 std::array<Val<i64>, 3> corner_of(const Val<i64>& group, const Blocking& blocking, const Val<i64>& rows,

@@ -251,17 +251,16 @@ Entry matmul(const Traits& traits, std::string_view factor, int factor_bytes, st
       {{128, 128, 256, 2}, {64, 128, 128, 3}, {64, 64, 128, 4}, {128, 16, 128, 4}, {16, 128, 64, 4}}};
   constexpr Sizes for_doubles{
       {{128, 64, 128, 2}, {64, 64, 128, 3}, {32, 32, 64, 6}, {64, 16, 128, 4}, {16, 64, 32, 6}}};
-  const Sizes for_cores{{{factor_bytes == 8 ? 256 : 512, 256}, {256, 128}, {64, 64}, {192, 16}, {6, 256}}};
+  constexpr Sizes for_cores{{{256, 256}, {128, 128}, {64, 64}, {192, 16}, {6, 256}}};
 
   const bool is_gpu = traits.kind == Traits::Kind::gpu;
   const bool is_large = size == matmul_sizes[0];
-  const Sizes& sizes = !is_gpu             ? for_cores
-                       : factor_bytes == 8 ? for_doubles
-                       : factor_bytes == 4 ? for_floats
-                                           : for_tensor_cores;
-  // The largest tiles of short numbers need all of Hopper's shared memory.
-  const bool steps_down =
-      is_large && is_gpu && (factor_bytes == 1 || (factor_bytes == 2 && traits.shared_bytes < 200 << 10));
+  const Sizes& sizes = !is_gpu              ? for_cores
+                       : factor == "double" ? for_doubles
+                       : factor == "float"  ? for_floats
+                                            : for_tensor_cores;
+  // The largest tiles for tensor cores need all of Hopper's shared memory.
+  const bool steps_down = is_large && &sizes == &for_tensor_cores && traits.shared_bytes < 200 << 10;
   const Tiles tiles =
       sizes[std::ranges::find(matmul_sizes, size) - matmul_sizes.begin() + (steps_down ? 1 : 0)];
   const int depth =
@@ -281,7 +280,13 @@ Entry matmul(const Traits& traits, std::string_view factor, int factor_bytes, st
             {searched("items", at_most(tiles.items, traits)),
              {"resident_groups", tiles.resident_groups, is_large ? std::vector{1, 2, 3} : std::vector<int>()},
              {"terms_a_cycle", gpu_terms},
-             {"bytes_a_cycle", 80}}},
+             {"bytes_a_cycle", 80},
+             // Plain arithmetic reads the factors across their depth; tensor cores read all but 16-bit floats
+             // along it.
+             {"wants_lines_in_depth", factor == "float" ? 0 : 1},
+             {"uses_for_copy", factor == "float"                    ? 2048
+                               : factor == "i8" || factor == "tf32" ? 256
+                                                                    : 0}}},
            {cpu,
             {{"items", 1},
              {"terms_a_cycle", 2 * traits.vector_bytes / std::max(factor_bytes, 4)},

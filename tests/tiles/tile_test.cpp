@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "sennit/check.hpp"
 #include "sennit/derivative.hpp"
 #include "tiles/matrices.hpp"

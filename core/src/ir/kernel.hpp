@@ -217,6 +217,22 @@ struct PrefixPlan {
   i64 scratch_words(i64 groups) const { return header_words + groups * record_words; }
 };
 
+/// One dimension of a view, as the places of two parameters. Without one, the stride is 1.
+struct ViewAxis {
+  int extent;
+  std::optional<int> stride;
+};
+
+/// A view from which a GPU's copy engine takes boxes of one size. The launch describes it to the engine.
+struct TensorMap {
+  int array;
+  /// The innermost first.
+  std::vector<ViewAxis> axes;
+  /// Along the first two.
+  std::array<int, 2> box;
+  bool is_swizzled;
+};
+
 /// All of a kernel but its code.
 struct Signature {
   std::string name;
@@ -242,6 +258,8 @@ struct Signature {
   PrefixPlan prefix;
   /// For each, the launch adds two last parameters: see `Reciprocal`.
   std::vector<Formula> divisors;
+  /// After those, the launch adds whether the engine can take all of these, and then each of them.
+  std::vector<TensorMap> tensor_maps;
 
   bool is_for_each() const { return group_size == 0; }
   i64 groups(i64 extent) const { return (extent + tile - 1) / tile; }

@@ -28,7 +28,9 @@ struct TileOperation {
     /// Any code, for each element. It may touch the same element of tiles of its shape, and that of tiles
     /// with one row or one column. Its row and column are the index divided by `columns`, and the remainder.
     elements,
-    /// These two move `result` or `left` through the `Window` that follows the phase's count.
+    /// These two move `result` or `left` through the `Window` that follows the phase's count. After it come
+    /// the
+    /// indices of the view's other dimensions.
     load,
     store,
     /// Sets `result` to `left`, transposed.
@@ -51,8 +53,9 @@ struct TileOperation {
   bool makes_result = false;
   Operand left = {};
   Operand right = {};
-  /// The array behind a window.
+  /// The array behind a window, and its view.
   int buffer = -1;
+  std::vector<ViewAxis> axes = {};
   /// The length of the sums of a product or a reduction.
   int depth = 0;
   Factor factor = Factor::f32;
@@ -75,6 +78,8 @@ struct Window {
     /// How many of the tile's first `most` rows or columns come before this one of the matrix, as an i32.
     Id steps_before(Builder& out, Id index, int most) const;
   };
+
+  static constexpr int operands = 7;
 
   Id start;
   Axis down;

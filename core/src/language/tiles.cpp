@@ -101,8 +101,20 @@ std::vector<Id> window_of(Trace& trace, std::span<const TileAxis> axes) {
         out.apply(Op::bit_and, {is_natural, out.apply(Op::lt, {index, trace.value_of(axis.extent)})});
     window[0] = out.apply(Op::add, {window[0], out.apply(Op::mul, {index, trace.value_of(axis.stride)})});
     window[2] = out.select(is_inside, window[2], zero);
+    window.push_back(index);
   }
   return window;
+}
+
+std::vector<ir::ViewAxis> parameters_of(Trace& trace, std::span<const TileAxis> axes) {
+  const auto parameter_of = [&](const Node& node) {
+    const ir::Instruction& leaf = trace.builder()[trace.value_of(node)];
+    return leaf.op == Op::parameter ? std::optional<int>(leaf.immediate) : std::nullopt;
+  };
+  std::vector<ir::ViewAxis> found;
+  for (const TileAxis& axis : axes)
+    found.push_back({parameter_of(axis.extent).value(), parameter_of(axis.stride)});
+  return found;
 }
 
 }  // namespace
@@ -169,7 +181,8 @@ void move_tile(const ArrayId& tile, const ArrayId& buffer, std::span<const TileA
                            .result = stores ? -1 : array,
                            .makes_result = !stores,
                            .left = {stores ? array : -1},
-                           .buffer = trace.array_of(buffer)};
+                           .buffer = trace.array_of(buffer),
+                           .axes = parameters_of(trace, axes)};
   const std::vector<Id> operands = window_of(trace, axes);
   const ir::Window window = ir::Window::of(operands);
   const TilePhase phase(trace, move, operands);

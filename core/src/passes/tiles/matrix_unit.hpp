@@ -81,6 +81,22 @@ public:
     i64 reserved_bytes;
   };
 
+  /// An engine that one thread tells to copy a box of a `TensorMap`. It counts the bytes that have arrived in
+  /// a *signal*: a word of shared memory, which is the place `$0` here, and which flips when a round is
+  /// complete.
+  struct CopyEngine {
+    /// Sets the place `$0` to whether the engine can take this launch's views.
+    std::string is_ready;
+    std::string open_signal;
+    std::string close_signal;
+    /// Says that this round has `$1` bytes.
+    std::string expect;
+    /// Waits until the signal is no longer `$1`.
+    std::string await;
+    /// For a map, and its number of dimensions: copies to the place `$1` the box that starts at `$2`, `$3`...
+    std::string (*start)(int map, int rank);
+  };
+
   virtual ~MatrixUnit() = default;
 
   /// Nothing if it has no instructions for this product in a group of so many items.
@@ -93,6 +109,7 @@ public:
   /// What each thread must do between writing a swizzled tile and the barrier before a product of it.
   virtual std::string publish() const { return {}; }
   virtual std::optional<AsyncCopies> async_copies() const { return std::nullopt; }
+  virtual std::optional<CopyEngine> copy_engine() const { return std::nullopt; }
 };
 
 }  // namespace sennit::passes

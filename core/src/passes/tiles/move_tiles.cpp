@@ -81,6 +81,22 @@ std::vector<Id> TileWriter::load_piece(int buffer, Id place, Id is_inside) const
   return values;
 }
 
+/// The rare ways are not unrolled, or they would decide how many registers the kernel takes.
+void TileWriter::in_turns(Id item, int lines, int length, const std::function<void(Id, Id)>& body) const {
+  std::apply(body, divide(out.open({Op::loop, Scalar::i32, {item, number(lines * length), number(items)}, 1}),
+                          length));
+  out.close();
+}
+
+void TileWriter::load_slowly(const TileOperation& load, const Window& window, Id item) const {
+  const Storage& storage = home(load.result).storage;
+  in_turns(item, storage.lines, storage.length, [&](Id line, Id step) {
+    const Id value =
+        (storage.is_transposed ? window.transposed() : window).load(out, load.buffer, line, step, where);
+    store(load.result, cell({load.result, storage.is_transposed}, line, step), value);
+  });
+}
+
 void TileWriter::start_copies(const TileOperation& load, const Window& window, bool has_own_barriers) const {
   const Storage& storage = home(load.result).storage;
   const Operand by_lines{load.result, storage.is_transposed};
@@ -123,16 +139,8 @@ void TileWriter::start_copies(const TileOperation& load, const Window& window, b
     for (const auto& [to, values] : loaded)
       out.store({load.result, piece_bytes, 0, piece}, divide(to, piece).first, values, where);
   };
-  // The rare ways are not unrolled, or they would decide how many registers the kernel takes.
-  const auto in_turns = [&](int length, const std::function<void(Id line, Id nth)>& body) {
-    std::apply(
-        body,
-        divide(out.open({Op::loop, Scalar::i32, {item, number(storage.lines * length), number(items)}, 1}),
-               length));
-    out.close();
-  };
   const auto by_pieces = [&] {
-    in_turns(pieces, [&](Id line, Id nth) {
+    in_turns(item, storage.lines, pieces, [&](Id line, Id nth) {
       const Id step = out.apply(Op::mul, nth, piece);
       const Id is_line = out.apply(Op::lt, {line, lines_inside});
       const Id left = out.apply(Op::sub, {out.select(is_line, length_inside, number(0)), step});
@@ -142,12 +150,7 @@ void TileWriter::start_copies(const TileOperation& load, const Window& window, b
       start(to, from, number(0), bytes);
     });
   };
-  const auto by_elements = [&] {
-    in_turns(storage.length, [&](Id line, Id step) {
-      const Id value = lines.load(out, load.buffer, line, step, where);
-      store(load.result, cell(by_lines, line, step), value);
-    });
-  };
+  const auto by_elements = [&] { load_slowly(load, window, item); };
 
   const Id is_aligned = is_regular(out, lines, piece);
   const auto in_other_ways = [&] {
@@ -293,7 +296,7 @@ void TileWriter::move(const TileOperation& operation, const Window& window) cons
 }
 
 void TileWriter::prefetch(Id step, int steps, Id round, int rounds) const {
-  for (const auto& [load, window] : upcoming) {
+  for (const auto& [load, window, outer] : upcoming) {
     const Storage& storage = home(load->result).storage;
     const Window lines = storage.is_transposed ? window.transposed() : window;
     const int lines_a_step = (storage.lines + steps - 1) / steps;

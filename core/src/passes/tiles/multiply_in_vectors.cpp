@@ -67,8 +67,9 @@ private:
             .lanes = lanes};
   }
 
+  /// Unsigned, so that no pass narrows it: to 32 bits, a compiler must add each distance by itself.
   Id index_in(const Rows& matrix, Id row, Id column) const {
-    return out_.cast(Scalar::i64, tiles_.scaled(row, matrix.pitch, column));
+    return tiles_.scaled(out_.cast(Scalar::u64, row), matrix.pitch, out_.cast(Scalar::u64, column));
   }
 
   void write_strip(Id column, int vectors, int lanes) {
@@ -91,17 +92,19 @@ private:
     const int terms = std::gcd(product_.depth, 4);
     const int blocks = product_.rows / block_rows_;
     const int strips = product_.columns / (2 * lanes_);
-    tiles_.count(product_.depth / terms, 1, [&](Id round) {
-      if (rows == block_rows_ && vectors == 2) {
-        const Id step = tiles_.scaled(tiles_.divide(column, 2 * lanes_).first, blocks,
-                                      tiles_.divide(row, block_rows_).first);
-        tiles_.prefetch(step, blocks * strips, round, product_.depth / terms);
-      }
-      const Id k = out_.apply(Op::mul, round, terms);
-      const Id left = index_in(left_, row, k);
-      const Id right = index_in(right_, k, column);
-      for (int term = 0; term < terms; ++term) add_term(sums, left, right, term, vectors, lanes);
-    });
+    const int rounds = product_.depth / terms;
+    out_.loop(out_.number(Scalar::u64, 0), out_.number(Scalar::u64, rounds), out_.number(Scalar::u64, 1),
+              [&](Id round) {
+                if (rows == block_rows_ && vectors == 2) {
+                  const Id step = tiles_.scaled(tiles_.divide(column, 2 * lanes_).first, blocks,
+                                                tiles_.divide(row, block_rows_).first);
+                  tiles_.prefetch(step, blocks * strips, round, rounds);
+                }
+                const Id k = out_.apply(Op::mul, round, terms);
+                const Id left = index_in(left_, row, k);
+                const Id right = index_in(right_, k, column);
+                for (int term = 0; term < terms; ++term) add_term(sums, left, right, term, vectors, lanes);
+              });
 
     for (int i = 0; i < std::ssize(sums); ++i) {
       Instruction store = access_sum(Op::store, i);

@@ -71,9 +71,7 @@ public:
 
   void write_with_prefetches() {
     const Id index = out_.open(out_.translated(loop_));
-    std::vector<Upcoming> upcoming;
-    for (const Id load : pipeline_.loads)
-      upcoming.push_back({kernel_[load].tile.get(), window_at(load, index, 1)});
+    std::vector<Upcoming> upcoming = loads_at(index, 1);
     std::swap(upcoming, tiles_.upcoming);
     out_.map(loop_, index);
     out_.copy(kernel_[loop_].body);
@@ -81,31 +79,42 @@ public:
     out_.close();
   }
 
-  /// One barrier a round says both that its tiles have arrived, and that the stage to be filled next is free.
+  /// A round has one barrier, after which the stage to be filled next is free.
   void write_with_copies() {
-    const MatrixUnit& unit = *tiles_.target.matrix_unit;
+    const std::unique_ptr<Feed> feed = make_feed(tiles_, kernel_, pipeline_);
     const Id begin = out_.mapped(kernel_[loop_].operands[0]);
-    for (int round = 0; round < pipeline_.lead(); ++round) start_round(begin, round, tiles_.number(round));
+    for (int round = 0; round < pipeline_.lead(); ++round)
+      start_round(*feed, begin, round, tiles_.number(round));
     const Id next_stage = out_.variable(tiles_.number(0));
     const Id index = out_.open(out_.translated(loop_));
     const Id stage = out_.get(next_stage);
-    tiles_.each_item([&](Id) {
-      tiles_.intrinsic(unit.async_copies()->await, {tiles_.number(pipeline_.lead() - 1)});
-      const auto is_swizzled = [&](Id load) {
-        return tiles_.home(kernel_[load].tile->result).storage.is_swizzled;
-      };
-      if (std::ranges::any_of(pipeline_.loads, is_swizzled)) tiles_.intrinsic(unit.publish());
-    });
+    feed->await_before_barrier();
     out_.append({Op::barrier});
-    start_round(index, pipeline_.lead(), later(stage, pipeline_.lead()));
+    start_round(*feed, index, pipeline_.lead(), later(stage, pipeline_.lead()));
+    feed->await_after_barrier(stage);
     use(stage);
     out_.map(loop_, index);
     out_.copy(kernel_[loop_].body);
     out_.set(next_stage, later(stage, 1));
     out_.close();
+    finish_product();
+    out_.append({Op::barrier});  // the loop may be entered again
+    feed->end();
+  }
+
+  void write_as_it_is() {
+    tiles_.target.matrix_unit->begin(tiles_, lingering());
+    out_.copy(loop_);
+    finish_product();
   }
 
 private:
+  Product lingering() const { return tiles_.homes.product(*kernel_[*pipeline_.lingering].tile); }
+
+  void finish_product() {
+    if (pipeline_.lingering) tiles_.target.matrix_unit->finish(tiles_, lingering());
+  }
+
   Id later(Id stage, int rounds) {
     const Id wraps = out_.apply(Op::le, {tiles_.number(pipeline_.stages - rounds), stage});
     const Id wrapped = tiles_.plus(stage, rounds - pipeline_.stages);
@@ -116,32 +125,33 @@ private:
     for (const Id load : pipeline_.loads) tiles_.stages[kernel_[load].tile->result] = stage;
   }
 
-  /// A load's window, so many rounds after that of `index`.
-  Window window_at(Id load, Id index, int rounds) {
+  /// The loads, so many rounds after that of `index`.
+  std::vector<Upcoming> loads_at(Id index, int rounds) {
     out_.map(loop_, out_.apply(Op::add, index, rounds * step_));
-    std::vector<Id> operands;
-    for (const Id operand : std::span(kernel_[load].operands).subspan(1))
-      operands.push_back(
-          out_.recompute(operand, [&](Id id) { return id == loop_ || !inside_.contains(id); }));
-    return Window::of(operands);
+    std::vector<Upcoming> loads;
+    for (const Id load : pipeline_.loads) {
+      std::vector<Id> operands;
+      for (const Id operand : std::span(kernel_[load].operands).subspan(1))
+        operands.push_back(
+            out_.recompute(operand, [&](Id id) { return id == loop_ || !inside_.contains(id); }));
+      loads.push_back({kernel_[load].tile.get(),
+                       Window::of(operands),
+                       {operands.begin() + Window::operands, operands.end()}});
+    }
+    return loads;
   }
 
-  /// Starts the loads of that round, if the loop has it. The batch is made anyway, so that waits can count.
-  void start_round(Id index, int rounds, Id stage) {
+  /// Starts the loads of that round, if the loop has it.
+  void start_round(Feed& feed, Id index, int rounds, Id stage) {
     const Id end = out_.mapped(kernel_[loop_].operands[1]);
     const Id left = out_.cast(unsigned_like(out_.type_of(end)), out_.apply(Op::sub, {end, index}));
     const Id has_begun = out_.apply(Op::lt, {index, end});
+    const Id has_room = out_.apply(Op::lt, {out_.number(out_.type_of(left), rounds * step_), left});
     use(stage);
-    out_.branch(
-        out_.apply(Op::bit_and,
-                   {has_begun, out_.apply(Op::lt, {out_.number(out_.type_of(left), rounds * step_), left})}),
-        [&] {
-          for (const Id load : pipeline_.loads) {
-            tiles_.where = kernel_[load].where;
-            tiles_.start_copies(*kernel_[load].tile, window_at(load, index, rounds), true);
-          }
-        });
-    tiles_.each_item([&](Id) { tiles_.intrinsic(tiles_.target.matrix_unit->async_copies()->commit); });
+    tiles_.where = kernel_[pipeline_.loads.front()].where;
+    out_.branch(out_.apply(Op::bit_and, {has_begun, has_room}),
+                [&] { feed.start(loads_at(index, rounds), stage); });
+    feed.count_round();
   }
 
   Rewriter& out_;
@@ -174,7 +184,7 @@ std::map<Id, TilePipeline> find_pipelines(const Kernel& kernel, const Target& ta
   });
   if (!has_async_copies || pipelines.empty()) return pipelines;
 
-  constexpr i64 for_collectives = 1024;
+  constexpr i64 for_collectives = 2048;
   const auto copies = *target.matrix_unit->async_copies();
   i64 room = copies.shared_bytes / std::max(kernel.resident_groups, 1) - copies.reserved_bytes -
              kernel.shared_bytes() - for_collectives;
@@ -193,13 +203,7 @@ void write_pipeline(Rewriter& out, TileWriter& tiles, const Kernel& kernel, Id l
                     const TilePipeline& pipeline) {
   PipelineWriter writer(out, tiles, kernel, loop, pipeline);
   if (!tiles.target.items_are_threads) return writer.write_with_prefetches();
-  const auto lingering = pipeline.lingering
-                             ? std::optional(tiles.homes.product(*kernel[*pipeline.lingering].tile))
-                             : std::nullopt;
-  if (lingering) tiles.target.matrix_unit->begin(tiles, *lingering);
-  pipeline.stages > 1 ? writer.write_with_copies() : void(out.copy(loop));
-  if (lingering) tiles.target.matrix_unit->finish(tiles, *lingering);
-  if (pipeline.stages > 1) out.append({Op::barrier});  // the loop may be entered again
+  pipeline.stages > 1 ? writer.write_with_copies() : writer.write_as_it_is();
 }
 
 }  // namespace sennit::passes

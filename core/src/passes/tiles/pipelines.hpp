@@ -16,6 +16,22 @@ struct TilePipeline {
   int lead() const { return stages - (lingering ? 2 : 1); }
 };
 
+/// How a GPU fills the stages of a pipeline. It is made before the loop.
+class Feed {
+public:
+  virtual ~Feed() = default;
+  virtual void start(const std::vector<Upcoming>& loads, ir::Id stage) = 0;
+  /// After each `start`, and in its place for a round past the loop's end.
+  virtual void count_round() {}
+  /// Between them, these wait for the tiles of the present round.
+  virtual void await_before_barrier() {}
+  virtual void await_after_barrier(ir::Id /*stage*/) {}
+  virtual void end() {}
+};
+
+/// The copy engine if that can take all the loads, and else the threads' own asynchronous copies.
+std::unique_ptr<Feed> make_feed(TileWriter& tiles, const Kernel& kernel, const TilePipeline& pipeline);
+
 /// By loop. It gives their tiles as many stages as shared memory has room for.
 std::map<ir::Id, TilePipeline> find_pipelines(const Kernel& kernel, const Target& target, Homes& homes);
 

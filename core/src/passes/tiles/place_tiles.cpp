@@ -139,9 +139,12 @@ private:
     std::set<int> padded;
     for (const Id id : operations_) {
       const TileOperation& operation = *kernel_[id].tile;
+      if (operation.kind == Does::transpose) padded.insert(operation.left.tile);
       if (operation.kind != Does::product) continue;
-      for (const int tile : {operation.left.tile, operation.right.tile}) {
-        padded.insert(tile);
+      const Product product = homes_.product(operation);
+      for (const auto& [tile, runs_in_depth] : {std::pair(product.left.tile, product.left_runs_in_depth),
+                                                {product.right.tile, product.right_runs_in_depth}}) {
+        if (runs_in_depth || homes_.plans.contains(id) || !target_.items_are_threads) padded.insert(tile);
         if (homes_.plans.contains(id) && homes_.plans[id].swizzles)
           homes_.of.at(tile).storage.is_swizzled = !is_held(tile);
       }

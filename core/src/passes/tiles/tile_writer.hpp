@@ -18,6 +18,8 @@ struct Element {
 struct Upcoming {
   const ir::TileOperation* load;
   ir::Window window;
+  /// The indices of the view's other dimensions.
+  std::vector<ir::Id> outer;
 };
 
 /// One word of the scalars that `part(i)` gives, the first in its lowest bits.
@@ -85,6 +87,8 @@ public:
   /// Loads a tile into shared memory, 16 bytes at a time. If it `can_copy_async`, the caller must wait for
   /// it.
   void start_copies(const ir::TileOperation& load, const ir::Window& window, bool has_own_barriers) const;
+  /// In a phase: an item's share of a load from any window.
+  void load_slowly(const ir::TileOperation& load, const ir::Window& window, Id item) const;
   void move(const ir::TileOperation& operation, const ir::Window& window) const;
 
   // multiply_in_registers.cpp, multiply_in_vectors.cpp
@@ -105,6 +109,7 @@ public:
   std::vector<Upcoming> upcoming;
 
 private:
+  void in_turns(Id item, int lines, int length, const std::function<void(Id line, Id step)>& body) const;
   /// 16 aligned bytes, or zeros.
   std::vector<Id> load_piece(int buffer, Id place, Id is_inside) const;
   void move_by_elements(const ir::TileOperation& operation, const ir::Window& window) const;

@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "sennit/grid.hpp"
+#include "sennit/device.hpp"
 #include "sennit/kernels/matmul_plan.hpp"
 
 // Matrix products, on a device's matrix units where it has them. See docs/matmul.md.
@@ -42,9 +42,10 @@ public:
     detail::matrices::check_product(a.extents(), b.extents(), c.extents(), c.strides());
     const auto [batches, rows, columns] = c.extents();
     if (batches == 0 || rows == 0 || columns == 0) return;
-    const auto [blocking, parts, span] = plan_product(stream.device(), factor(), c.extents(), a.extents()[2]);
-    const auto [left, is_left_transposed] = arranged(stream, a);
-    const auto [right, is_right_transposed] = arranged(stream, b);
+    const auto [blocking, parts, span, transposes_left, transposes_right] =
+        plan_product(stream.device(), factor(), c.extents(), a.extents()[2]);
+    const auto [left, is_left_transposed] = arranged(stream, a, transposes_left);
+    const auto [right, is_right_transposed] = arranged(stream, b, transposes_right);
     const Form form{blocking, is_left_transposed, is_right_transposed};
     const i64 groups = blocking.tiles(c.extents()) * parts;
     if (parts == 1) {
@@ -119,8 +120,8 @@ private:
   }
 
   /// Loads a tile of a factor, which lies in the view as it is or transposed.
-  template <class Use>
-  static void with_tile(const InView<T, 3>& view, bool is_transposed, TileShape shape,
+  template <Contiguous Unit, class Use>
+  static void with_tile(const InView<T, 3, Unit>& view, bool is_transposed, TileShape shape,
                         const std::array<Val<i64>, 3>& first, const Use& use) {
     if (!is_transposed) return use(Tile<T>(shape, view, {first[0], first[1], first[2]}));
     use(transposed(Tile<T>({shape.columns, shape.rows}, view, {first[0], first[2], first[1]})));
@@ -164,21 +165,33 @@ private:
   }
 
   /// A factor as the kernels want it, and whether that is transposed.
-  static std::pair<View<T, 3>, bool> arranged(const Stream& stream, const View<T, 3>& given) {
+  static std::pair<View<T, 3>, bool> arranged(const Stream& stream, const View<T, 3>& given,
+                                              std::optional<bool> is_transposed) {
     const Device device = stream.device();
-    const auto way = detail::matrices::arrange(device.traits(), given.extents(), given.strides(),
-                                               given.buffer().region().offset, sizeof(T));
+    const auto way = detail::matrices::arrange(given.extents(), given.strides());
     const View<T, 3> view(given.buffer(), way.extents, way.strides);
-    if (!way.copy_strides) return {view, way.is_transposed};
-    const auto& copy = device.cached("", [] {
-      return for_each_3d("matmul_copy",
-                         [](Val<i64> z, Val<i64> y, Val<i64> x, InView<T, 3, Contiguous::none> from,
-                            OutView<T, 3> to) { to(z, y, x) = from(z, y, x); });
-    });
-    const View<T, 3> packed(stream.temporary<T>(way.copy_size), way.extents, *way.copy_strides);
-    stream.launch(copy, {packed.strides()[0] == 0 ? 1 : way.extents[0], way.extents[1], way.extents[2]}, view,
-                  packed);
-    return {packed, way.is_transposed};
+    const auto copy =
+        copy_for(device.traits(), way, is_transposed, given.buffer().region().offset, sizeof(T));
+    if (!copy) return {view, way.is_transposed};
+    const bool turns = copy->is_transposed != way.is_transposed;
+    const Blocking blocking = detail::matrices::copy_blocking(device.traits(), sizeof(T));
+    const auto [batches, lines, length] = copy->extents;
+    const i64 distinct = copy->strides[0] == 0 ? 1 : batches;
+    const View<T, 3> packed(stream.temporary<T>(distinct * lines * copy->strides[1]), copy->extents,
+                            copy->strides);
+    stream.launch(device.cached(turns ? "turned" : "", [&] { return make_copy(blocking, turns); }),
+                  blocking.tiles({distinct, lines, length}), view, packed);
+    return {packed, copy->is_transposed};
+  }
+
+  static auto make_copy(const Blocking& blocking, bool turns) {
+    const auto body = [&](Group g, InView<T, 3, Contiguous::none> from, OutView<T, 3> to) {
+      const auto corner = detail::matrices::corner_of(g.id(), blocking, to.extent(1), to.extent(2));
+      with_tile(from, turns, {blocking.rows, blocking.columns}, corner, [&](const Tile<T>& tile) {
+        tile.store(to, {corner[0], corner[1], corner[2]});
+      });
+    };
+    return sennit::kernel("matmul_copy", GroupSize{blocking.items}, body, {.labels = {"from", "to"}});
   }
 
   Epilogue epilogue_;

@@ -40,6 +40,10 @@ struct Plan {
   Blocking blocking;
   i64 parts;
   i64 span;
+  /// Set for a factor that is used so often that it pays to copy it, unless it is transposed or not as this
+  /// says.
+  std::optional<bool> transposes_left = {};
+  std::optional<bool> transposes_right = {};
 };
 
 Blocking largest_blocking(const Traits& traits, const Factor& factor);
@@ -50,20 +54,22 @@ Plan plan_product(const Device& device, const Factor& factor, const Sizes& resul
 /// Throws unless the shapes fit each other, and no two elements of the result lie in one place.
 void check_product(const Sizes& left, const Sizes& right, const Sizes& result, const Sizes& result_strides);
 
-/// How a kernel is given a factor.
+/// A factor with the dimension of its shorter stride last.
 struct Arrangement {
-  /// With the contiguous dimension last.
   Sizes extents;
   Sizes strides;
   bool is_transposed;
-  /// Set if it must be copied first: the strides of the copy, and its size.
-  std::optional<Sizes> copy_strides = {};
-  i64 copy_size = 0;
 };
 
-/// Kernels want contiguous lines and, on a GPU, lines that start on multiples of 16 bytes.
-Arrangement arrange(const Traits& traits, const Sizes& extents, const Sizes& strides, i64 offset_bytes,
-                    int element_bytes);
+Arrangement arrange(const Sizes& extents, const Sizes& strides);
+
+/// Kernels want contiguous lines and, on a GPU, lines that start on multiples of 16 bytes. Returns the
+/// arrangement of the copy that a factor needs, if it needs one.
+std::optional<Arrangement> copy_for(const Traits& traits, const Arrangement& given,
+                                    std::optional<bool> is_transposed, i64 offset_bytes, int element_bytes);
+
+/// The tiles and the group of such a copy. Its depth is unused.
+Blocking copy_blocking(const Traits& traits, int element_bytes);
 
 /// The first batch, row and column of the tile that a group takes. Groups that run together take tiles that
 /// lie close together, and so share their factors in the cache.
