@@ -70,9 +70,8 @@ void write_integrals(const std::filesystem::path& path, const Mesh& mesh,
   constexpr std::string_view heading{
       "# centre x y z (m), volume (m^3), and the integral over the element of: rhop alpha beta rho kappa "
       "mu\n"};
-  std::string text(once(*mesh.ranks, heading));
-  for (const std::string& line : lines) text += line;
-  write_jointly(*mesh.ranks, path, std::array{std::string_view(text)});
+  write_jointly(*mesh.ranks, path, std::array{once(*mesh.ranks, heading)},
+                std::vector<std::string_view>(lines.begin(), lines.end()));
 }
 
 void write_means_vtu(const std::filesystem::path& path, const Mesh& mesh,

@@ -32,8 +32,8 @@ std::uint64_t hash_of_steps(std::int64_t steps, std::uint64_t method) {
 }
 
 /// Calls `visit(record, number)` in rising order of the numbers.
-template <class Visit>
-void for_each_record(const Mesh& mesh, RunState& state, const Visit& visit) {
+template <class State, class Visit>
+void for_each_record(const Mesh& mesh, State& state, const Visit& visit) {
   for (const std::int32_t element : own_elements(mesh))
     visit(state.elements[element], mesh.number_of(element));
   for (std::int64_t i = 0; i < std::ssize(state.stations); ++i)
@@ -43,33 +43,30 @@ void for_each_record(const Mesh& mesh, RunState& state, const Visit& visit) {
 }  // namespace
 
 void write_run_state(const std::filesystem::path& path, const Mesh& mesh, std::uint64_t fingerprint,
-                     std::uint64_t method, RunState state) {
+                     std::uint64_t method, const RunState& state) {
   Ranks& ranks = *mesh.ranks;
   std::int64_t own_size = 0;
   for_each_record(mesh, state, [&](const Record& record, std::int64_t) { own_size += std::ssize(record); });
   const std::uint64_t start =
       sizeof state.steps + sizeof(Entry) * (mesh.whole_count() + state.stations.size());
-  const std::uint64_t own_start = start + ranks.count_before(own_size);
+  std::uint64_t offset = start + ranks.count_before(own_size);
   std::vector<std::int64_t> numbers;
   std::vector<Entry> entries;
-  Record records;
-  records.reserve(own_size);
-  for_each_record(mesh, state, [&](Record& record, std::int64_t number) {
+  std::vector<std::string_view> records;
+  for_each_record(mesh, state, [&](const Record& record, std::int64_t number) {
     if (record.empty()) return;
     numbers.push_back(number);
-    entries.push_back(
-        {own_start + records.size(), record.size(), hash_of_record(record, number, state.steps)});
-    records.insert(records.end(), record.begin(), record.end());
-    record = Record();
+    entries.push_back({offset, record.size(), hash_of_record(record, number, state.steps)});
+    records.push_back(bytes_in(record));
+    offset += record.size();
   });
   entries = in_order(ranks, numbers, std::move(entries));
   const StateHeader header = header_of(checkpoint_state, fingerprint, start + ranks.count(own_size),
                                        hash_of_steps(state.steps, method), method);
-  write_jointly(
-      ranks, path,
-      std::array{once(ranks, bytes_in(std::span(&header, 1))),
-                 once(ranks, bytes_in(std::span(&state.steps, 1))), bytes_in(entries), bytes_in(records)},
-      app::Durability::on_disk);
+  write_jointly(ranks, path,
+                std::array{once(ranks, bytes_in(std::span(&header, 1))),
+                           once(ranks, bytes_in(std::span(&state.steps, 1))), bytes_in(entries)},
+                records, app::Durability::on_disk);
 }
 
 RunState read_run_state(const std::filesystem::path& path, const Mesh& mesh, std::uint64_t fingerprint,

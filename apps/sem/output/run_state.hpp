@@ -16,7 +16,7 @@ struct RunState {
 
 /// Writes a checkpoint. All ranks of the mesh call this and the next.
 void write_run_state(const std::filesystem::path& path, const Mesh& mesh, std::uint64_t fingerprint,
-                     std::uint64_t method, RunState state);
+                     std::uint64_t method, const RunState& state);
 
 /// Reads the records of this rank, whose stations are those in `station_elements` that it owns. Throws if the
 /// file is damaged, or from a run with another fingerprint.

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <stdexcept>
+#include <utility>
 
 #include "sem/ranks/mail.hpp"
 
@@ -29,14 +30,24 @@ void fail_together(Ranks& ranks, const std::function<void()>& work) {
 }
 
 void write_jointly(Ranks& ranks, const std::filesystem::path& path, std::span<const std::string_view> pieces,
-                   app::Durability durability) {
-  if (ranks.size() == 1) return app::write_file(path, pieces, durability);
+                   std::span<const std::string_view> rows, app::Durability durability) {
+  if (ranks.size() == 1) {
+    std::vector all(pieces.begin(), pieces.end());
+    all.insert(all.end(), rows.begin(), rows.end());
+    return app::write_file(path, all, durability);
+  }
   std::vector<FilePiece> placed;
   std::int64_t start = 0;
   for (const std::string_view piece : pieces) {
     placed.push_back({start + ranks.count_before(std::ssize(piece)), piece});
     start += ranks.count(piece.size());
   }
+  std::int64_t own_size = 0;
+  for (const std::string_view row : rows) own_size += std::ssize(row);
+  start += ranks.count_before(own_size);
+  for (const std::string_view row : rows)
+    placed.push_back({std::exchange(start, start + std::ssize(row)), row});
+
   std::optional<app::OutputFile> file;
   fail_together(ranks, [&] {
     if (ranks.is_root()) file.emplace(path);

@@ -10,8 +10,10 @@ namespace sennit::sem {
 void fail_together(Ranks& ranks, const std::function<void()>& work);
 
 /// Writes one file, which appears whole or not at all. All ranks give the same number of pieces. The file has
-/// the first piece of each rank in turn, then the second of each, and so on. A failure is thrown on all.
+/// the first piece of each rank in turn, then the second of each, and so on. Last come the `rows` of each
+/// rank in turn, of which there may be any number. A failure is thrown on all.
 void write_jointly(Ranks& ranks, const std::filesystem::path& path, std::span<const std::string_view> pieces,
+                   std::span<const std::string_view> rows = {},
                    app::Durability durability = app::Durability::cached);
 
 /// A piece that all ranks know, and that the file is to have once.

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "sem/process/report.hpp"
@@ -22,6 +23,26 @@ void in_pieces(std::span<T> values, Send send) {
   constexpr std::size_t most = 1 << 28;
   for (std::size_t first = 0; first < values.size(); first += most)
     send(values.data() + first, static_cast<int>(std::min(most, values.size() - first)));
+}
+
+/// Joins short pieces that follow each other.
+void for_each_long_piece(std::span<const FilePiece> pieces,
+                         const std::function<void(const FilePiece&)>& visit) {
+  constexpr std::size_t long_enough = 4 << 20;
+  std::string run;
+  std::int64_t start = 0;
+  for (const auto& [offset, bytes] : pieces) {
+    if (offset != start + std::ssize(run) || run.size() + bytes.size() > long_enough) {
+      visit({std::exchange(start, offset), run});
+      run.clear();
+    }
+    if (bytes.size() > long_enough) {
+      visit({offset, bytes});
+    } else {
+      run += bytes;
+    }
+  }
+  visit({start, run});
 }
 
 class MpiTeam final : public Team {
@@ -71,7 +92,7 @@ public:
   void sum(std::span<double> values) override { combine(values, MPI_SUM); }
   void maximum(std::span<double> values) override { combine(values, MPI_MAX); }
 
-  /// Each piece is one long run, so MPI has nothing to gain from a collective call.
+  /// Each rank writes long runs, so MPI has nothing to gain from a collective call.
   void write(const std::filesystem::path& path, std::span<const FilePiece> pieces,
              app::Durability durability) override {
     std::string failure;
@@ -85,7 +106,7 @@ public:
     MPI_File file = MPI_FILE_NULL;
     note(MPI_File_open(MPI_COMM_WORLD, path.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
     if (!any(!failure.empty())) {
-      for (const FilePiece& piece : pieces) {
+      for_each_long_piece(pieces, [&](const FilePiece& piece) {
         in_pieces(std::span(piece.bytes), [&](const char* bytes, int count) {
           MPI_Status status{};
           int written = 0;
@@ -94,7 +115,7 @@ public:
           MPI_Get_count(&status, MPI_BYTE, &written);
           if (written != count && failure.empty()) failure = "only a part was written; the disk may be full";
         });
-      }
+      });
       if (durability == app::Durability::on_disk) note(MPI_File_sync(file));
       note(MPI_File_close(&file));
     }

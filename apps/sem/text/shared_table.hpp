@@ -60,7 +60,7 @@ public:
     }
     seen = ranks_.count(seen);
     if (seen < count) fail_at_end(last_row);
-    if (seen > count) file_.fail(fmt::format("{} rows follow {}", seen - count, last_row));
+    if (seen > count) file_.fail(fmt::format("there is more after {}", last_row));
     return {joined(deliver(ranks_, std::move(labels))), joined(deliver(ranks_, std::move(values)))};
   }
 
