@@ -183,9 +183,11 @@ private:
     finish_writing();
     save();
     write_model();
-    print_fact(fmt::format("iteration {}", iteration),
-               fmt::format("misfit {:.6e}, or {:.4f} of the stage's first; {}; {:.1f} s so far", misfit,
-                           current.value, counted(outcome.trials, "trial"), clock_.seconds()));
+    print_fact(
+        fmt::format("iteration {}", iteration),
+        fmt::format("misfit {:.6e}, or {:.4f} of the stage's first; {}; {:.1f} s so far, {:.1f} s on events",
+                    misfit, current.value, counted(outcome.trials, "trial"), clock_.seconds(),
+                    experiment_.seconds_on_events()));
   }
 
   void save() {

@@ -13,6 +13,7 @@
 #include "sem/imaging/windows.hpp"
 #include "sem/output/checkpoint.hpp"
 #include "sem/output/plots.hpp"
+#include "sem/process/report.hpp"
 #include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
@@ -232,12 +233,14 @@ void Experiment::add_gradient(Event& event, const MisfitOptions& options, Gradie
 }
 
 Experiment::Gradient Experiment::measure(const MisfitOptions& options, bool with_illumination) {
+  const Stopwatch clock;
   Gradient sum{0, std::vector<double>(space_.size()),
                std::vector<double>(with_illumination ? space_.points() : 0)};
   for (Event& event : events_) naming_event(event.number, [&] { add_gradient(event, options, sum); });
   sum.misfit = team_.total(sum.misfit);
   team_.sum(sum.values);
   team_.sum(sum.illumination);
+  seconds_on_events_ += clock.seconds();
   return sum;
 }
 

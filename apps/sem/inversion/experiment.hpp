@@ -38,6 +38,9 @@ public:
   /// The `x` of the model that made the data; empty without --checkerboard.
   const Field& truth() const { return truth_; }
 
+  /// The time that `measure` has taken so far.
+  double seconds_on_events() const { return seconds_on_events_; }
+
   /// At each point: 0 within `radius` of any source, and rising smoothly to 1 at twice that distance.
   Field source_mask(double radius) const;
 
@@ -84,6 +87,7 @@ private:
   std::vector<Event> events_;  ///< Those of this rank.
   std::size_t seismogram_count_ = 0;
   Field truth_;
+  double seconds_on_events_ = 0;
 };
 
 }  // namespace sennit::sem

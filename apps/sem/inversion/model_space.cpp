@@ -17,6 +17,11 @@ Range range_from(const std::vector<double>& ends) {
   return ends.empty() ? Range{0, HUGE_VAL} : Range{ends.at(0), ends.at(1)};
 }
 
+/// `value`, but at most the logarithm of `ratio` or zero, whichever is more. Most values are plainly less.
+double up_to_logarithm(double value, double ratio) {
+  return value <= 1 - 1 / ratio ? value : std::min(value, std::max(0.0, std::log(ratio)));
+}
+
 double shortest_edge_of(const Mesh& mesh, std::size_t element) {
   double shortest = HUGE_VAL;
   for (int corner = 0; corner < 8; ++corner) {
@@ -103,23 +108,28 @@ void ModelSpace::limit_courant_number(const Mesh& mesh, double headroom) {
 
 void ModelSpace::project(Field& x) const {
   constexpr double least_vp_over_vs = 1.2;  // The bulk modulus is zero at 1.155.
+  const bool vs_changes = std::ranges::count(unknowns_, vs) > 0;
   for_each_value(points(), [&](std::size_t i) {
-    std::array<double, model_parameters.size()> own{}, least{};
+    std::array<double, model_parameters.size()> own{};
     for (std::size_t k = 0; k < unknowns_.size(); ++k) {
       const std::size_t parameter = unknowns_[k];
       if (!is_free(parameter, i)) continue;
       const double start = start_[parameter].values[i];
       const double most =
           std::min(ranges_[parameter].most, parameter == vp ? stable_vp_[i / per_element_] : HUGE_VAL);
-      least[parameter] = std::min(0.0, std::log(ranges_[parameter].least / start));
-      own[parameter] =
-          std::clamp<double>(x[k * points() + i], least[parameter], std::max(0.0, std::log(most / start)));
+      const double wanted = x[k * points() + i];
+      own[parameter] = wanted > 0 ? up_to_logarithm(wanted, most / start)
+                                  : -up_to_logarithm(-wanted, start / ranges_[parameter].least);
     }
-    if (is_solid(i)) {
+    if (is_solid(i) && own[vs] > own[vp]) {
+      const double rise = own[vs] - own[vp];
       const double room =
-          std::max(0.0, std::log(start_[vp].values[i] / (least_vp_over_vs * start_[vs].values[i])));
-      own[vs] = std::max(std::min(own[vs], own[vp] + room), least[vs]);
-      own[vp] = std::max(own[vp], own[vs] - room);
+          up_to_logarithm(rise, start_[vp].values[i] / (least_vp_over_vs * start_[vs].values[i]));
+      if (room < rise) {
+        const double most_fall = vs_changes ? start_[vs].values[i] / ranges_[vs].least : 1;
+        own[vs] = std::min(own[vs], -up_to_logarithm(-own[vp] - room, most_fall));
+        own[vp] = std::max(own[vp], own[vs] - room);
+      }
     }
     for (std::size_t k = 0; k < unknowns_.size(); ++k)
       x[k * points() + i] = static_cast<float>(own[unknowns_[k]]);
