@@ -14,14 +14,14 @@ using EnergyKernel = Kernel<Elements<typename F::Real>, In<typename F::Increment
 template <class F>
 EnergyKernel<F> energy_kernel(const Physics& physics, const Tuning& tuning);
 
-/// Sets `sum` to `keep` times itself and `factor` times another array, which has `width` numbers for a point.
-/// `To` is a `Value` or an `Increment`.
-template <class F, class To>
-auto combine_kernel(int width) {
+/// Sets `sum` to `keep` times itself and `factor` times another array. The widths are their numbers for a
+/// point.
+template <class F>
+auto combine_kernel(int width, int sum_width) {
   using Real = typename F::Real;
   const auto body = [=](Val<i64> point, Val<Real> keep, Val<Real> factor, In<Real> term, InOut<Real> sum) {
     for (int c = 0; c < F::components; ++c) {
-      const Val<i64> place = point * int{sizeof(To) / sizeof(Real)} + c;
+      const Val<i64> place = point * sum_width + c;
       sum[place] = fma(factor, term[point * width + c], select(keep == 0, 0, keep * sum[place]));
     }
   };

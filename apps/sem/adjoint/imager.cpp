@@ -165,8 +165,8 @@ private:
   Device device_;
   std::map<std::size_t, ClassImager> classes_;  ///< By number. Those of absorbing layers have no kernels.
   decltype(waves::image_points_kernel<F>()) image_points_ = waves::image_points_kernel<F>();
-  decltype(waves::combine_kernel<F, typename F::Value>(0)) combine_ =
-      waves::combine_kernel<F, typename F::Value>(F::increment_width);
+  decltype(waves::combine_kernel<F>(0, 0)) combine_ =
+      waves::combine_kernel<F>(F::increment_width, F::value_width);
   Buffer<Real> of_fields_;
   std::vector<Kept> frames_;
 };

@@ -351,13 +351,13 @@ private:
   template <class T, class Need>
   void move_points(const Buffer<T>& array, i32 first, const Need& need, RecordMover& elements,
                    int count = F::components) const {
+    const std::size_t width = std::is_same_v<T, Value> ? F::value_width : F::increment_width;
     ArrayInRecords values(reals(array), elements);
     const Schedule& schedule = grid_.schedule;
     for (std::size_t slot = 0; slot < schedule.elements.size(); ++slot) {
       if (schedule.elements[slot] == Schedule::none || !std::invoke(need, schedule.class_of(slot).physics))
         continue;
-      for (const i32 point : grid_.numbering.of_slot(slot))
-        values.choose((point - first) * (sizeof(T) / sizeof(Real)), count);
+      for (const i32 point : grid_.numbering.of_slot(slot)) values.choose((point - first) * width, count);
       values.move(schedule.elements[slot]);
     }
     values.finish();

@@ -43,8 +43,10 @@ bool has_anisotropy(const Mesh& mesh) {
 
 std::int32_t Mesh::element_numbered(std::int64_t number) const {
   if (!excerpt) return static_cast<std::int32_t>(number);
-  const auto found = std::ranges::equal_range(excerpt->elements, number);
-  return found.empty() ? -1 : static_cast<std::int32_t>(found.begin() - excerpt->elements.begin());
+  const auto found = std::ranges::lower_bound(excerpt->elements, number);
+  return found == excerpt->elements.end() || *found != number
+             ? -1
+             : static_cast<std::int32_t>(found - excerpt->elements.begin());
 }
 
 std::vector<std::int32_t> own_elements(const Mesh& mesh) {

@@ -66,7 +66,7 @@ private:
 
   struct Array {
     Buffer<Real> values;
-    decltype(waves::combine_kernel<F, Increment>(0)) combine;
+    decltype(waves::combine_kernel<F>(0, 0)) combine;
   };
   struct ClassMeter {
     std::size_t number;
@@ -75,7 +75,8 @@ private:
   };
 
   static Array array_of(const Buffer<std::byte>& bytes, int width) {
-    return {bytes.empty() ? Buffer<Real>() : bytes.as<Real>(), waves::combine_kernel<F, Increment>(width)};
+    return {bytes.empty() ? Buffer<Real>() : bytes.as<Real>(),
+            waves::combine_kernel<F>(width, F::increment_width)};
   }
 
   void add(Real keep, double factor, const Array& term, const Buffer<Increment>& sum) const {
