@@ -135,11 +135,33 @@ Timed softmax(const Device& device, Pass pass, i64 count) {
   return prepare(device, pass, rows, count / columns, floats(device, count), y, y);
 }
 
+/// The same for rows of any length, which it reads three times.
+Timed any_softmax(const Device& device, Pass pass, i64 count) {
+  const auto rows = kernel(
+      "softmax", GroupSize{256},
+      [](Group g, In<float> x, Out<float> y) {
+        const Val<i32> columns = cast<i32>(x.size() / g.count());
+        const Val<i64> first = g.id() * columns;
+        const auto own = g.per_item<float>();
+        g.each([&](Val<i32>) { own[0] = -INFINITY; });
+        g.each(columns, [&](Val<i32> c) { own[0] = max(own[0], x[first + c]); });
+        const Val<float> top = without_derivative(g.reduce(own, Maximum{}));
+        g.each([&](Val<i32>) { own[0] = 0; });
+        g.each(columns, [&](Val<i32> c) { own[0] += exp(x[first + c] - top); });
+        const Val<float> scale = 1 / g.reduce(own);
+        g.each(columns, [&](Val<i32> c) { y[first + c] = exp(x[first + c] - top) * scale; });
+      },
+      options_for(pass));
+  const Floats y = floats(device, count);
+  return prepare(device, pass, rows, count / 1024, floats(device, count), y, y);
+}
+
 bool add_adjoints() {
   const std::array works{
       std::pair{"elementwise", &elementwise},       std::pair{"stencil", &stencil<false>},
       std::pair{"clamped_stencil", &stencil<true>}, std::pair{"bodies", &bodies},
-      std::pair{"softmax", &softmax<true>},         std::pair{"plain_softmax", &softmax<false>}};
+      std::pair{"softmax", &softmax<true>},         std::pair{"plain_softmax", &softmax<false>},
+      std::pair{"any_softmax", &any_softmax}};
   const std::array passes{std::pair{Pass::adjoint, ""}, std::pair{Pass::forward, "forward"},
                           std::pair{Pass::assigning, "assigning"}, std::pair{Pass::fast, "fast"}};
   for (const auto& [name, make] : works) {

@@ -16,7 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable
 
-WORKS = ("elementwise", "stencil", "clamped_stencil", "softmax", "plain_softmax", "bodies")
+WORKS = ("elementwise", "stencil", "clamped_stencil", "softmax", "plain_softmax", "any_softmax", "bodies")
 
 
 def time_sennit(program: str, device: str) -> dict[tuple[str, str], float]:

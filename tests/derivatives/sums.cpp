@@ -125,6 +125,18 @@ TEST_CASE("groups that own their elements, or share them, have the adjoint of th
       for (const int k : {0, 4}) y[g.id() * 8 + t + k] = total * x[g.id() * n + t + k];
     });
   });
+  const SizedMap long_rows =
+      kernel("long_rows", GroupSize{4}, [](Group g, Val<i64> n, In<double> x, Out<double> y) {
+        const auto own = g.per_item<double>();
+        g.each([&](Val<i32> t) {
+          own[0] = 0;
+          loop(t, 10, g.size(), [&](Val<i32> c) { own[0] += x[g.id() * n + c]; });
+        });
+        g.each(10, [&](Val<i32> c) { own[0] += x[g.id() * n + c] * x[g.id() * n + c]; });
+        const Val<double> total = g.reduce(own);
+        g.each(10, [&](Val<i32> c) { y[g.id() * 10 + c] = total * x[g.id() * n + c]; });
+      });
+  for (const i64 n : {10, 9}) check_against_tangent(long_rows, i64{3}, n, 2 * n + 10, 30);
   for (const i64 n : {8, 6, 0}) check_against_tangent(rows, i64{3}, n, 2 * n + 8, 24);
 }
 

@@ -122,6 +122,7 @@ TEST_CASE("a rounding to 16 bits has the slope 1") {
     device.launch(tangent(cubes), 2, x, y, z);
     CHECK(shadows(x, y, z) == std::vector<float>{1, 40, 1, 1, 40, 7});
     check_error([&] { device.launch(tangent(tangent(cubes)), 2, x, y, z); }, {"16-bit floats"});
+    check_error([&] { check_gradient(cubes, 2, x, y, z); }, {"too coarse"});
   }
   for (const bool assigns : {false, true}) {
     const auto x = dual(half{}, 2, 1), z = dual(half{}, 0, 7);

@@ -263,5 +263,12 @@ sennit::GradientCheck sennit::detail::check_gradient(const AnyKernel& kernel, in
                             code.max_extent));
   }
   const derivatives::Request request = derivatives::request_for(code, Derivative::adjoint, fixed, arguments);
+  if (derivatives::needs_twins(code, request)) {
+    const derivatives::Twinned twinned = derivatives::twin_short_floats(code, request);
+    derivatives::find_activity(twinned.code, twinned.request);  // throws if the adjoint is refused too
+    throw Error(fmt::format(
+        "check_gradient '{}': 16-bit floats are too coarse for differences; check the kernel in float",
+        code.name));
+  }
   return derivatives::GradientChecker(code, request, count, arguments).run();
 }

@@ -77,6 +77,8 @@ struct Twinned {
   int arguments = 0;
   std::vector<ShortBuffer> buffers;
 };
+/// Whether 16-bit floats may be why the kernel cannot be differentiated as it is.
+bool needs_twins(const Kernel& kernel, const Request& request);
 Twinned twin_short_floats(const Kernel& kernel, const Request& request);
 /// Launches a derivative of that with the shadows of the buffers themselves, which `checker` takes.
 Launch twinned_launch(const Twinned& twinned, const AnyKernel& derivative, const AnyKernel& checker,

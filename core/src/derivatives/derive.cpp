@@ -36,19 +36,6 @@ struct FinalLaunch {
   Launch launch;
 };
 
-/// Whether 16-bit floats may be why the kernel cannot be differentiated as it is.
-bool needs_twins(const Kernel& kernel, const Request& request) {
-  if (request.is_final ||
-      !any_of(kernel, kernel.body, [](const Instruction& each) { return each.type == Scalar::u16; }))
-    return false;
-  try {
-    find_activity(kernel, request);
-    return false;
-  } catch (const TraceError&) {
-    return true;
-  }
-}
-
 bool has_active_prefix(const Kernel& kernel, const Request& request) {
   if (!has_prefix(kernel)) return false;
   const Activity activity = find_activity(kernel, request);
@@ -109,7 +96,7 @@ private:
     if (which_ == Derivative::tangent) {
       AnyKernel made = launchable(derivative_code(source.code, which_, request), source.find_host_state);
       if (source.launch)
-        made.state().launch = planned_launch(made.state(), {}, {}, {});  // it has an adjoint's sums
+        made.state().launch = planned_launch(made.state(), nullptr, {});  // it has an adjoint's sums
       return made;
     }
     const bool has_stages = has_active_prefix(source.code, request);
@@ -192,17 +179,7 @@ AnyKernel launchable(Kernel code, const std::function<std::optional<Where>()>& f
 AnyKernel adjoint_for(const KernelState& source, const Request& request, const AdjointOptions& options) {
   const Kernel& code = source.code;
   AnyKernel made = launchable(derivative_code(code, Derivative::adjoint, request), source.find_host_state);
-  const std::vector<Parameter>& parameters = made.state().code.parameters;
-  std::set<std::size_t> inputs;
-  std::set<std::size_t> results;
-  for (std::size_t shadow = code.parameters.size(); shadow < parameters.size(); ++shadow) {
-    const Parameter& own = *std::ranges::find_if(code.parameters, [&](const Parameter& each) {
-      return request.place_of(each.argument) + 1 == parameters[shadow].argument;
-    });
-    const Role role = own.is_buffer() ? code.arrays[own.array].role : Role::in;
-    if (role != Role::in_out) (role == Role::in ? inputs : results).insert(shadow);
-  }
-  made.state().launch = planned_launch(made.state(), options, inputs, results);
+  made.state().launch = planned_launch(made.state(), &code, options);
   return made;
 }
 

@@ -8,6 +8,7 @@
 
 #include "derivatives/structure.hpp"
 #include "runtime/state.hpp"
+#include "sennit/error.hpp"
 #include "sennit/half.hpp"
 
 namespace sennit::derivatives {
@@ -294,6 +295,18 @@ struct TwinnedLaunch {
 };
 
 }  // namespace
+
+bool needs_twins(const Kernel& kernel, const Request& request) {
+  if (request.is_final ||
+      !any_of(kernel, kernel.body, [](const Instruction& each) { return each.type == Scalar::u16; }))
+    return false;
+  try {
+    find_activity(kernel, request);
+    return false;
+  } catch (const TraceError&) {
+    return true;
+  }
+}
 
 Twinned twin_short_floats(const Kernel& kernel, const Request& request) {
   return Twinning(kernel, request).run();

@@ -1,6 +1,7 @@
 #include "derivatives/sums/places.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/evaluate.hpp"
 
@@ -42,12 +43,25 @@ std::optional<Bits> PlaceFinder::fixed(Id id) {
              evaluate(each.op, code_[each.operands.back()].type, each.type, values[0], values[1], values[2]);
 }
 
+/// Whether the items of a phase share a loop's indices out, as in `loop(t, n, g.size(), ...)`. Such a loop
+/// then counts in place of the phase.
+bool PlaceFinder::is_shared_out(Id region) {
+  const Instruction& each = code_[region];
+  if (work_.rank != 0 || each.op != Op::loop || each.operands.empty()) return false;
+  const Id first = code_[each.operands[0]].op == Op::cast && bytes_of(each.type) >= 4
+                       ? code_[each.operands[0]].operands[0]
+                       : each.operands[0];
+  return code_[first].op == Op::phase && fixed(each.operands[2]) &&
+         fixed(each.operands[2]) == fixed(code_[first].operands[0]);
+}
+
 /// Of a phase, or of a loop that counts from 0 in ones, as all those that an adjoint sums in do.
 std::optional<Wide> PlaceFinder::count_of(Id region) {
   const Instruction& each = code_[region];
   const bool is_loop = each.op == Op::loop;
-  if (is_loop && (each.operands.empty() || fixed(each.operands[0]) != Bits{0} ||
-                  fixed(each.operands[2]) != Bits{1} || has_exit(code_, each.body)))
+  if (is_loop && !is_shared_out(region) &&
+      (each.operands.empty() || fixed(each.operands[0]) != Bits{0} || fixed(each.operands[2]) != Bits{1} ||
+       has_exit(code_, each.body)))
     return std::nullopt;
   const auto end = fixed(each.operands[is_loop ? 1 : 0]);
   if (!end || integer_value(each.type, *end) > largest_factor) return std::nullopt;
@@ -133,18 +147,26 @@ std::optional<Places> PlaceFinder::places_of(Id access) {
   Places places{access, index->constant * each.access.stride + each.access.offset};
   for (int d = 0; d < std::max(work_.rank, 1); ++d)
     places.counts[coordinate(d)] = work_.rank > 1 ? shape_.values[d] : shape_.count;
+  std::optional<Id> shared_out;
   for (const Id region : nesting_.around(access)) {
     const Op op = code_[region].op;
     places.is_conditional |= op == Op::branch;
     if (op == Op::branch || (op == Op::phase && work_.rank > 0)) continue;
     const auto count = count_of(region);
     if (count ? *count < 1 : op == Op::phase) return std::nullopt;
-    if (count) places.counts[op == Op::phase ? index_of_phase : region] = *count;
+    if (op == Op::phase && shared_out) continue;
+    if (count && is_shared_out(region)) {
+      if (std::exchange(shared_out, region)) return std::nullopt;
+      places.is_conditional = true;  // it may have exits
+    }
+    if (count) places.counts[op == Op::phase || shared_out == region ? index_of_phase : region] = *count;
     places.is_in_other_loop |= !count;
   }
 
   Wide reach = magnitude(index->constant);
-  for (const auto& [counter, slope] : index->slopes) {
+  for (const auto& [named, slope] : index->slopes) {
+    if (shared_out && named == index_of_phase) return std::nullopt;
+    const Counter counter = shared_out && named == *shared_out ? index_of_phase : named;
     const Wide last = places.counts.at(counter) - 1;
     if (last > 0) places.strides[counter] = slope * each.access.stride;
     reach += magnitude(slope) * last;
@@ -172,8 +194,11 @@ std::vector<bool> find_shaping_parameters(const Work& work) {
   walk(code, code.body, [&](Id id) {
     const Instruction& each = code[id];
     if (each.op == Op::phase || each.op == Op::loop) std::ranges::for_each(each.operands, visit);
-    if (is_write(each)) visit(each.operands[0]);
+    if (is_write(each) || (each.op == Op::load && work.rank == 0)) visit(each.operands[0]);
   });
+  if (!work.original) return shapes;
+  const std::vector<bool> others = find_shaping_parameters(*work.original);
+  for (std::size_t i = 0; i < others.size(); ++i) shapes[i] = shapes[i] || others[i];
   return shapes;
 }
 

@@ -35,6 +35,7 @@ private:
   };
 
   std::optional<Bits> fixed(Id id);
+  bool is_shared_out(Id region);
   std::optional<Wide> count_of(Id region);
   std::optional<Linear> linear(Id id);
   std::optional<Linear> find_linear(Id id);

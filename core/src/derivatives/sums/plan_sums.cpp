@@ -174,6 +174,27 @@ private:
     return owners && owners->is_once && std::ranges::all_of(accesses, comes_before_its_clearing);
   }
 
+  /// Each load's adjoint is made by the item that made the load.
+  bool has_owners_in_original(int shadow) const {
+    const Kernel& original = work_.original->code;
+    const auto place =
+        std::ranges::find(code_.parameters, shadow, &Parameter::array) - code_.parameters.begin();
+    const int array = original.parameters[shadowed_by(code_, place)].array;
+    if (array < 0 || !original.arrays[array].is_read_only()) return false;
+    const Nesting nesting(original);
+    PlaceFinder finder(*work_.original, nesting, shape_);
+    std::vector<Places> loads;
+    bool are_known = true;
+    walk(original, original.body, [&](Id id) {
+      if (original[id].op != Op::load || original[id].access.array != array || !is_float(original[id].type))
+        return;
+      const auto places = finder.places_of(id);
+      are_known = are_known && places;
+      if (places) loads.push_back(*places);
+    });
+    return are_known && find_owners(original, loads);
+  }
+
   void plan_array(int array, const std::vector<Places>& sums, std::size_t all) {
     if (const auto owners = sums.size() == all ? find_owners(code_, sums) : std::nullopt) {
       plan_.recipe.owned[array] = owners->is_once;
@@ -181,6 +202,7 @@ private:
         plan_.recipe.assigned.insert(array);
       return;
     }
+    if (work_.original && has_owners_in_original(array)) plan_.recipe.owned[array] = false;
     if (work_.rank == 0 || code_.check_bounds) return;
     std::optional<Lattice> lattice;
     for (const Places& places : sums) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "derivatives/sums/places.hpp"
+#include "passes/passes.hpp"
 #include "runtime/environment.hpp"
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
@@ -62,31 +63,37 @@ bool writes(const Kernel& kernel, const Parameter& buffer) {
                 [&](const Instruction& each) { return is_write(each) && each.access.array == buffer.array; });
 }
 
-/// A kernel that does nothing, and takes the same arguments, except that it only reads some.
-Kernel checker_for(const Signature& derivative, const std::set<std::size_t>& read_only) {
-  Kernel checker{derivative};
-  for (const std::size_t i : read_only) checker.arrays[checker.parameters[i].array].role = Role::in;
-  return checker;
+/// The role of the source's parameter that one of its adjoint's is the shadow of. A scalar is an input.
+Role role_behind(const Signature& adjoint, const Kernel& source, std::size_t shadow) {
+  const Parameter& own = source.parameters[shadowed_by(adjoint, shadow)];
+  return own.is_buffer() ? source.arrays[own.array].role : Role::in;
 }
 
 class PlannedLaunch {
 public:
-  PlannedLaunch(const detail::KernelState& derivative, const AdjointOptions& options,
-                const std::set<std::size_t>& inputs, const std::set<std::size_t>& results)
+  PlannedLaunch(const detail::KernelState& derivative, const Kernel* source, const AdjointOptions& options)
       : options_(options),
         find_host_state_(derivative.find_host_state),
-        checker_(
-            launchable(checker_for(derivative.code, options.assigns ? results : std::set<std::size_t>()))),
         work_(without_frame(derivative.code)) {
-    work_.code = mark_overwritten(work_.code, {});
-    work_.code.fast_math = work_.code.fast_math && !options.reproducible;
+    Kernel& code = work_.code;
+    code = mark_overwritten(code, {});
+    code.fast_math = code.fast_math && !options.reproducible;
+    if (source != nullptr && work_.rank == 0)
+      work_.original =
+          std::make_shared<const Work>(Work{passes::number_values(passes::drop_tiles(*source)), 0});
     is_shaping_ = find_shaping_parameters(work_);
-    if (!options.assigns) return;
-    for (const std::size_t i : inputs) wanted_.inputs.insert(work_.code.parameters[i].array);
-    for (const std::size_t i : results) {
-      if (writes(work_.code, work_.code.parameters[i]))
-        wanted_.results.insert(work_.code.parameters[i].array);
+
+    Kernel checker{Signature(derivative.code)};
+    for (std::size_t i = source != nullptr ? source->parameters.size() : 0;
+         options.assigns && i < code.parameters.size(); ++i) {
+      const Role role = role_behind(code, *source, i);
+      const int array = code.parameters[i].array;
+      if (role == Role::in) wanted_.inputs.insert(array);
+      if (role == Role::in || role == Role::in_out) continue;
+      checker.arrays[checker.parameters[i].array].role = Role::in;
+      if (writes(code, code.parameters[i])) wanted_.results.insert(array);
     }
+    checker_ = launchable(std::move(checker));
   }
 
   void operator()(const Stream& stream, i64 count, std::span<const Argument> given) {
@@ -247,7 +254,8 @@ private:
 
   const AdjointOptions options_;
   const std::function<std::optional<Where>()> find_host_state_;
-  const AnyKernel checker_;
+  /// It does nothing, and takes the same arguments.
+  AnyKernel checker_{nullptr};
   Work work_;
   std::vector<bool> is_shaping_;
   Assignment wanted_;
@@ -283,9 +291,17 @@ void require_no_gaps(const Signature& adjoint, int shadow, std::span<const Argum
       adjoint.name, buffer.label));
 }
 
-Launch planned_launch(const detail::KernelState& derivative, const AdjointOptions& options,
-                      const std::set<std::size_t>& inputs, const std::set<std::size_t>& results) {
-  return [launch = std::make_shared<PlannedLaunch>(derivative, options, inputs, results)](
+int shadowed_by(const Signature& derivative, std::size_t shadow) {
+  const Parameter& own = derivative.parameters[shadow];
+  const auto found = std::ranges::find_if(derivative.parameters, [&](const Parameter& each) {
+    return each.argument + 1 == own.argument && (!each.is_buffer() || each.offset == own.offset);
+  });
+  return static_cast<int>(found - derivative.parameters.begin());
+}
+
+Launch planned_launch(const detail::KernelState& derivative, const Kernel* source,
+                      const AdjointOptions& options) {
+  return [launch = std::make_shared<PlannedLaunch>(derivative, source, options)](
              const Stream& stream, i64 count, std::span<const Argument> arguments) {
     (*launch)(stream, count, arguments);
   };

@@ -17,6 +17,9 @@ struct Work {
   /// 0 for a group kernel and 1 for a `for_each`. A grid's has become a `for_each` that ignores its index,
   /// and whose first parameters are not the extents but the point: x, y and z.
   int rank;
+  /// For the adjoint of a group kernel: that kernel, whose parameters are its first. Where a phase carries
+  /// values from index to index, the adjoint has a loop instead, and the original shows better who owns what.
+  std::shared_ptr<const Work> original = {};
 };
 
 // grid_frame.cpp
@@ -169,9 +172,12 @@ FixedPointKernels in_fixed_point(const Work& whole, const Work& only_atomics, in
 
 // planned_launch.cpp
 
-/// Launches `derivative` by plans. `inputs` and `results` are its parameters that are the shadows of those.
-Launch planned_launch(const detail::KernelState& derivative, const AdjointOptions& options,
-                      const std::set<std::size_t>& inputs, const std::set<std::size_t>& results);
+/// Launches `derivative` by plans. If that is an adjoint, it is of `source`.
+Launch planned_launch(const detail::KernelState& derivative, const Kernel* source,
+                      const AdjointOptions& options);
+
+/// The source's parameter that one of a derivative's is the shadow of.
+int shadowed_by(const Signature& derivative, std::size_t shadow);
 
 /// Whether it adds floats to a buffer, and nobody sees the old value.
 inline bool is_buffer_sum(const Kernel& kernel, const Instruction& each) {
