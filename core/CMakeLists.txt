@@ -138,6 +138,7 @@ add_library(sennit_derivatives STATIC
   src/derivatives/reverse_loop.cpp
   src/derivatives/reverse_product.cpp
   src/derivatives/rules.cpp
+  src/derivatives/settle_extremes.cpp
   src/derivatives/shadows.cpp
   src/derivatives/short_floats.cpp
   src/derivatives/simplify_sums.cpp

@@ -73,6 +73,32 @@ TEST_CASE("a kink has the slope of one side") {
                {0});
 }
 
+TEST_CASE("a running maximum gives its gradient to the first value that reaches it") {
+  const auto in_a_loop = for_each("in_a_loop", [](Val<i64>, In<double> x, Out<double> y) {
+    Var<double> top = x[0];
+    loop(1, x.size(), [&](Val<i64> k) { top = max(top, x[k]); });
+    y[0] = top * top;
+  });
+  const auto in_a_phase = kernel("in_a_phase", GroupSize{1}, [](Group g, In<double> x, Out<double> y) {
+    const auto own = g.per_item<double>();
+    g.each([&](Val<i32>) { own[0] = -x[0]; });
+    g.each(cast<i32>(x.size()), [&](Val<i32> k) { when(k > 0, [&] { own[0] = min(own[0], -x[k]); }); });
+    g.each([&](Val<i32>) { y[0] = own[0] * own[0]; });
+  });
+  const Device device = Device::open("check");
+  const double none = std::nan("");
+  for (const auto& [values, expected] : {std::pair<Numbers, Numbers>{{1, 3, none, 3, 2}, {0, 6, 0, 0, 0}},
+                                         {{3, 1, 3}, {6, 0, 0}},
+                                         {{none, none, -2}, {0, 0, -4}},
+                                         {{5}, {10}}}) {
+    for (const auto& highest : {in_a_loop, in_a_phase}) {
+      const Dual x(Buffer(device, values), zeros(device, std::ssize(values)));
+      device.launch(adjoint(highest), 1, x, Dual(zeros(device, 1), Buffer(device, Numbers{1})));
+      CHECK(x.shadow.read() == expected);
+    }
+  }
+}
+
 TEST_CASE("a NaN that is not chosen stays out of the derivatives") {
   const Map selected = map_of([](Val<double> x) { return select(x > 0, sqrt(x) * x + 1 / x, 3 * x); });
   const Map branched = map_of([](Val<double> x) {

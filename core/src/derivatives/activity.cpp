@@ -176,6 +176,18 @@ Activity find_activity(const Kernel& kernel, const Request& request) {
   return ActivitySearch(kernel, request).finish();
 }
 
+bool is_active_region(const Kernel& kernel, const Activity& activity, Id region) {
+  const Instruction& each = kernel[region];
+  if (each.op == Op::collective) return activity.values[region];
+  bool found = false;
+  const auto look = [&](Id inner) {
+    found = found || activity.values[kernel[inner].op == Op::set ? kernel[inner].operands[0] : inner];
+  };
+  walk(kernel, each.body, look);
+  walk(kernel, each.otherwise, look);
+  return found;
+}
+
 void refuse(const Kernel& kernel, Id id, std::string_view problem) {
   const bool is_exact = kernel[id].where.line != 0;
   while (id > 0 && kernel[id].where.line == 0) --id;

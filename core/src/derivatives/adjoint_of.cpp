@@ -73,11 +73,14 @@ Kernel with_plain_tiles(const Kernel& kernel) {
 }  // namespace
 
 Kernel adjoint_of(const Kernel& kernel, const Request& request) {
-  const Kernel expanded =
-      passes::number_values(expand_collectives(with_plain_tiles(kernel), find_activity(kernel, request)));
+  find_activity(kernel, request);  // refuses while each instruction is still beside its line
+  const Kernel numbered = passes::number_values(with_plain_tiles(kernel));
+  const Kernel settled = settle_extremes(numbered, find_activity(numbered, request));
+  const Kernel expanded = passes::number_values(expand_collectives(settled, find_activity(settled, request)));
   std::set<int> forwarded;
   for (auto plan = plans.begin();;) {
-    const Kernel source = straighten_loops(mark_overwritten(expanded, forwarded));
+    const Kernel marked = mark_overwritten(expanded, forwarded);
+    const Kernel source = straighten_loops(marked, find_activity(marked, request));
     // Numbering frees a value from the variable that held it, which may then be dropped with its loop.
     Kernel adjoint = keep_needed(simplify_sums(keep_needed(reverse(source, request, *plan))));
     if (const std::vector<Id> lost = find_lost(adjoint); !lost.empty()) {

@@ -98,6 +98,8 @@ struct Activity {
 };
 /// Refuses a kernel in which a derivative would be lost.
 Activity find_activity(const Kernel& kernel, const Request& request);
+/// Whether a phase, a loop, a branch or a collective has anything to differentiate.
+bool is_active_region(const Kernel& kernel, const Activity& activity, Id region);
 /// Throws a TraceError, which names the line of the instruction or of the last one before it that has a line.
 [[noreturn]] void refuse(const Kernel& kernel, Id id, std::string_view problem);
 
@@ -143,6 +145,9 @@ std::optional<Op> simple_reduction(const Kernel& kernel, const Instruction& coll
 /// Spells out the other collectives that are active, in phases and shared memory.
 Kernel expand_collectives(const Kernel& kernel, const Activity& activity);
 
+/// Turns a running minimum or maximum into a search for its round, and a sum.
+Kernel settle_extremes(const Kernel& kernel, const Activity& activity);
+
 /// The `immediate` of a load that may read what the launch has put in a buffer, or its phase in shared
 /// memory. An adjoint does not repeat those stores.
 inline constexpr u64 overwritten = 1;
@@ -151,7 +156,7 @@ Kernel mark_overwritten(const Kernel& kernel, const std::set<int>& forwarded);
 
 /// Makes each repetition a loop that can be run backwards round by round. A phase that carries per-item
 /// values from one index to another gets a loop, and a loop's exits become one test at the start of its body.
-Kernel straighten_loops(const Kernel& kernel);
+Kernel straighten_loops(const Kernel& kernel, const Activity& activity);
 
 /// Whether a round of a loop may read what an earlier round wrote to a shared or per-item array.
 bool is_carried(const Kernel& kernel, Id loop, int array);

@@ -61,23 +61,11 @@ private:
     return gradient;
   }
 
-  bool is_active_region(Id id) const {
-    const Instruction& each = source_[id];
-    if (each.op == Op::collective) return activity_.values[id];
-    bool found = false;
-    const auto look = [&](Id inner) {
-      found = found || activity_.values[source_[inner].op == Op::set ? source_[inner].operands[0] : inner];
-    };
-    walk(source_, each.body, look);
-    walk(source_, each.otherwise, look);
-    return found;
-  }
-
   void reverse(const Block& block) {
     std::map<Id, Replay::State> before;
     std::set<int> writable;  // the arrays whose present version nobody will come back to
     for (const Id id : block) {
-      if (is_active_region(id)) {
+      if (is_active_region(source_, activity_, id)) {
         before[id] = out_.state_before(id);
         for (const int array : footprint_of(source_, id).used) writable.erase(array);
       }

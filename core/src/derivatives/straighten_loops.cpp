@@ -6,17 +6,28 @@
 namespace sennit::derivatives {
 namespace {
 
+/// Sums do not count, as their adjoints need neither their values nor an order.
 bool carries_item_values(const Kernel& kernel, Id phase) {
   const auto count = integer_of(kernel, kernel[phase].operands[0]);
   if (count && *count <= kernel.group_size) return false;
-  return std::ranges::any_of(footprint_of(kernel, phase).written, [&](int array) {
-    return kernel.arrays[array].role == Role::per_item && !kernel.arrays[array].is_local;
+  const std::vector<int> uses = count_uses(kernel);
+  bool carries = false;
+  walk(kernel, kernel[phase].body, [&](Id id) {
+    const Instruction& each = kernel[id];
+    if (carries || !is_write(each) || kernel.array_of(each).role != Role::per_item ||
+        kernel.array_of(each).is_local)
+      return;
+    const auto update = update_by(kernel, uses, phase, id);
+    const Instruction& sum = kernel[update ? update->result : id];
+    carries = sum.op != Op::add && !(sum.op == Op::sub && sum.operands[0] == update->old) &&
+              !(sum.op == Op::fma && sum.operands[2] == update->old);
   });
+  return carries;
 }
 
 }  // namespace
 
-Kernel straighten_loops(const Kernel& kernel) {
+Kernel straighten_loops(const Kernel& kernel, const Activity& activity) {
   std::vector<Id> is_done;  // for each loop with exits that is being copied
   return passes::lower_exits(rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     const Instruction& each = kernel[old];
@@ -33,7 +44,8 @@ Kernel straighten_loops(const Kernel& kernel) {
       is_done.pop_back();
       return old;
     }
-    if (each.op != Op::phase || !carries_item_values(kernel, old)) return std::nullopt;
+    if (each.op != Op::phase || !is_active_region(kernel, activity, old) || !carries_item_values(kernel, old))
+      return std::nullopt;
     on_each_item(out, [&](Id item) {
       const std::vector bounds{item, out.mapped(each.operands[0]), out.number(each.type, kernel.group_size)};
       out.map(old, out.open({.op = Op::loop, .type = each.type, .operands = bounds, .where = each.where}));

@@ -75,6 +75,37 @@ bool share_bytes(const Instruction& a, const Instruction& b) {
          b.access.offset < a.access.offset + bytes_accessed(a);
 }
 
+std::optional<Update> update_by(const Kernel& kernel, const std::vector<int>& uses, Id region, Id write) {
+  const Instruction& each = kernel[write];
+  const bool is_store =
+      each.op == Op::store && each.access.width == 1 && kernel.array_of(each).role == Role::per_item;
+  if ((!is_store && each.op != Op::set) || !is_float(each.type)) return std::nullopt;
+  const Id result = each.operands[1];
+  if (!is_pure(kernel[result].op) || uses[result] != 1) return std::nullopt;
+  const auto is_on_its_cell = [&](const Instruction& other) {
+    if (!is_store)
+      return (other.op == Op::get || other.op == Op::set) && other.operands[0] == each.operands[0];
+    if (!is_access(other.op) || other.access.array != each.access.array) return false;
+    const auto index = integer_of(kernel, other.operands[0]);
+    const auto own = integer_of(kernel, each.operands[0]);
+    return other.access.stride != each.access.stride ||
+           (share_bytes(other, each) && (!index || !own || index == own));
+  };
+  std::vector<Id> visits;
+  walk(kernel, kernel[region].body, [&](Id id) {
+    if (is_on_its_cell(kernel[id])) visits.push_back(id);
+  });
+  const Id old = visits[0];
+  const bool is_alike =
+      kernel[old].operands[0] == each.operands[0] && kernel[old].access.offset == each.access.offset;
+  if (visits.size() != 2 || !is_alike || uses[old] != 1 ||
+      std::ranges::count(kernel[result].operands, old) != 1)
+    return std::nullopt;
+  const Nesting nesting(kernel);
+  if (nesting.around(old) != nesting.around(write)) return std::nullopt;
+  return Update{old, result, write};
+}
+
 std::vector<std::vector<Field>> find_fields(const Kernel& kernel) {
   std::vector<std::vector<Field>> fields(kernel.arrays.size());
   const auto note = [&](int array, Scalar type, int offset) {

@@ -44,6 +44,16 @@ Id plain_index(const Kernel& kernel, const Instruction& access);
 /// Whether two accesses with one index would meet.
 bool share_bytes(const Instruction& a, const Instruction& b);
 
+/// A variable, or an element of a per-item array, gets the `result` of one operation on its `old` value.
+struct Update {
+  Id old;
+  Id result;
+  Id write;
+};
+/// If a set or a store is such an update of a float, and nothing else in `region` sees its cell or its
+/// values.
+std::optional<Update> update_by(const Kernel& kernel, const std::vector<int>& uses, Id region, Id write);
+
 /// The tile that a phase makes, which lasts until the end of the phase's block; or -1.
 inline int made_tile(const Instruction& each) {
   return each.tile && each.tile->makes_result ? each.tile->result : -1;
