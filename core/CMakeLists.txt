@@ -133,6 +133,7 @@ add_library(sennit_derivatives STATIC
   src/derivatives/keep_needed.cpp
   src/derivatives/mark_overwritten.cpp
   src/derivatives/prefix_adjoint.cpp
+  src/derivatives/record_loads.cpp
   src/derivatives/replay.cpp
   src/derivatives/reverse.cpp
   src/derivatives/reverse_loop.cpp

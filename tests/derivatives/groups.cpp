@@ -24,6 +24,24 @@ TEST_CASE("a softmax of rows longer than the group is differentiated") {
                2);
 }
 
+TEST_CASE("a buffer may be read back in later phases") {
+  check_sample(kernel("passes", GroupSize{4},
+                      [](Group g, Val<double> a, In<double> x, InOut<double> y, Accum<double> sums) {
+                        const Val<i64> first = g.id() * 10;
+                        const auto own = g.per_item<double>();
+                        g.each([&](Val<i32>) { own[0] = 0; });
+                        g.each(10, [&](Val<i32> c) {
+                          const Val<double> power = exp(a * x[first + c] * y[first + c]);
+                          y[first + c] = power;
+                          own[0] += power;
+                        });
+                        const Val<double> scale = y[first + 1] / g.reduce(own);
+                        g.each(10, [&](Val<i32> c) { y[first + c] *= scale; });
+                        g.each(10, [&](Val<i32> c) { sums.add(c, y[first + c / 2] * y[47]); });
+                      }),
+               3);
+}
+
 TEST_CASE("a tile that each round fills anew is not saved") {
   // Checkpoints of this tile would not fit any device.
   const Sample tiled = kernel(
@@ -122,7 +140,7 @@ TEST_CASE("g.prefix is differentiated") {
   CHECK(y.shadow.read() == Numbers{0, 1, 5, 31});
   device.launch(adjoint(products, {.assigns = true}), 4, x, y);
   CHECK(x.shadow.read() == Numbers{1 + 5 * 3 + 31 * 15, 5 * 2 + 31 * 10, 31 * 6, 0});
-  check_error([&] { check_gradient(products, 4, x, y); }, {"groups.cpp:", "g.prefix"});
+  check_agrees(check_gradient(products, 4, x, y));
 }
 
 TEST_CASE("g.prefix is differentiated with any operator, and what it updates in place") {
@@ -137,7 +155,7 @@ TEST_CASE("g.prefix is differentiated with any operator, and what it updates in 
         g.each([&](Val<i32> t) { y[g.id() * 4 + t] = own[0] * before.x + before.y; });
         sums.add(0, before.y);
       });
-  for (const Device& device : sample_devices()) check_transposes(device, running, 12);
+  check_sample(running, 12);
 }
 
 }  // namespace

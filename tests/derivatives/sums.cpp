@@ -204,6 +204,23 @@ TEST_CASE("an adjoint can be replayed, and be bundled for other sizes") {
   CHECK(x.shadow.read() == (n == 1 ? Numbers{4, 8, 12, 6, 0} : Numbers{6, 8, 12, 4, 6}));
 }
 
+TEST_CASE("a long elementwise adjoint reaches each element once") {
+  constexpr i64 count = (1 << 19) + 3;  // from which a GPU's items take two each
+  const auto inverse =
+      for_each("inverse", [](Val<i64> i, In<float> x, Out<float> y) { y[i] = cast<float>(i) / x[i]; });
+  std::vector<float> expected(count);
+  for (i64 i = 0; i < count; ++i) expected[i] = 1 - static_cast<float>(i) / 4;
+  for (const Device& device : sample_devices()) {
+    const auto dual = [&](float value) {
+      return Dual(Buffer(device, std::vector(count, value)), Buffer(device, std::vector(count, 1.0f)));
+    };
+    const auto x = dual(2), y = dual(0);
+    device.launch(adjoint(inverse), count, x, y);
+    CHECK(x.shadow.read() == expected);
+    CHECK(y.shadow.read() == y.value.read());
+  }
+}
+
 TEST_CASE("a gather leaves alone what lies around a window") {
   const auto smooth =
       for_each_2d("smooth", [](Val<i64> y, Val<i64> x, InView<double, 2> u, OutView<double, 2> v) {

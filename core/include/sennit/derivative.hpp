@@ -176,8 +176,8 @@ auto adjoint(const Traced& kernel, const AdjointOptions& options = {}) {
   return detail::derivative_of<detail::Derivative::adjoint>(kernel, options);
 }
 
-/// Compares the adjoint with central differences in double, on the interpreter. It takes the arguments of the
-/// adjoint, and changes none. The shadows only say what to differentiate.
+/// Compares the adjoint, on the arguments' device, with central differences in double on the interpreter. It
+/// takes the arguments of the adjoint, and changes none. The shadows only say what to differentiate.
 template <class... P>
 GradientCheck check_gradient(const Kernel<P...>& kernel, i64 count,
                              detail::Accepted<detail::Derived<detail::Derivative::adjoint, P>>... arguments) {

@@ -188,12 +188,14 @@ bool is_active_region(const Kernel& kernel, const Activity& activity, Id region)
   return found;
 }
 
-void refuse(const Kernel& kernel, Id id, std::string_view problem) {
+void refuse(const Kernel& kernel, Id id, std::string_view problem) { throw refusal_at(kernel, id, problem); }
+
+TraceError refusal_at(const Kernel& kernel, Id id, std::string_view problem) {
   const bool is_exact = kernel[id].where.line != 0;
   while (id > 0 && kernel[id].where.line == 0) --id;
   const Where where = kernel[id].where.line != 0 ? kernel[id].where : kernel.where;
-  throw TraceError(fmt::format("kernel '{}' cannot be differentiated, at {}{}: {}", kernel.name,
-                               is_exact ? "" : "or after ", to_string(where), problem));
+  return TraceError(fmt::format("kernel '{}' cannot be differentiated, at {}{}: {}", kernel.name,
+                                is_exact ? "" : "or after ", to_string(where), problem));
 }
 
 }  // namespace sennit::derivatives

@@ -36,12 +36,16 @@ std::vector<Id> find_lost(const Kernel& adjoint) {
                        "order of the items; keep it in a buffer, and use it in a second launch",
                        array.label));
   }
-  refuse(kernel, id,
-         fmt::format("the adjoint needs a value that is read from '{}' after {} may have written it, and "
-                     "keeping all those would take an unbounded tape; keep the value in a Var or a per-item "
-                     "array, or read it in a later {}",
-                     array.label, array.is_buffer() ? "the kernel" : "its phase",
-                     array.is_buffer() ? "launch" : "phase"));
+  const TraceError refusal = refusal_at(
+      kernel, id,
+      fmt::format("the adjoint needs a value that is read from '{}' after {} may have written it, and "
+                  "keeping all those would take an unbounded tape; keep the value in a Var or a per-item "
+                  "array, or read it in a later {}",
+                  array.label, array.is_buffer() ? "the kernel" : "its phase",
+                  array.is_buffer() ? "launch" : "phase"));
+  const auto buffer = std::ranges::find(kernel.parameters, kernel[id].access.array, &Parameter::array);
+  if (buffer == kernel.parameters.end()) throw TraceError(refusal);
+  throw LostValue(refusal, buffer - kernel.parameters.begin());
 }
 
 [[noreturn]] void refuse_size(const Kernel& kernel, const Kernel& adjoint) {

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <random>
 
+#include "derivatives/arguments.hpp"
 #include "derivatives/structure.hpp"
 #include "ir/interpreter.hpp"
 #include "passes/passes.hpp"
@@ -99,9 +100,9 @@ void run_on(const Kernel& kernel, i64 count, std::vector<Bytes>& contents) {
 class GradientChecker {
 public:
   GradientChecker(const Kernel& kernel, const Request& request, i64 count,
-                  std::span<const detail::Argument> arguments)
+                  std::span<const detail::Argument> arguments, const AnyKernel& adjoint)
       : kernel_(kernel),
-        adjoint_(adjoint_of(kernel, request)),
+        adjoint_(stand_in(kernel, Derivative::adjoint, request, false, [](std::size_t) { return false; })),
         wide_(in_double(passes::drop_tiles(kernel))),
         count_(count) {
     for (std::size_t i = 0; i < adjoint_.parameters.size(); ++i)
@@ -112,7 +113,7 @@ public:
       const Parameter& parameter = kernel.parameters[i];
       list_floats(i, parameter.is_buffer() ? fields[parameter.array] : std::vector{Field{parameter.type, 0}});
     }
-    run_on(adjoint_, count, narrow_);
+    run_adjoint(adjoint, arguments);
   }
 
   GradientCheck run() {
@@ -147,6 +148,26 @@ private:
   i64 element_bytes(std::size_t i) const {
     const Parameter& parameter = kernel_.parameters[i];
     return parameter.is_buffer() ? kernel_.arrays[parameter.array].element_bytes : bytes_of(parameter.type);
+  }
+
+  /// On the device that the arguments are on, with copies of them.
+  void run_adjoint(const AnyKernel& adjoint, std::span<const detail::Argument> given) {
+    std::optional<Device> device;
+    for (const Parameter& each : adjoint_.parameters) {
+      const detail::Region* const region =
+          each.is_buffer() ? &given[each.argument].region[each.offset] : nullptr;
+      if (region != nullptr && region->allocation) device = detail::device_of(*region);
+    }
+    if (!device) return;
+    const Stream stream = device->stream();
+    Arguments copies(stream, given);
+    for (std::size_t i = 0; i < narrow_.size(); ++i) {
+      if (adjoint_.parameters[i].is_buffer())
+        copies.replace(adjoint_.parameters[i], Buffer(*device, narrow_[i]).region());
+    }
+    detail::launch(stream, adjoint, count_, copies.all());
+    for (std::size_t i = kernel_.parameters.size(); i < narrow_.size(); ++i)
+      copies.bytes_of(adjoint_.parameters[i]).read(narrow_[i]);
   }
 
   /// Shadows and Out buffers may be unwritten, and start as zeros here.
@@ -263,12 +284,11 @@ sennit::GradientCheck sennit::detail::check_gradient(const AnyKernel& kernel, in
                             code.max_extent));
   }
   const derivatives::Request request = derivatives::request_for(code, Derivative::adjoint, fixed, arguments);
+  const AnyKernel adjoint = derive(kernel, Derivative::adjoint, fixed, {})->choose(arguments);
   if (derivatives::needs_twins(code, request)) {
-    const derivatives::Twinned twinned = derivatives::twin_short_floats(code, request);
-    derivatives::find_activity(twinned.code, twinned.request);  // throws if the adjoint is refused too
     throw Error(fmt::format(
         "check_gradient '{}': 16-bit floats are too coarse for differences; check the kernel in float",
         code.name));
   }
-  return derivatives::GradientChecker(code, request, count, arguments).run();
+  return derivatives::GradientChecker(code, request, count, arguments, adjoint).run();
 }

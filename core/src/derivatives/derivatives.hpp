@@ -6,6 +6,7 @@
 #include "ir/builder.hpp"
 #include "ir/collective.hpp"
 #include "sennit/derivative.hpp"
+#include "sennit/error.hpp"
 
 // Functions from a traced kernel to its derivatives. Each has a source file of its name.
 namespace sennit::derivatives {
@@ -24,6 +25,8 @@ struct Request {
   std::set<int> shadowed;
   /// For an array of 16-bit floats, that of floats which has its derivatives, and whose values do not matter.
   std::map<int, int> twins = {};
+  /// The parameters whose loads have been recorded, as far as they can be.
+  std::set<std::size_t> recorded = {};
   /// Whether the derivative will not be differentiated again, and so need not keep rules.
   bool is_final = false;
 
@@ -84,6 +87,27 @@ Twinned twin_short_floats(const Kernel& kernel, const Request& request);
 Launch twinned_launch(const Twinned& twinned, const AnyKernel& derivative, const AnyKernel& checker,
                       Derivative which, bool assigns);
 
+// record_loads.cpp
+
+/// The refusal of an adjoint that needs what the kernel read back from a buffer.
+struct LostValue : TraceError {
+  LostValue(const TraceError& refusal, std::size_t buffer) : TraceError(refusal), parameter(buffer) {}
+  std::size_t parameter;
+};
+
+/// A kernel as two. Their last arguments are the `records`, each as large as the buffer `parameter`.
+struct Recorded {
+  Kernel recorder;
+  Kernel reader;
+  std::size_t parameter;
+  int records;
+};
+/// Nothing if no load of that buffer can be recorded. With `must_repeat`, sums in no fixed order cannot.
+std::optional<Recorded> record_loads(const Kernel& traced, std::size_t parameter, bool must_repeat);
+/// Launches the recorder on copies, and then the reader's adjoint.
+Launch recording_launch(const Recorded& recorded, const AnyKernel& recorder, const AnyKernel& adjoint,
+                        const AnyKernel& checker, const Request& request);
+
 // rules.cpp
 
 /// `value`, with the derivative of `model`.
@@ -102,6 +126,7 @@ Activity find_activity(const Kernel& kernel, const Request& request);
 bool is_active_region(const Kernel& kernel, const Activity& activity, Id region);
 /// Throws a TraceError, which names the line of the instruction or of the last one before it that has a line.
 [[noreturn]] void refuse(const Kernel& kernel, Id id, std::string_view problem);
+TraceError refusal_at(const Kernel& kernel, Id id, std::string_view problem);
 
 // shadows.cpp
 
@@ -117,7 +142,7 @@ Shadows add_shadows(Signature& signature, const Activity& activity, Derivative w
 /// that are read, which a tape wants to know, and is launched over nothing to check the arguments.
 Kernel stand_in(const Kernel& source, Derivative which, const Request& request, bool assigns,
                 const std::function<bool(std::size_t parameter)>& is_read);
-bool loads_parameter(const AnyKernel& kernel, std::size_t parameter);
+bool loads_parameter(const Kernel& code, std::size_t parameter);
 int count_arguments(const Signature& kernel);
 /// Adds an array like `model`, and returns its place.
 int add_array(Signature& signature, Array model);

@@ -99,23 +99,52 @@ private:
         made.state().launch = planned_launch(made.state(), nullptr, {});  // it has an adjoint's sums
       return made;
     }
-    const bool has_stages = has_active_prefix(source.code, request);
-    AnyKernel made = (has_stages ? prefix_adjoint : adjoint_for)(source, request, options_);
-    if (has_stages || options_.reproducible || options_.assigns)
-      made.state().launch = FinalLaunch{made.state().launch};
+    try {
+      const bool has_stages = has_active_prefix(source.code, request);
+      AnyKernel made = (has_stages ? prefix_adjoint : adjoint_for)(source, request, options_);
+      if (has_stages || options_.reproducible || options_.assigns)
+        made.state().launch = FinalLaunch{made.state().launch};
+      return made;
+    } catch (const LostValue& lost) {
+      // What has been recorded is read no more, so each buffer comes here once, unless it is lost for good.
+      const auto recorded = request.recorded.contains(lost.parameter)
+                                ? std::nullopt
+                                : record_loads(source.code, lost.parameter, options_.reproducible);
+      if (!recorded) throw;
+      return make_with_records(source, request, *recorded);
+    }
+  }
+
+  /// A derivative that takes other launches. `launch` is given a kernel that checks the arguments.
+  AnyKernel composed(const KernelState& source, const Request& request, const std::vector<AnyKernel>& parts,
+                     const std::function<Launch(const AnyKernel&)>& launch) const {
+    const Kernel signature = stand_in(source.code, which_, request, options_.assigns, [&](std::size_t i) {
+      return std::ranges::any_of(
+          parts, [&](const AnyKernel& part) { return loads_parameter(part.state().code, i); });
+    });
+    AnyKernel made = launchable(signature, source.find_host_state);
+    made.state().launch = FinalLaunch{launch(launchable(signature, source.find_host_state))};
     return made;
+  }
+
+  AnyKernel make_with_records(const KernelState& source, Request request, Recorded recorded) const {
+    request.is_final = true;
+    request.recorded.insert(recorded.parameter);
+    recorded.recorder.fast_math = recorded.recorder.fast_math && !options_.reproducible;
+    const AnyKernel recorder = launchable(recorded.recorder, source.find_host_state);
+    const AnyKernel adjoint = make(launchable(recorded.reader, source.find_host_state).state(), request);
+    return composed(source, request, {recorder, adjoint}, [&](const AnyKernel& checker) {
+      return recording_launch(recorded, recorder, adjoint, checker, request);
+    });
   }
 
   AnyKernel make_with_twins(const KernelState& source, const Request& request) const {
     const Twinned twinned = twin_short_floats(source.code, request);
     const AnyKernel derivative =
         make(launchable(twinned.code, source.find_host_state).state(), twinned.request);
-    const Kernel signature = stand_in(source.code, which_, request, options_.assigns,
-                                      [&](std::size_t i) { return loads_parameter(derivative, i); });
-    AnyKernel made = launchable(signature, source.find_host_state);
-    made.state().launch = FinalLaunch{twinned_launch(
-        twinned, derivative, launchable(signature, source.find_host_state), which_, options_.assigns)};
-    return made;
+    return composed(source, request, {derivative}, [&](const AnyKernel& checker) {
+      return twinned_launch(twinned, derivative, checker, which_, options_.assigns);
+    });
   }
 
   const std::shared_ptr<KernelState> source_ = std::make_shared<KernelState>();
@@ -161,8 +190,8 @@ std::shared_ptr<KernelState> source_for(const std::shared_ptr<KernelState>& stat
   if (chosen.state().launch.target<FinalLaunch>() != nullptr) {
     throw TraceError(
         fmt::format("kernel '{}' cannot be differentiated, at {}: it is a derivative of 16-bit floats, or an "
-                    "adjoint that has options or a g.prefix. For second derivatives, use floats, and take "
-                    "the adjoint of the tangent",
+                    "adjoint that has options, has a g.prefix or reads a buffer back. For second "
+                    "derivatives, use floats, and take the adjoint of the tangent",
                     chosen.name(), to_string(chosen.state().code.where)));
   }
   return chosen.state().shared_from_this();

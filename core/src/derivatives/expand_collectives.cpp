@@ -155,7 +155,7 @@ Kernel expand_collectives(const Kernel& kernel, const Activity& activity) {
       refuse(
           kernel, old,
           "g.prefix combines values that have a derivative, so the adjoint takes several launches, and is no "
-          "single kernel to emit, check or differentiate again");
+          "single kernel to emit");
     }
     CollectiveExpansion expansion(kernel, out, old);
     is_collective(each, Collective::Kind::shuffle) ? expansion.shuffle() : expansion.combine();

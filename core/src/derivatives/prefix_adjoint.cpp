@@ -137,11 +137,12 @@ AnyKernel prefix_adjoint(const detail::KernelState& source, const Request& reque
     const AnyKernel& made = launch.backwards.emplace_back(
         adjoint_for(launch.forwards.back().state(), launch.request,
                     {options.reproducible, options.assigns && stage == use_prefixes}));
-    launch.needs_values |= loads_parameter(made, parameters) || loads_parameter(made, parameters + 1);
+    launch.needs_values |=
+        loads_parameter(made.state().code, parameters) || loads_parameter(made.state().code, parameters + 1);
   }
 
   const auto is_read = [&](std::size_t i) {
-    const auto loads_it = [&](const AnyKernel& kernel) { return loads_parameter(kernel, i); };
+    const auto loads_it = [&](const AnyKernel& kernel) { return loads_parameter(kernel.state().code, i); };
     return std::ranges::any_of(launch.backwards, loads_it) ||
            (launch.needs_values && std::ranges::any_of(launch.forwards, loads_it));
   };

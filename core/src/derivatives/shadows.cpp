@@ -85,8 +85,7 @@ Kernel stand_in(const Kernel& source, Derivative which, const Request& request, 
   return out.finish();
 }
 
-bool loads_parameter(const AnyKernel& kernel, std::size_t parameter) {
-  const Kernel& code = kernel.state().code;
+bool loads_parameter(const Kernel& code, std::size_t parameter) {
   return any_of(code, code.body, [&](const Instruction& each) {
     return each.op == Op::load && each.access.array == code.parameters[parameter].array;
   });

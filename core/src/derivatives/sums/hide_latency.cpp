@@ -30,9 +30,11 @@ public:
       for (const Id id : source[phase].body) {
         const Instruction& each = source[id];
         if (each.op != Op::load || !is_float(each.type) || !source.array_of(each).is_buffer()) continue;
-        if (!shadows.contains(each.access.array)) {
-          if (!anchor_ && source.array_of(each).is_read_only()) anchor_ = id;
-        } else if (anchor_ && is_formula(each.operands[0], phase) &&
+        const bool is_input = source.array_of(each).is_read_only() && !shadows.contains(each.access.array);
+        const bool can_move = shadows.contains(each.access.array) || (is_input && source.is_for_each());
+        if (is_input && !anchor_) {
+          anchor_ = id;
+        } else if (anchor_ && can_move && is_formula(each.operands[0], phase) &&
                    (bytes += bytes_accessed(each)) <= most_early_bytes) {
           early_[id] = phase;
         }
@@ -143,16 +145,47 @@ Kernel clear_after_loads(const Kernel& kernel) {
   });
 }
 
+/// Gives each item of a `for_each` without branches a second index, half way further on.
+Kernel in_pairs(const Kernel& kernel, std::size_t count) {
+  std::optional<Id> has_second;
+  return rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
+    const Instruction& each = kernel[old];
+    if (each.op == Op::extent)
+      return out.append({.op = Op::parameter, .type = Scalar::i64, .immediate = count});
+    if (has_second && each.op == Op::store) {
+      out.branch(*has_second, [&] { out.copy(old); });
+      return old;
+    }
+    if (each.op != Op::phase) return std::nullopt;
+    const Id all = out.mapped(each.operands[0]);
+    const Id half = out.append({Op::extent, Scalar::i64});
+    out.phase(half, [&](Id first) {
+      out.map(old, first);
+      out.copy(each.body);
+      const Id second = out.apply(Op::add, {first, half});
+      has_second = out.apply(Op::lt, {second, all});
+      out.map(old, out.select(*has_second, second, first));
+      out.copy(each.body);
+    });
+    return old;
+  });
+}
+
 }  // namespace
 
-Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows) {
+bool waits_for_memory(const Kernel& kernel) {
+  return kernel.is_for_each() && any_of(kernel, kernel.body, [](const Instruction& each) {
+           return is_float(each.type) &&
+                  (is_elementary(each.op) || each.op == Op::div || each.op == Op::sqrt);
+         });
+}
+
+Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows, std::optional<std::size_t> count) {
   Kernel waiting = clear_after_loads(kernel);
-  const auto is_slow = [](const Instruction& each) {
-    return is_float(each.type) && (is_elementary(each.op) || each.op == Op::div || each.op == Op::sqrt);
-  };
-  // In short code without branches, the loads go together anyway.
-  const bool is_short = kernel.is_for_each() && (kernel.fast_math || !any_of(kernel, kernel.body, is_slow));
-  if (is_short || has_prefix(kernel) || kernel.per_item_bytes() > max_per_item_bytes / 2) return waiting;
+  if (count) waiting = in_pairs(waiting, *count);
+  if ((kernel.is_for_each() && !waits_for_memory(kernel)) || has_prefix(kernel) ||
+      kernel.per_item_bytes() > max_per_item_bytes / 2)
+    return waiting;
   return EarlyLoads(waiting, shadows).run();
 }
 

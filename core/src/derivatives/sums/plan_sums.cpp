@@ -113,13 +113,28 @@ public:
       if (std::ranges::all_of(accesses, [&](Id id) { return is_buffer_sum(code_, code_[id]); }))
         plan_array(array, places_of(accesses), accesses.size());
     }
-    if (work_.rank == 1 && !gathers_.empty()) plan_.recipe.count = slot_for(shape_.count);
+    plan_.recipe.in_pairs = is_worth_pairing();
+    if (work_.rank == 1 && (!gathers_.empty() || plan_.recipe.in_pairs))
+      plan_.recipe.count = slot_for(shape_.count);
     for (auto& [box, gather] : gathers_) plan_.recipe.gathers.push_back(std::move(gather));
     plan_.recipe.slots = static_cast<int>(plan_.numbers.size());
     return std::move(plan_);
   }
 
 private:
+  /// It takes plain code, in which each item has its shadows to itself.
+  bool is_worth_pairing() const {
+    constexpr i64 fewest_items = 1 << 19;  // twice what a large GPU runs at once
+    constexpr int most_weight = 256;
+    const auto is_in_the_way = [&](const Instruction& each) {
+      return each.op == Op::loop || each.op == Op::branch ||
+             (each.op == Op::atomic && !plan_.recipe.owned.contains(each.access.array));
+    };
+    return shape_.is_on_gpu && work_.rank == 1 && shape_.count >= fewest_items && waits_for_memory(code_) &&
+           weight_of(code_) <= most_weight && code_.parameters.size() < detail::max_parameters &&
+           !any_of(code_, code_.body, is_in_the_way);
+  }
+
   Number slot_for(Wide value) {
     const auto size = static_cast<i64>(magnitude(value));
     const auto slot = std::ranges::find(plan_.numbers, size) - plan_.numbers.begin();

@@ -247,7 +247,9 @@ public:
       if (recipe_.used_up.contains(array) || (recipe_.owned.contains(array) && recipe_.owned.at(array)))
         shadows.insert(made.parameters[i].array);
     }
-    return hide_latency(made, shadows);
+    return hide_latency(
+        made, shadows,
+        recipe_.in_pairs ? std::optional(code_.parameters.size() + recipe_.count.slot) : std::nullopt);
   }
 
 private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "derivatives/arguments.hpp"
 #include "derivatives/sums/places.hpp"
 #include "passes/passes.hpp"
 #include "runtime/environment.hpp"
@@ -23,44 +24,6 @@ Bits scalar_in(const Argument& argument, const Parameter& parameter) {
   std::memcpy(&bits, static_cast<const std::byte*>(argument.value) + parameter.offset,
               bytes_of(parameter.type));
   return wrap(parameter.type, bits);
-}
-
-/// The arguments of a launch, in which buffers can be replaced, and to which more can be added.
-class Arguments {
-public:
-  Arguments(const Stream& stream, std::span<const Argument> given)
-      : stream_(stream), all_(given.begin(), given.end()) {}
-
-  std::span<const Argument> all() const { return all_; }
-  void add(const void* value) { all_.push_back({.value = value}); }
-  void add(const Region& region) { all_.push_back({.region = keep({region}).data()}); }
-
-  Buffer<u32> words_of(const Parameter& buffer) const {
-    return Buffer<u32>(on_device(stream_, all_[buffer.argument].region[buffer.offset]));
-  }
-
-  void use_copy_of(const Parameter& buffer) {
-    Argument& argument = all_[buffer.argument];
-    std::vector<Region> regions(argument.region, argument.region + argument.length);
-    const Buffer<u32> copy = stream_.temporary<u32>(words_of(buffer).size());
-    stream_.copy(words_of(buffer), copy);
-    regions[buffer.offset] = copy.region();
-    argument.region = keep(std::move(regions)).data();
-  }
-
-private:
-  const std::vector<Region>& keep(std::vector<Region> regions) {
-    return *kept_.emplace_back(std::make_shared<const std::vector<Region>>(std::move(regions)));
-  }
-
-  const Stream& stream_;
-  std::vector<Argument> all_;
-  std::vector<std::shared_ptr<const std::vector<Region>>> kept_;
-};
-
-bool writes(const Kernel& kernel, const Parameter& buffer) {
-  return any_of(kernel, kernel.body,
-                [&](const Instruction& each) { return is_write(each) && each.access.array == buffer.array; });
 }
 
 /// The role of the source's parameter that one of its adjoint's is the shadow of. A scalar is an input.
@@ -100,7 +63,7 @@ public:
     // This checks the arguments, before anything is written.
     detail::launch(stream, checker_, count > 0 && count <= checker_.state().code.max_extent ? 0 : count,
                    given);
-    std::shared_ptr<const Planned> planned = count > 0 ? planned_for(count, given) : nullptr;
+    std::shared_ptr<const Planned> planned = count > 0 ? planned_for(stream, count, given) : nullptr;
     if (planned && has_bundle_ && !options_.reproducible)
       planned = or_for_any_size(stream, planned, given.size());
     Arguments arguments(stream, given);
@@ -120,7 +83,8 @@ public:
       detail::launch(stream, gather, extents.size() == 1 ? grid.x : detail::grid_groups(gather, grid),
                      arguments.all());
     }
-    if (kernels.remaining) launch_remaining(stream, count, kernels, arguments);
+    if (kernels.remaining)
+      launch_remaining(stream, plan.recipe.in_pairs ? (count + 1) / 2 : count, kernels, arguments);
   }
 
 private:
@@ -141,9 +105,11 @@ private:
     return derivatives::launchable(std::move(code), find_host_state_);
   }
 
-  std::shared_ptr<const Planned> planned_for(i64 count, std::span<const Argument> arguments) {
+  std::shared_ptr<const Planned> planned_for(const Stream& stream, i64 count,
+                                             std::span<const Argument> arguments) {
     const Kernel& code = work_.code;
-    LaunchShape shape{count, std::vector<Bits>(code.parameters.size())};
+    LaunchShape shape{count, std::vector<Bits>(code.parameters.size()),
+                      stream.state().device->info.traits.kind == Traits::Kind::gpu};
     for (std::size_t i = 0; i < code.parameters.size(); ++i) {
       const Parameter& parameter = code.parameters[i];
       const Argument& argument = arguments[parameter.argument];
@@ -214,7 +180,7 @@ private:
     }
     for (const Parameter& shadow : work_.code.parameters) {
       if (wanted_.inputs.contains(shadow.array) && !recipe.assigned.contains(shadow.array))
-        stream.fill(arguments.words_of(shadow), 0);
+        stream.fill(arguments.bytes_of(shadow).as<u32>(), 0);
       if (wanted_.results.contains(shadow.array) && !recipe.kept.contains(shadow.array))
         arguments.use_copy_of(shadow);
     }
@@ -225,7 +191,7 @@ private:
     const Kernel& code = kernels.remaining->state().code;
     const std::size_t first = arguments.all().size();
     for (const auto& [sum, finish] : kernels.sums) {
-      const i64 slots = arguments.words_of(code.parameters[sum.parameter]).region().bytes / sum.slot_bytes;
+      const i64 slots = arguments.bytes_of(code.parameters[sum.parameter]).region().bytes / sum.slot_bytes;
       for (const i64 words : {kernels.find_owned ? slots : 0, slots, 2 * slots * sum.limbs}) {
         const Buffer<u32> zeros = stream.temporary<u32>(words);
         stream.fill(zeros, 0);
@@ -245,7 +211,7 @@ private:
     detail::launch(stream, *kernels.remaining, count, arguments.all());
     auto slots = arguments.all().begin() + static_cast<i64>(first);
     for (const auto& [sum, finish] : kernels.sums) {
-      const Region shadow = arguments.words_of(code.parameters[sum.parameter]).region();
+      const Region shadow = arguments.bytes_of(code.parameters[sum.parameter]).region();
       detail::launch(stream, finish, shadow.bytes / sum.finish.arrays[0].element_bytes,
                      std::array{Argument{.region = &shadow}, slots[1], slots[2]});
       slots += 3;

@@ -34,6 +34,7 @@ struct LaunchShape {
   i64 count = 0;
   /// For each parameter, a buffer's size or a scalar's value.
   std::vector<Bits> values;
+  bool is_on_gpu = false;
 
   auto operator<=>(const LaunchShape&) const = default;
 };
@@ -111,6 +112,8 @@ struct Recipe {
   std::set<int> assigned;
   /// The count of a `for_each`.
   Number count;
+  /// Whether each item of the remaining kernel does the work of two, so that more loads are in flight.
+  bool in_pairs = false;
   int slots = 0;
 
   auto operator<=>(const Recipe&) const = default;
@@ -141,9 +144,13 @@ Kernel gathering_kernel(const Work& work, const Recipe& recipe, const Gather& ga
 /// adds to arrays that have owners.
 Work remaining_work(const Work& work, const Recipe& recipe, int arguments, bool only_atomics = false);
 
+// hide_latency.cpp
+
+/// Whether a `for_each` computes for so long between its loads and its stores that a GPU's memory would idle.
+bool waits_for_memory(const Kernel& kernel);
 /// For threads: loads from `shadows`, where no load sees a store, at the start, and makes the clearing of an
-/// element wait for its load.
-Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows);
+/// element wait for its load. Given the parameter that has the true `count`, the launch is over half of that.
+Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows, std::optional<std::size_t> count);
 
 // fixed_point.cpp
 
