@@ -90,41 +90,36 @@ Access add_buffer(Signature& kernel, std::string label, Role role, Scalar type, 
   return {array, bytes};
 }
 
-/// The biased exponent of a float, as an i64. Subnormal numbers and zeros have that of the least normal one.
-Id exponent_of(Builder& out, Id bits, Scalar type) {
-  return out.apply(
-      Op::max, out.apply(Op::bit_and, out.apply(Op::shr, bits, fraction_bits(type)), top_exponent(type)), 1);
+/// The biased exponent of a float, as a u32, or else one whose limbs still reach the least subnormal number.
+Id exponent_of(Builder& out, Id value) {
+  const Scalar type = out.type_of(value);
+  const Id bits = out.bit_cast(unsigned_like(type), out.apply(Op::abs, {value}));
+  return out.apply(Op::max, out.cast(Scalar::u32, out.apply(Op::shr, bits, fraction_bits(type))),
+                   limb_bits + 1);
 }
 
-Id bits_in(Builder& out, Id value) {
-  return out.cast(Scalar::i64, out.bit_cast(signed_of_size(bytes_of(out.type_of(value))), value));
+Id power_of_two(Builder& out, Scalar type, Id biased_exponent) {
+  return out.bit_cast(
+      type, out.apply(Op::shl, out.cast(unsigned_like(type), biased_exponent), fraction_bits(type)));
 }
 
-/// If the largest exponent is that of an infinity, the first two limbs count the terms that are no less than
-/// any number, and no more. A NaN is both.
+/// Lowest first. Each step is exact. If the largest exponent is that of an infinity, the first two limbs
+/// count the terms that are below no number, and above none. A NaN is both.
 std::vector<Id> to_limbs(Builder& out, Id term, Id largest) {
   const Scalar type = out.type_of(term);
-  const Id bits = bits_in(out, term);
-  const Id exponent = exponent_of(out, bits, type);
-  const i64 leading_one = i64{1} << fraction_bits(type);
-  const Id fraction = out.apply(Op::bit_and, bits, leading_one - 1);
-  const Id is_normal = out.apply(Op::ne, out.apply(Op::bit_and, bits, top_exponent(type) * leading_one), 0);
-  const Id digits = out.select(is_normal, out.apply(Op::bit_or, fraction, leading_one), fraction);
-  const Id is_negative = out.apply(Op::lt, bits, 0);
-  const Id is_special = out.apply(Op::eq, exponent, top_exponent(type));
-  std::vector<Id> limbs;
-  for (int k = 0; k < limbs_for(type); ++k) {
-    const Id up = out.apply(Op::add, out.apply(Op::sub, {exponent, largest}),
-                            (limbs_for(type) - k) * limb_bits - fraction_bits(type) - 1);
-    const Id raised = out.apply(Op::shl, {digits, out.apply(Op::max, up, 0)});
-    const Id moved = out.apply(Op::shr, {raised, out.apply(Op::max, out.apply(Op::neg, {up}), 0)});
-    const Id size = out.apply(Op::bit_and, moved, (i64{1} << limb_bits) - 1);
-    const Id has_sign = k == 0 ? out.apply(Op::bit_not, {is_negative}) : is_negative;
-    const Id counts = out.apply(
-        Op::bit_and, {is_special, out.apply(Op::bit_or, {has_sign, out.apply(Op::ne, fraction, 0)})});
-    limbs.push_back(out.select(out.apply(Op::eq, largest, top_exponent(type)), out.cast(Scalar::i64, counts),
-                               out.select(is_negative, out.apply(Op::neg, {size}), size)));
+  const auto real = [&](double value) { return out.constant(type, float_bits(type, value)); };
+  const Id shift = out.apply(Op::sub, {out.number(Scalar::u32, top_exponent(type) + limb_bits - 2), largest});
+  Id rest = out.select(out.apply(Op::eq, largest, top_exponent(type)), real(0),
+                       out.apply(Op::mul, {term, power_of_two(out, type, shift)}));
+  std::vector<Id> limbs(limbs_for(type));
+  for (std::size_t k = limbs.size(); k-- > 0;) {
+    const Id whole = out.apply(Op::trunc, {rest});
+    limbs[k] = out.cast(Scalar::i32, whole);
+    rest = out.apply(Op::mul, {out.apply(Op::sub, {rest, whole}), real(std::ldexp(1, limb_bits))});
   }
+  limbs[0] = out.select(out.apply(Op::lt, {term, real(HUGE_VAL)}), limbs[0], out.number(Scalar::i32, 1));
+  limbs[1] = out.select(out.apply(Op::lt, {real(-HUGE_VAL), term}), limbs[1], out.number(Scalar::i32, 1));
+  for (Id& limb : limbs) limb = out.cast(Scalar::i64, limb);
   return limbs;
 }
 
@@ -142,9 +137,7 @@ Id from_limbs(Builder& out, std::vector<Id> limbs, Id largest, Scalar type) {
   for (const Id limb : limbs)
     sum = out.apply(Op::mul,
                     {out.apply(Op::add, {sum, out.cast(type, limb)}), real(std::ldexp(1, -limb_bits))});
-  const Id unit_bits = out.apply(Op::shl, largest, fraction_bits(type));
-  const Id unit = out.bit_cast(type, out.cast(signed_of_size(bytes_of(type)), unit_bits));
-  sum = out.apply(Op::mul, {out.apply(Op::add, {sum, sum}), unit});
+  sum = out.apply(Op::mul, {out.apply(Op::add, {sum, sum}), power_of_two(out, type, largest)});
   return out.select(out.apply(Op::eq, largest, top_exponent(type)), special, sum);
 }
 
@@ -171,7 +164,7 @@ FixedPointSum describe_sum(const Kernel& kernel, int array) {
     for (const Field& field : fields) {
       const Id slot = out.apply(Op::add, out.apply(Op::mul, element, shadow.element_bytes / sum.slot_bytes),
                                 field.offset / sum.slot_bytes);
-      const Id largest = out.cast(Scalar::i64, out.load(exponents, Scalar::u32, slot)[0]);
+      const Id largest = out.load(exponents, Scalar::u32, slot)[0];
       out.branch(out.apply(Op::ne, largest, 0), [&] {
         std::vector<Id> parts(limbs_for(field.type));
         for (int k = 0; k < std::ssize(parts); ++k)
@@ -269,10 +262,9 @@ private:
       out_.open_otherwise();
     }
     if (run_ == FixedPointRun::find_exponents) {
-      const Id exponent = exponent_of(out_, bits_in(out_, term), atomic.type);
-      update(slots.exponents, Atomic::max, slot, out_.cast(Scalar::u32, exponent), atomic.where);
+      update(slots.exponents, Atomic::max, slot, exponent_of(out_, term), atomic.where);
     } else {
-      const Id largest = out_.cast(Scalar::i64, out_.load(slots.exponents, Scalar::u32, slot)[0]);
+      const Id largest = out_.load(slots.exponents, Scalar::u32, slot)[0];
       const Id first = out_.apply(Op::mul, slot, slots.sum->limbs);
       int k = 0;
       for (const Id limb : to_limbs(out_, term, largest))
