@@ -124,26 +124,26 @@ target_link_libraries(sennit_core_internals INTERFACE sennit_core fmt::fmt)
 # Nothing else in the library uses derivatives, so a program that takes none does not link them.
 add_library(sennit_derivatives STATIC
   src/derivatives/activity.cpp
-  src/derivatives/adjoint_of.cpp
   src/derivatives/chain_rule.cpp
   src/derivatives/check_gradient.cpp
   src/derivatives/derive.cpp
-  src/derivatives/expand_collectives.cpp
-  src/derivatives/is_carried.cpp
   src/derivatives/keep_needed.cpp
-  src/derivatives/mark_overwritten.cpp
-  src/derivatives/prefix_adjoint.cpp
-  src/derivatives/record_loads.cpp
-  src/derivatives/replay.cpp
-  src/derivatives/reverse.cpp
-  src/derivatives/reverse_loop.cpp
-  src/derivatives/reverse_product.cpp
+  src/derivatives/reverse/adjoint_of.cpp
+  src/derivatives/reverse/expand_collectives.cpp
+  src/derivatives/reverse/is_carried.cpp
+  src/derivatives/reverse/mark_overwritten.cpp
+  src/derivatives/reverse/replay.cpp
+  src/derivatives/reverse/reverse.cpp
+  src/derivatives/reverse/reverse_loop.cpp
+  src/derivatives/reverse/reverse_product.cpp
+  src/derivatives/reverse/settle_extremes.cpp
+  src/derivatives/reverse/straighten_loops.cpp
   src/derivatives/rules.cpp
-  src/derivatives/settle_extremes.cpp
   src/derivatives/shadows.cpp
-  src/derivatives/short_floats.cpp
   src/derivatives/simplify_sums.cpp
-  src/derivatives/straighten_loops.cpp
+  src/derivatives/stages/prefix_adjoint.cpp
+  src/derivatives/stages/record_loads.cpp
+  src/derivatives/stages/short_floats.cpp
   src/derivatives/structure.cpp
   src/derivatives/sums/fixed_point.cpp
   src/derivatives/sums/grid_frame.cpp

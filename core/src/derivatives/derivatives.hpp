@@ -8,7 +8,9 @@
 #include "sennit/derivative.hpp"
 #include "sennit/error.hpp"
 
-// Functions from a traced kernel to its derivatives. Each has a source file of its name.
+// Functions from a traced kernel to its derivatives. Each has a source file of its name. reverse/ makes an
+// adjoint as one kernel, sums/ plans its launch, and stages/ has the derivatives that take other kernels
+// first.
 namespace sennit::derivatives {
 
 using namespace ir;

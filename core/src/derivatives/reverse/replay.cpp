@@ -1,4 +1,4 @@
-#include "derivatives/replay.hpp"
+#include "derivatives/reverse/replay.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "derivatives/reverse.hpp"
+#include "derivatives/reverse/reverse.hpp"
 #include "passes/passes.hpp"
 #include "sennit/error.hpp"
 

@@ -1,6 +1,6 @@
 // Reversing the loads of a product's phase would have all items of a row add to the same elements.
 
-#include "derivatives/reverse_loop.hpp"
+#include "derivatives/reverse/reverse_loop.hpp"
 
 namespace sennit::derivatives {
 

@@ -2,7 +2,7 @@
 // are still in scope then. Those inside a region are not, so the region's adjoint starts again from the state
 // that the region started from.
 
-#include "derivatives/reverse.hpp"
+#include "derivatives/reverse/reverse.hpp"
 
 #include <algorithm>
 #include <limits>

@@ -4,7 +4,7 @@
 //
 // If the adjoint needs none of the state, as in a sum, `keep_needed` leaves just one descending loop.
 
-#include "derivatives/reverse_loop.hpp"
+#include "derivatives/reverse/reverse_loop.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "derivatives/reverse_loop.hpp"
+#include "derivatives/reverse/reverse_loop.hpp"
 
 namespace sennit::derivatives {
 

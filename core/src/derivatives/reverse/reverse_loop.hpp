@@ -1,6 +1,6 @@
 #pragma once
 
-#include "derivatives/replay.hpp"
+#include "derivatives/reverse/replay.hpp"
 
 namespace sennit::derivatives {
 
