@@ -125,7 +125,7 @@ std::optional<Recorded> record_loads(const Kernel& traced, std::size_t parameter
   const Nesting nesting(kernel);
   const auto write_down = [&](Rewriter& out, Id old, const Access& record) {
     const Instruction& load = kernel[old];
-    const std::vector<Id> values = load_again(out, old, load.access);
+    std::vector<Id> values = load_again(out, old, load.access);
     const Id index = out.mapped(load.operands[0]);
     const Block& block = nesting.around(old).empty() ? kernel.body : kernel[nesting.around(old)[0]].body;
     const bool is_own = std::ranges::count(block, old) > 0 && std::ranges::any_of(block, [&](Id id) {
