@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <sennit/check.hpp>
 #include <sennit/recording.hpp>
 
@@ -170,6 +171,67 @@ TEST_CASE("random affine indices have the adjoint of their tangent") {
                   Dual(zeros(device, 1), Buffer(device, Numbers{1})));
     CHECK(input.shadow.read() == expected);
   }
+}
+
+/// A product of two neighbours, and sums of more, each with its own treatment of the edges.
+Val<double> random_stencil(std::mt19937_64& random, Val<i64> r, Val<i64> c,
+                           InView<double, 2, Contiguous::none> u) {
+  const auto pick = [&](int count) { return static_cast<int>(random() % count); };
+  const auto near = [&](Val<i64> at, Val<i64> extent) -> Val<i64> {
+    const Val<i64> moved = pick(4) == 0 ? extent - 1 - at : at + (pick(5) - 2);
+    switch (pick(5)) {
+      case 0: return clamp(moved, 0, extent - 1);
+      case 1: return (moved + 2 * extent) % extent;
+      case 2: return min(abs(moved), extent - 1);
+      case 3: return cast<i32>(moved);
+      default: return moved;
+    }
+  };
+  const auto neighbour = [&](Val<i64> further) {
+    const Val<i64> row = near(r, u.extent(0)), column = near(c + further, u.extent(1));
+    return u.flat().load_or(pick(8) == 0 ? u.at({column, row}) : u.at({row, column}), 1);
+  };
+  Var<double> sum = neighbour(0) * neighbour(0);
+  for (int left = pick(3); left > 0; --left) {
+    const int kind = pick(3);
+    if (kind == 0) loop(-1, u.extent(1) % 3, [&](Val<i64> k) { sum += neighbour(k); });
+    if (kind == 1) when((r + c) % 3 != 0, [&] { sum -= neighbour(0); });
+    if (kind == 2) sum *= neighbour(0);
+  }
+  return sum;
+}
+
+TEST_CASE("random stencils have the adjoint of their tangent") {
+  const Device device = Device::open("check");
+  const char* const wanted = std::getenv("SENNIT_STENCIL_SEEDS");
+  set_check_options(device, {.ignored = {Finding::Kind::host_state}});
+  for (u64 seed = 0; seed < (wanted != nullptr ? std::stoull(wanted) : 40); ++seed) {
+    INFO("seed ", seed);
+    static std::mt19937_64 random;  // so that the lambda captures nothing, and is traced once
+    random.seed(seed);
+    const auto stencil = for_each_2d(
+        "random_stencil", [](Val<i64> r, Val<i64> c, InView<double, 2, Contiguous::none> u,
+                             InOutView<double, 2> v) { v(r, c) += random_stencil(random, r, c, u); });
+    const auto pick = [&](i64 count) { return static_cast<i64>(random() % count); };
+    const std::array<i64, 2> extents{1 + pick(9), 1 + pick(12)},
+        grid{extents[0] + pick(2), std::max<i64>(extents[1] - pick(3), 1)};
+    const std::array strides = pick(3) == 0 ? std::array<i64, 2>{1, extents[0]}
+                                            : std::array<i64, 2>{pick(6) == 0 ? 0 : extents[1] + pick(3), 1};
+    const auto input = [&](u64 which) {
+      return View<double, 2>(Buffer(device, eighths(160, which)), extents, strides);
+    };
+    const auto output = [&](u64 which) { return View<double, 2>(Buffer(device, eighths(160, which)), grid); };
+    const Dual moved(output(1), View<double, 2>(zeros(device, 160), grid));
+    const Dual u(input(2), input(3));
+    device.launch(tangent(stencil), grid, Dual(input(2), input(4)), moved);
+    device.launch(adjoint(stencil, {.reproducible = seed % 4 == 0}), grid, u, Dual(output(1), output(5)));
+    const auto dot = [](const Numbers& a, const Numbers& b) {
+      return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+    };
+    CHECK(dot(moved.shadow.buffer().read(), eighths(160, 5)) ==
+          dot(u.shadow.buffer().read(), eighths(160, 4)) - dot(eighths(160, 3), eighths(160, 4)));
+  }
+  set_check_options(device, {});
 }
 
 TEST_CASE("a stencil's adjoint, and that of all pairs, gather and use no atomic operation") {

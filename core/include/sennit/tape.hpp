@@ -52,8 +52,8 @@ public:
     return {value, Buffer<T>(shadow_for(value.region()))};
   }
 
-  /// For work whose adjoint you write yourself. Call this before the work, with the buffers that it will
-  /// write. `keep` gives the adjoint a copy of what a buffer holds now.
+  /// For work whose adjoint you write yourself. Call this after the work, with the buffers that it
+  /// wrote. `keep` gives the adjoint a copy of what a buffer holds now.
   void add_adjoint(std::string_view name, const std::vector<AnyBuffer>& written,
                    std::function<void(const Stream&)> adjoint);
   template <class Argument>

@@ -43,6 +43,7 @@ void running_sum(Tape& tape, ScanKind kind, const DualBuffer<T>& from, const Dua
   require_shadow_fits("scan", from);
   require_shadow_fits("scan", to);
   const Scan<T>& sums = tiles::running_sum<T, T>(tape.stream().device(), kind);
+  sums(tape.stream(), from.value, to.value);
   // The adjoint of a running sum is the same from the other end.
   tape.add_adjoint("scan", {to.value},
                    [&sums, from_bar = from.shadow, to_bar = to.shadow](const Stream& stream) {
@@ -52,7 +53,6 @@ void running_sum(Tape& tape, ScanKind kind, const DualBuffer<T>& from, const Dua
                      sums(stream, reversed, reversed);
                      stream.launch(add, from_bar.size(), reversed, from_bar);
                    });
-  sums(tape.stream(), from.value, to.value);
 }
 
 template <class T, int Rank>
@@ -103,6 +103,7 @@ void matmul(Tape& tape, const Dual<View<T, Rank>, View<T, Rank>>& a,
   const bool has_a = is_active(a);
   const bool has_b = is_active(b);
   const bool has_c = is_active(c);
+  sennit::matmul(tape.stream(), a.value, b.value, c.value, precision);
   // Each factor's gradient needs the other factor.
   const auto turned = [&](const auto& factor, bool is_needed) {
     return as_batch(is_needed ? tape.keep(factor.value) : factor.value, true);
@@ -116,7 +117,6 @@ void matmul(Tape& tape, const Dual<View<T, Rank>, View<T, Rank>>& a,
                      if (has_b) add_product<T>(stream, options, left, c_bar, as_batch(b.shadow), precision);
                      stream.launch(clear, c_bar.extents(), c_bar);
                    });
-  sennit::matmul(tape.stream(), a.value, b.value, c.value, precision);
 }
 
 }  // namespace detail::taped
@@ -146,13 +146,13 @@ void sum(Tape& tape, const DualBuffer<T>& values, const DualBuffer<T>& result) {
       for_each("spread", [](Val<i64> i, In<T> total, InOut<T> each) { each[i] += total[0]; });
   detail::taped::require_shadow_fits("sum", values);
   detail::taped::require_shadow_fits("sum", result);
+  sum(tape.stream(), values.value, result.value);
   tape.add_adjoint("sum", {result.value},
                    [each = values.shadow, total = result.shadow](const Stream& stream) {
                      if (total.empty()) return;
                      stream.launch(spread, each.size(), total, each);
                      stream.fill(total, 0);
                    });
-  sum(tape.stream(), values.value, result.value);
 }
 
 /// The gradient goes to one of the values that are equal to the result.
