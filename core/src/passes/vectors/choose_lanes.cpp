@@ -26,6 +26,9 @@ public:
   /// Nothing if some value would take more than two registers.
   std::optional<double> total() const { return fits_ ? std::optional(total_) : std::nullopt; }
 
+  /// Whether it is a few operations between loads and stores of whole vectors.
+  bool is_light_stream() const { return is_stream_ && total_ < 150; }
+
 private:
   /// A core starts about this many instructions while it waits for a float's sum or product.
   static constexpr double float_latency = 10;
@@ -58,8 +61,10 @@ private:
     if (step == 0 && each.op == Op::load) return each.access.width;
     const double registers = registers_for(each.type);
     const bool is_whole = each.op != Op::atomic || is_blind_update(each, uses_[id]);
+    is_stream_ = is_stream_ && !is_masked && each.op != Op::atomic;
     if (is_whole && step == 0) return 6;
     if (is_whole && step == bytes_of(each.type)) return once * registers;
+    is_stream_ = is_stream_ && lanes_.permutation_of(each);
     const bool is_usually_adjacent = lanes_[each.operands[0]] == Lanes{Lanes::varying, 1};
     if (each.op == Op::load) {
       if (step && !is_masked && std::abs(*step) <= 4 * bytes_of(each.type))
@@ -102,6 +107,7 @@ private:
 
   double of_loop(Id id, bool is_masked) {
     constexpr double usual_rounds = 32;
+    is_stream_ = false;
     const Instruction& loop = kernel_[id];
     // A loop whose end is read from memory is mostly short, and a core overlaps it with the next item's.
     const bool is_short = !loop.operands.empty() && is_from_memory(loop.operands[1]);
@@ -154,6 +160,7 @@ private:
   std::vector<double> ready_;
   int loops_ = 0;
   bool fits_ = true;
+  bool is_stream_ = true;
   double total_ = 0;
 };
 
@@ -172,11 +179,14 @@ Kernel choose_lanes(Kernel kernel, const Target& target) {
                                     wraps ? kernel.group_size & -kernel.group_size : most_lanes});
     double best = std::numeric_limits<double>::infinity();
     for (int width = 1; width <= most; width *= 2) {
-      const auto vector = PhaseCost(kernel, ranges, uses, target, phase, width).total();
+      const PhaseCost estimate(kernel, ranges, uses, target, phase, width);
+      const auto vector = estimate.total();
       if (!vector) break;
       const i64 vectors = (count + width - 1) / width;
       const double cost = *vector * static_cast<double>(vectors);
-      if (cost >= 0.9 * best) continue;
+      // Two registers of 32 bytes take a line of the cache in each round, which some cores need to keep up.
+      const bool fills_line = target.vector_bytes == 32 && estimate.is_light_stream() && count % width == 0;
+      if (cost >= (fills_line ? 1.25 : 0.9) * best) continue;
       best = cost;
       kernel.code[phase].immediate = width;
     }
