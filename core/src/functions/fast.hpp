@@ -12,7 +12,7 @@ std::array<T, N> times(std::type_identity_t<T> factor, std::array<T, N> terms) {
   return terms;
 }
 
-/// With a single factor for 2^n, results below twice the least normal number become zero.
+/// With a single factor for 2^n, here and in `exp2`, results below twice the least normal number become zero.
 template <class R, class T = typename R::Type>
 R exp(R x) {
   using F = Format<R>;

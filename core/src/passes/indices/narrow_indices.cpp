@@ -140,8 +140,11 @@ private:
   std::optional<Id> replace(Id old) {
     constexpr int most_operations = 64;
     const Instruction& each = kernel_[old];
-    if (!is_access(each.op) || kernel_.array_of(each).count > max_small_count) return std::nullopt;
-    if (kernel_.array_of(each).role == Role::per_item) return std::nullopt;
+    if (!is_access(each.op)) return std::nullopt;
+    const Array& array = kernel_.array_of(each);
+    const i64 places = std::max(
+        array.count, array.bytes() / std::max(each.access.stride, 1));  // an index may count components
+    if (places > max_small_count || array.role == Role::per_item) return std::nullopt;
     budget_ = most_operations;
     const Sum sum = sum_of(each.operands[0]);
     if (!sum.has_wide_product && !sum.may_wrap) return std::nullopt;
