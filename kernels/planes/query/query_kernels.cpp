@@ -23,9 +23,20 @@ public:
     });
   }
 
+  /// Up to three of them.
   void publish(const Accum<u64>& totals, std::initializer_list<int> wanted) const {
+    // One reduction for all takes a third of the barriers.
+    const PerItem<uint3> all = group_.per_item<uint3>();
+    group_.each([&](Val<i32>) {
+      Var<uint3> own;
+      int place = 0;
+      for (const int which : wanted) own[place++] = shares_.at(which)[0];
+      all[0] = own;
+    });
+    const Val<uint3> sums = group_.reduce(all);
+    int place = 0;
     for (const int which : wanted) {
-      const Val<u32> sum = group_.reduce(shares_.at(which));
+      const Val<u32> sum = sums[place++];
       when(sum != 0, [&] { totals.add(which, sum); });
     }
   }
