@@ -1,1 +1,1 @@
-target_sources(sennit_kernels PRIVATE radix.cpp)
+target_sources(sennit_kernels PRIVATE chain.cpp radix.cpp)

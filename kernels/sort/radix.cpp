@@ -46,7 +46,8 @@ Val<i32> padding_at(const Layout& layout, const Tile& tile, Val<i32> offset) {
   return select(offset < tile.size, 0, layout.digits() - 1);
 }
 
-using DigitAt = std::function<Val<i32>(Val<i32> offset)>;
+using DigitAt = TileOrder::DigitAt;
+constexpr int offset_bits = 16;
 
 /// Counts each run's digits. For each key it returns how many of the run's earlier keys have its digit, and
 /// in the low bits that digit: one register holds both.
@@ -79,89 +80,15 @@ PerItem<i32> rank_by_ballots(Group g, const Layout& layout, const Tile& tile, Sh
   return ranks;
 }
 
-/// The same, except that a run's keys with one digit may be numbered in any order.
-PerItem<i32> rank_by_atomics(Group g, const Layout& layout, const Tile& tile, Shared<i32> counters,
-                             const DigitAt& digit_at) {
+/// The same for a full tile, except that a run's keys with one digit may be numbered in any order.
+PerItem<i32> rank_by_atomics(Group g, const Layout& layout, Shared<i32> counters, const DigitAt& digit_at) {
   auto ranks = g.per_item<i32>(layout.rows);
   g.each([&](Val<i32> item) {
-    for (int row = 0; row < layout.rows; ++row)
-      ranks[row] =
-          digit_at(offset_of(layout, item, row)) | padding_at(layout, tile, offset_of(layout, item, row));
+    for (int row = 0; row < layout.rows; ++row) ranks[row] = digit_at(offset_of(layout, item, row));
     for (int row = 0; row < layout.rows; ++row)
       ranks[row] |= counters.atomic(counter_of(layout, item, ranks[row])).add(1) << layout.digit_bits;
   });
   return ranks;
-}
-
-/// Replaces each count by the *slot* of the first key that it counts, which is its place in the ordered tile.
-/// `shifts` gets for each digit what turns the slot of such a key into its place in the output.
-void place_runs(Group g, const Layout& layout, Shared<i32> counters, Shared<i64> places, Shared<i64> shifts) {
-  const int runs = layout.items / run_width;
-  const int rounds = (layout.digits() + layout.items - 1) / layout.items;
-  const auto starts = g.per_item<i32>(rounds);
-  const auto each_digit = [&](const auto& body) {
-    g.each([&](Val<i32> item) {
-      for (int round = 0; round < rounds; ++round) {
-        const Val<i32> digit = round * layout.items + item;
-        when(digit < layout.digits(), [&] { body(round, digit); });
-      }
-    });
-  };
-  g.each([&](Val<i32>) {
-    for (int round = 0; round < rounds; ++round) starts[round] = 0;
-  });
-  each_digit([&](int round, Val<i32> digit) {
-    for (int run = 0; run < runs; ++run) starts[round] += counters[run * layout.digits() + digit];
-  });
-  g.exclusive_scan(starts, 0);
-  each_digit([&](int round, Val<i32> digit) {
-    shifts[digit] = places[digit] - starts[round];
-    Val<i32> slot = starts[round];
-    for (int run = 0; run < runs; ++run) {
-      const Val<i32> count = counters[run * layout.digits() + digit];
-      counters[run * layout.digits() + digit] = slot;
-      slot += count;
-    }
-  });
-}
-
-/// What is needed to order a tile. `cells` has the counters first, and then the slots' entries.
-struct Workspace {
-  Shared<i64> starts;
-  Shared<i64> shifts;
-  Shared<i32> cells;
-};
-
-/// `move_tile`, with one ranking. Returns whether the order was stable.
-Val<bool> rank_and_move(Group g, const Layout& layout, Ranking ranking, const Tile& tile,
-                        const Workspace& space, const DigitAt& digit_at,
-                        const std::function<void(Val<i32>, Val<i64>)>& move) {
-  const Shared<i32> counters = space.cells, entries = space.cells;
-  g.each(layout.items / run_width * layout.digits(), [&](Val<i32> counter) { counters[counter] = 0; });
-  const auto rank = ranking == Ranking::by_atomics ? rank_by_atomics : rank_by_ballots;
-  const PerItem<i32> ranks = rank(g, layout, tile, counters, digit_at);
-  place_runs(g, layout, counters, space.starts, space.shifts);
-  const auto digit_in = [&](int row) { return ranks[row] & (layout.digits() - 1); };
-  g.each([&](Val<i32> item) {  // From here on, `ranks` has slots.
-    for (int row = 0; row < layout.rows; ++row)
-      ranks[row] += counters[counter_of(layout, item, digit_in(row))] << layout.digit_bits;
-  });
-
-  // A slot's entry has the digit above the offset, so the order is stable just if the entries rise, and
-  // padding comes last.
-  constexpr int offset_bits = 16;
-  const auto faults = g.per_item<u32>();
-  g.each([&](Val<i32> item) {
-    for (int row = 0; row < layout.rows; ++row)
-      entries[ranks[row] >> layout.digit_bits] = digit_in(row) << offset_bits | offset_of(layout, item, row);
-    faults[0] = 0U;
-  });
-  g.each(tile.size, [&](Val<i32> slot) {
-    const Val<i32> entry = entries[slot], offset = entry & ((1 << offset_bits) - 1);
-    faults[0] |= cast<u32>((entry < entries[max(slot - 1, 0)]) | (offset >= tile.size));
-    move(offset, space.shifts[entry >> offset_bits] + slot);
-  });
-  return ranking == Ranking::by_atomics ? g.reduce(faults, Maximum{}) == 0U : Val<bool>(true);
 }
 
 }  // namespace
@@ -174,6 +101,8 @@ Layout Layout::tuned(const Traits& traits, int key_bytes, int value_bytes) {
   tunings::read(settings, "items", layout.items);
   tunings::read(settings, "rows", layout.rows);
   tunings::read(settings, "resident_groups", layout.resident_groups);
+  tunings::read(settings, "is_chained", layout.is_chained);
+  tunings::read(settings, "takes_turns", layout.takes_turns);
   layout.max_groups = settings.at("groups_per_unit") * traits.compute_units;
   return layout;
 }
@@ -193,11 +122,11 @@ void each_tile(Group g, const Layout& layout, Val<i64> span, Val<i64> count,
        [&](Val<i64> first) { body(tile_from(layout, first, count)); });
 }
 
-Shared<u32> count_span(Group g, const Layout& layout, Val<i64> span, Val<i64> count,
+Shared<u32> count_span(Group g, const Layout& layout, int cells, Val<i64> span, Val<i64> count,
                        const std::function<void(Val<i64>, Shared<u32>)>& count_key,
                        const std::function<void(const Tile&, Shared<u32>)>& before) {
-  auto counts = g.shared<u32>("counts", layout.digits());
-  g.each(layout.digits(), [&](Val<i32> digit) { counts[digit] = 0; });
+  auto counts = g.shared<u32>("counts", cells);
+  g.each(cells, [&](Val<i32> cell) { counts[cell] = 0; });
   each_tile(g, layout, span, count, [&](const Tile& tile) {
     if (before) before(tile, counts);
     g.each(tile.size, [&](Val<i32> offset) { count_key(tile.first + offset, counts); });
@@ -205,13 +134,99 @@ Shared<u32> count_span(Group g, const Layout& layout, Val<i64> span, Val<i64> co
   return counts;
 }
 
-void move_tile(Group g, const Layout& layout, const Tile& tile, Shared<i64> starts, const DigitAt& digit,
-               const std::function<void(Val<i32>, Val<i64>)>& move) {
-  const int cells = std::max(layout.items / run_width * layout.digits(), layout.tile());
-  const Workspace space{starts, g.shared<i64>("shifts", layout.digits()), g.shared<i32>("cells", cells)};
-  const Val<bool> is_stable = rank_and_move(g, layout, layout.ranking, tile, space, digit, move);
-  if (layout.ranking == Ranking::by_atomics)
-    when(!is_stable, [&] { rank_and_move(g, layout, Ranking::by_ballots, tile, space, digit, move); });
+TileOrder::TileOrder(Group g, const Layout& layout, const Tile& tile, Places places)
+    : g_(g),
+      layout_(layout),
+      tile_(tile),
+      places_(std::move(places)),
+      counts_(g.shared<i32>("counts", layout.digits())),
+      shifts_(g.shared<i64>("shifts", layout.digits())),
+      cells_(g.shared<i32>("cells", std::max(layout.items / run_width * layout.digits(), layout.tile()))) {}
+
+/// Replaces each run's count of a digit by the slot of the first key that it counts.
+void TileOrder::place_runs() const {
+  const int runs = layout_.items / run_width, digits = layout_.digits();
+  const int rounds = (digits + layout_.items - 1) / layout_.items;
+  const auto slots = g_.per_item<i32>(rounds);
+  const auto each_digit = [&](const auto& body) {
+    g_.each([&](Val<i32> item) {
+      for (int round = 0; round < rounds; ++round) {
+        const Val<i32> digit = round * layout_.items + item;
+        when(digit < digits, [&] { body(round, digit); });
+      }
+    });
+  };
+  g_.each([&](Val<i32>) {
+    for (int round = 0; round < rounds; ++round) slots[round] = 0;
+  });
+  each_digit([&](int round, Val<i32> digit) {
+    for (int run = 0; run < runs; ++run) slots[round] += cells_[run * digits + digit];
+    counts_[digit] = slots[round];
+    places_.announce(digit, slots[round]);
+  });
+  g_.exclusive_scan(slots, 0);
+  each_digit([&](int round, Val<i32> digit) {
+    Val<i32> slot = slots[round];
+    shifts_[digit] = cast<i64>(-slot);
+    for (int run = 0; run < runs; ++run) {
+      const Val<i32> count = cells_[run * digits + digit];
+      cells_[run * digits + digit] = slot;
+      slot += count;
+    }
+  });
+}
+
+void TileOrder::rank(Ranking ranking, const DigitAt& digit_at, const std::function<void()>& meanwhile) const {
+  g_.each(layout_.items / run_width * layout_.digits(), [&](Val<i32> counter) { cells_[counter] = 0; });
+  const PerItem<i32> ranks = ranking == Ranking::by_atomics
+                                 ? rank_by_atomics(g_, layout_, cells_, digit_at)
+                                 : rank_by_ballots(g_, layout_, tile_, cells_, digit_at);
+  place_runs();
+  const auto digit_in = [&](int row) { return ranks[row] & (layout_.digits() - 1); };
+  g_.each([&](Val<i32> item) {  // From here on, `ranks` has slots.
+    for (int row = 0; row < layout_.rows; ++row)
+      ranks[row] += cells_[counter_of(layout_, item, digit_in(row))] << layout_.digit_bits;
+  });
+  g_.each([&](Val<i32> item) {
+    for (int row = 0; row < layout_.rows; ++row)
+      cells_[ranks[row] >> layout_.digit_bits] = digit_in(row) << offset_bits | offset_of(layout_, item, row);
+  });
+  g_.each(layout_.digits(), [&](Val<i32> digit) { shifts_[digit] += places_.first(digit, counts_[digit]); });
+  meanwhile();
+}
+
+void TileOrder::move_slot(Val<i32> slot, const Move& move) const {
+  const Val<i32> entry = cells_[slot];
+  move(entry & ((1 << offset_bits) - 1), shifts_[entry >> offset_bits] + slot);
+}
+
+void TileOrder::repeat(const Move& move) const {
+  g_.each(tile_.size, [&](Val<i32> slot) { move_slot(slot, move); });
+}
+
+void TileOrder::find(const DigitAt& digit_at, const std::function<void()>& meanwhile,
+                     const Move& move) const {
+  Var<bool> is_done = false;
+  const auto try_atomics = [&] {
+    rank(Ranking::by_atomics, digit_at, meanwhile);
+    // The order is stable just if the entries rise.
+    const auto falls = g_.per_item<u32>();
+    g_.each([&](Val<i32> item) {
+      Val<bool> has_fallen = false;
+      for (int row = 0; row < layout_.rows; ++row) {
+        const Val<i32> slot = row * layout_.items + item;
+        has_fallen = has_fallen | (cells_[slot] < cells_[row == 0 ? max(slot - 1, 0) : slot - 1]);
+        move_slot(slot, move);
+      }
+      falls[0] = cast<u32>(has_fallen);
+    });
+    is_done = g_.reduce(falls, Maximum{}) == 0U;
+  };
+  if (layout_.ranking == Ranking::by_atomics) when(tile_.size == layout_.tile(), try_atomics);
+  when(!is_done, [&] {
+    rank(Ranking::by_ballots, digit_at, meanwhile);
+    repeat(move);
+  });
 }
 
 void scan_counts(const Stream& stream, const Buffer<i64>& counts) {

@@ -112,9 +112,10 @@ TEST_CASE("sorts are stable, for each kind of key and in both orders") {
 }
 
 /// With the layout of a GPU, in small.
-void check_tiled_sorts(const Device& device, detail::radix::Ranking ranking) {
+void check_tiled_sorts(const Device& device, detail::radix::Ranking ranking, bool is_chained) {
   using namespace detail::radix;
-  const Sorter<i16, i64> sorter(Layout{.ranking = ranking, .items = 96, .rows = 2, .max_groups = 2});
+  const Sorter<i16, i64> sorter(
+      Layout{.ranking = ranking, .items = 96, .rows = 2, .max_groups = 2, .is_chained = is_chained});
   for (const int count : {31, 192, 193, 1000}) {
     check_pairs<i16>(device, count, [&](const Buffer<i16>& keys, const Buffer<i64>& rows, SortOrder order) {
       sorter(device.stream(), keys.as<u16>(), rows, flip_for<i16>(order == SortOrder::descending));
@@ -124,16 +125,18 @@ void check_tiled_sorts(const Device& device, detail::radix::Ranking ranking) {
 
 TEST_CASE("a GPU's sorts are right on every device, around the ends of tiles and spans") {
   test::on_each_device([](const Device& device) {
-    check_tiled_sorts(device, detail::radix::Ranking::by_ballots);
-    check_tiled_sorts(device, detail::radix::Ranking::by_atomics);
+    check_tiled_sorts(device, detail::radix::Ranking::by_atomics, false);
+    // A simulated GPU may end a loop that waits for long.
+    if (!device.is_simulated()) check_tiled_sorts(device, detail::radix::Ranking::by_ballots, true);
   });
 }
 
-TEST_CASE("a sort is stable even if atomics are served in a random order") {
+TEST_CASE("a sort is stable even if groups start, and atomics are served, in a random order") {
   const Device device = Device::open("check");
   const CheckOptions usual = check_options(device);
   set_check_options(device, {.seed = 7});
-  check_tiled_sorts(device, detail::radix::Ranking::by_atomics);
+  for (const bool is_chained : {false, true})
+    check_tiled_sorts(device, detail::radix::Ranking::by_atomics, is_chained);
   set_check_options(device, usual);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "sennit/kernels/ordering.hpp"
 #include "sennit/kernels/tiling.hpp"
 #include "sennit/sennit.hpp"
@@ -33,6 +35,10 @@ struct Layout {
   /// As in `GroupSize`.
   int resident_groups = 0;
   int max_groups = 1;
+  /// Whether tiles learn their places from a `Chain`. The keys are then counted once for all passes.
+  bool is_chained = false;
+  /// Whether values wait in registers until the keys have left shared memory, if they are of their type.
+  bool takes_turns = false;
 
   /// From the table of tunings. `value_bytes` is 0 for keys alone.
   static Layout tuned(const Traits& traits, int key_bytes, int value_bytes);
@@ -102,18 +108,74 @@ Tile tile_from(const Layout& layout, Val<i64> first, Val<i64> count);
 void each_tile(Group g, const Layout& layout, Val<i64> span, Val<i64> count,
                const std::function<void(const Tile&)>& body);
 
-/// Calls `count_key(place, counts)` for each key of the group's span, and returns the counts. `before`, if
-/// there is one, sees them as they are before each tile.
-Shared<u32> count_span(Group g, const Layout& layout, Val<i64> span, Val<i64> count,
+/// Calls `count_key(place, counts)` for each key of the group's span, and returns the `cells` counts.
+/// `before`, if there is one, sees them as they are before each tile.
+Shared<u32> count_span(Group g, const Layout& layout, int cells, Val<i64> span, Val<i64> count,
                        const std::function<void(Val<i64>, Shared<u32>)>& count_key,
                        const std::function<void(const Tile&, Shared<u32>)>& before = {});
 
-/// Calls `move(offset, to)` for each key of a tile, such that neighbouring items have neighbouring places
-/// `to`. It may do so twice; the later calls are right. `digit(offset)` is a key's digit, and `starts` has
-/// the place of the tile's first key with each.
-void move_tile(Group g, const Layout& layout, const Tile& tile, Shared<i64> starts,
-               const std::function<Val<i32>(Val<i32> offset)>& digit,
-               const std::function<void(Val<i32> offset, Val<i64> to)>& move);
+/// How the tiles of a pass tell each other how many keys they have with each digit, as in CUB's Onesweep. A
+/// tile waits for earlier ones, so a group that has started must go on while others wait.
+class Chain {
+public:
+  /// `cells` has so many, which are zero before the first pass.
+  static i64 cells_for(const Layout& layout, i64 tiles, int passes) {
+    return tiles * layout.digits() + passes;
+  }
+
+  /// Takes the next tile. Groups start in any order, and none must wait for one that has not started.
+  Chain(const Layout& layout, InOut<u64> cells, Val<i32> pass);
+
+  Val<i64> tile() const { return tile_; }
+  void announce(Val<i32> digit, Val<i32> count) const;
+  /// How many keys all earlier tiles have with a digit that this one has announced.
+  Val<i64> count_before(Val<i32> digit, Val<i32> count) const;
+
+private:
+  AtomicRef<u64> cell(Val<i64> tile, Val<i32> digit) const;
+
+  int digits_;
+  InOut<u64> cells_;
+  Val<u64> stamp_;
+  Val<i64> tile_;
+};
+
+/// Puts a tile in order by its digits, in shared memory.
+class TileOrder {
+public:
+  using DigitAt = std::function<Val<i32>(Val<i32> offset)>;
+  /// Of the key at `offset` in the tile, to the place `to`. Neighbouring items have neighbouring places.
+  using Move = std::function<void(Val<i32> offset, Val<i64> to)>;
+
+  /// Where the tile's `count` keys with a digit go. Both are called in phases, `announce` as early as can be.
+  struct Places {
+    std::function<void(Val<i32> digit, Val<i32> count)> announce;
+    std::function<Val<i64>(Val<i32> digit, Val<i32> count)> first;
+  };
+
+  TileOrder(Group g, const Layout& layout, const Tile& tile, Places places);
+
+  /// Finds the order, calls `meanwhile`, and moves each key. It may do all that twice; the later moves are
+  /// right.
+  void find(const DigitAt& digit_at, const std::function<void()>& meanwhile, const Move& move) const;
+  /// A phase that makes the same moves again.
+  void repeat(const Move& move) const;
+
+private:
+  void rank(Ranking ranking, const DigitAt& digit_at, const std::function<void()>& meanwhile) const;
+  void place_runs() const;
+  void move_slot(Val<i32> slot, const Move& move) const;
+
+  Group g_;
+  Layout layout_;
+  Tile tile_;
+  Places places_;
+  Shared<i32> counts_;
+  /// For each digit, what turns the *slot* of such a key, its place in the ordered tile, into its place.
+  Shared<i64> shifts_;
+  /// It has counters first, and then an *entry* for each slot: the key's digit above its offset.
+  Shared<i32> cells_;
+};
 
 /// Turns counts into starts.
 void scan_counts(const Stream& stream, const Buffer<i64>& counts);
@@ -136,7 +198,9 @@ public:
   explicit Sorter(const Layout& layout)
       : layout_(layout),
         count_(sennit::kernel("sort_count", GroupSize{layout.items},
-                              [&](Group g, const Pass& pass, const Counts& to) { count(g, pass, to); })),
+                              [&](Group g, const Pass& pass, const Counts& to) {
+                                layout_.is_chained ? count_all(g, pass, to) : count(g, pass, to);
+                              })),
         move_(sennit::kernel("sort_move", layout.group_size(),
                              [&](Group g, const Pass& pass, const Moves& moves) {
                                is_tiled() ? move_one_tile(g, pass, moves) : move_span(g, pass, moves);
@@ -145,20 +209,29 @@ public:
   void operator()(const Stream& stream, const Buffer<Bits<T>>& keys, const Buffer<Moved>& values,
                   Rank<T> flip) const {
     if (keys.size() < 2) return;
-    const i64 spans = layout_.spans(keys.size());
+    const i64 spans = layout_.spans(keys.size()), digits = layout_.digits();
     const i64 tiles = is_tiled() ? layout_.tiles(keys.size()) : 0;
-    const typename Counts::Arguments counts{.by_span = stream.temporary<i64>(spans * layout_.digits()),
-                                            .before_tile = stream.temporary<u32>(tiles * layout_.digits())};
+    const bool is_chained = layout_.is_chained;
+    const Buffer<i64> starts = stream.temporary<i64>((is_chained ? passes() : spans) * digits);
+    const typename Counts::Arguments counts{starts, stream.temporary<u32>(is_chained ? 0 : tiles * digits)};
     typename Pass::Arguments pass{.keys = keys, .flip = flip, .shift = 0, .span = layout_.span(keys.size())};
-    typename Moves::Arguments moves{.starts = counts.by_span,
-                                    .before_tile = counts.before_tile,
-                                    .to_keys = stream.temporary<Bits<T>>(keys.size()),
-                                    .values = values,
-                                    .to_values = has_values ? stream.temporary<Moved>(keys.size()) : values};
+    typename Moves::Arguments moves{
+        .starts = starts,
+        .before_tile = counts.before_tile,
+        .chain = stream.temporary<u64>(is_chained ? Chain::cells_for(layout_, tiles, passes()) : 0),
+        .to_keys = stream.temporary<Bits<T>>(keys.size()),
+        .values = values,
+        .to_values = has_values ? stream.temporary<Moved>(keys.size()) : values};
+    if (is_chained) {
+      stream.fill(starts, 0);
+      stream.fill(moves.chain, 0);
+    }
     for (int shift = 0; shift < 8 * int{sizeof(T)}; shift += layout_.digit_bits) {
       pass.shift = shift;
-      stream.launch(count_, spans, pass, counts);
-      scan_counts(stream, counts.by_span);
+      if (!is_chained || shift == 0) {
+        stream.launch(count_, spans, pass, counts);
+        scan_counts(stream, starts);
+      }
       stream.launch(move_, is_tiled() ? tiles : spans, pass, moves);
       std::swap(pass.keys, moves.to_keys);
       std::swap(moves.values, moves.to_values);
@@ -174,16 +247,17 @@ private:
   struct Pass {
     SENNIT_PARAMETERS((In<Bits<T>>)keys, (Val<Rank<T>>)flip, (Val<i32>)shift, (Val<i64>)span);
   };
-  /// `by_span` goes by digit, then by span. `before_tile` goes by tile, then by digit, and counts the keys of
-  /// the span's earlier tiles.
+  /// `totals` goes by digit, then by span; with a chain, by pass, then by digit. `before_tile` goes by tile,
+  /// then by digit, and counts the keys of the span's earlier tiles.
   struct Counts {
-    SENNIT_PARAMETERS((Out<i64>)by_span, (Out<u32>)before_tile);
+    SENNIT_PARAMETERS((InOut<i64>)totals, (Out<u32>)before_tile);
   };
   struct Moves {
-    SENNIT_PARAMETERS((In<i64>)starts, (In<u32>)before_tile, (InOut<Bits<T>>)to_keys, (In<Moved>)values,
+    SENNIT_PARAMETERS((In<i64>)starts, (In<u32>)before_tile, (InOut<u64>)chain, (InOut<Bits<T>>)to_keys, (In<Moved>)values,
                       (InOut<Moved>)to_values);
   };
 
+  int passes() const { return (8 * int{sizeof(T)} + layout_.digit_bits - 1) / layout_.digit_bits; }
   bool is_tiled() const { return layout_.ranking != Ranking::in_order; }
 
   Val<i32> digit(const Pass& pass, Val<Bits<T>> key) const {
@@ -197,9 +271,20 @@ private:
       g.each(layout_.digits(), [&](Val<i32> d) { counts.before_tile[first + d] = so_far[d]; });
     };
     const Shared<u32> own = count_span(
-        g, layout_, pass.span, pass.keys.size(),
+        g, layout_, layout_.digits(), pass.span, pass.keys.size(),
         [&](Val<i64> place, Shared<u32> tally) { tally.atomic(digit(pass, pass.keys[place])).add(1); }, note);
-    g.each(layout_.digits(), [&](Val<i32> d) { counts.by_span[d * g.count() + g.id()] = cast<i64>(own[d]); });
+    g.each(layout_.digits(), [&](Val<i32> d) { counts.totals[d * g.count() + g.id()] = cast<i64>(own[d]); });
+  }
+
+  void count_all(Group g, const Pass& pass, const Counts& counts) const {
+    const int cells = passes() * layout_.digits();
+    const Shared<u32> own =
+        count_span(g, layout_, cells, pass.span, pass.keys.size(), [&](Val<i64> place, Shared<u32> tally) {
+          const Val<Rank<T>> rank = rank_of<T>(pass.keys[place], pass.flip);
+          for (int i = 0; i < passes(); ++i)
+            tally.atomic(i * layout_.digits() + digit_of(layout_, rank, i * layout_.digit_bits)).add(1);
+        });
+    g.each(cells, [&](Val<i32> cell) { counts.totals.atomic(cell).add(cast<i64>(own[cell])); });
   }
 
   void move_span(Group g, const Pass& pass, const Moves& moves) const {
@@ -227,29 +312,73 @@ private:
   }
 
   void move_one_tile(Group g, const Pass& pass, const Moves& moves) const {
-    const Tile tile = tile_from(layout_, g.id() * layout_.tile(), pass.keys.size());
+    std::optional<Chain> chain;
+    if (layout_.is_chained) chain.emplace(layout_, moves.chain, pass.shift / layout_.digit_bits);
+    const Tile tile = tile_from(layout_, (chain ? chain->tile() : g.id()) * layout_.tile(), pass.keys.size());
+    const auto each_row = [&](const auto& body) {
+      g.each([&](Val<i32> item) {
+        for (int row = 0; row < layout_.rows; ++row) body(row, row * layout_.items + item);
+      });
+    };
+    // In a full tile, an item's addresses differ by constants, and so take no registers.
+    const auto load = [&](const auto& from, const auto& to) {
+      when(
+          tile.size == layout_.tile(),
+          [&] { each_row([&](int row, Val<i32> offset) { to[row] = from[tile.first + offset]; }); },
+          [&] {
+            each_row(
+                [&](int row, Val<i32> offset) { to[row] = from[tile.first + min(offset, tile.size - 1)]; });
+          });
+    };
+    constexpr bool is_alike = has_values && std::is_same_v<Moved, Bits<T>>;
+    const bool takes_turns = is_alike && layout_.takes_turns;
     const auto keys = g.shared<Bits<T>>("keys", layout_.tile());
-    const auto values = g.shared<Moved>("values", has_values ? layout_.tile() : 1);
-    g.each([&](Val<i32> item) {
-      for (int row = 0; row < layout_.rows; ++row) {
-        const Val<i32> offset = row * layout_.items + item;
-        const Val<i64> from = tile.first + min(offset, tile.size - 1);
-        keys[offset] = pass.keys[from];
-        if (has_values) values[offset] = moves.values[from];
-      }
+    const auto values = g.shared<Moved>("values", has_values && !takes_turns ? layout_.tile() : 1);
+    const auto held_keys = g.per_item<Bits<T>>(layout_.rows);
+    const auto held = g.per_item<Moved>(layout_.rows);
+
+    // All loads start before any is waited for.
+    load(pass.keys, held_keys);
+    if (has_values && !takes_turns) load(moves.values, held);
+    const TileOrder order(g, layout_, tile,
+                          chain ? places_in(*chain, pass, moves) : counted_places(g, pass, moves));
+    each_row([&](int row, Val<i32> offset) {
+      keys[offset] = held_keys[row];
+      if (has_values && !takes_turns) values[offset] = held[row];
     });
+    order.find([&](Val<i32> offset) { return digit(pass, keys[offset]); },
+               [&] {
+                 if (takes_turns) load(moves.values, held);
+               },
+               [&](Val<i32> offset, Val<i64> to) {
+                 moves.to_keys[to] = keys[offset];
+                 if (has_values && !takes_turns) moves.to_values[to] = values[offset];
+               });
+    if constexpr (is_alike) {
+      if (!takes_turns) return;
+      each_row([&](int row, Val<i32> offset) { keys[offset] = held[row]; });
+      order.repeat([&](Val<i32> offset, Val<i64> to) { moves.to_values[to] = keys[offset]; });
+    }
+  }
+
+  TileOrder::Places counted_places(Group g, const Pass& pass, const Moves& moves) const {
     const auto starts = g.shared<i64>("starts", layout_.digits());
     const Val<i64> span = cast<u32>(g.id()) / cast<u32>(pass.span / layout_.tile());
     g.each(layout_.digits(), [&](Val<i32> d) {
       starts[d] = moves.starts[d * (moves.starts.size() / layout_.digits()) + span] +
                   moves.before_tile[g.id() * layout_.digits() + d];
     });
-    move_tile(
-        g, layout_, tile, starts, [&](Val<i32> offset) { return digit(pass, keys[offset]); },
-        [&](Val<i32> offset, Val<i64> to) {
-          moves.to_keys[to] = keys[offset];
-          if (has_values) moves.to_values[to] = values[offset];
-        });
+    return {[](Val<i32>, Val<i32>) {}, [=](Val<i32> d, Val<i32>) -> Val<i64> { return starts[d]; }};
+  }
+
+  TileOrder::Places places_in(const Chain& chain, const Pass& pass, const Moves& moves) const {
+    return {[&](Val<i32> d, Val<i32> count) { chain.announce(d, count); },
+            [&](Val<i32> d, Val<i32> count) {
+              const Val<i32> number =
+                  pass.shift / layout_.digit_bits;  // Each earlier pass has counted all keys.
+              const Val<i64> start = moves.starts[number * layout_.digits() + d] - number * pass.keys.size();
+              return start + chain.count_before(d, count);
+            }};
   }
 
   Layout layout_;

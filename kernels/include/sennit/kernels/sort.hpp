@@ -86,7 +86,7 @@ private:
     const auto body = [&](Group g, Keys keys, Word flip, Word lowest, Val<i32> shift, Val<i64> span,
                           Accum<i64> counts) {
       const Shared<u32> own =
-          count_span(g, layout, span, keys.size(), [&](Val<i64> place, Shared<u32> tally) {
+          count_span(g, layout, layout.digits(), span, keys.size(), [&](Val<i64> place, Shared<u32> tally) {
             const Word rank = rank_of<T>(keys[place], flip);
             const Word digit = (rank - lowest) >> shift;
             when((rank >= lowest) & (digit < layout.digits()),
