@@ -37,10 +37,15 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
                   tally.share_out(keys, parts);
                   g.each([&](Val<i32> item) {
                     const Val<u32> copy = tally.copy_for(item);
-                    walk_keyed_rows(
-                        g, tally.reader(item), design.tuning, keys, values, parts,
-                        [&](Val<u32> key, Val<T> value) { tally.update(key, copy, cast<Result>(value)); },
-                        [&](const Reach& reach) { tally.look_ahead(keys, reach, parts); });
+                    const int length = keyed_chunk_length<T>(design.tuning, parts);
+                    walk_rows(g, tally.reader(item), design.tuning, keys.size(), length,
+                              [&](const Reach& reach) {
+                                tally.look_ahead(keys, reach, parts);
+                                std::vector<Keyed<T>> rows = load_keyed(g, keys, values, reach, parts);
+                                for (Keyed<T>& row : rows) row.key = tally.located(row.key, copy);
+                                for (const Keyed<T>& row : rows)
+                                  tally.update(row.key, copy, cast<Result>(row.value));
+                              });
                   });
                   tally.drain();
                 },

@@ -70,19 +70,28 @@ std::vector<Val<T>> load(Group g, In<T> values, const Reach& reach, int parts = 
 /// The key of one part of a row: each part of a complex sum is a sum of its own.
 Val<u32> key_of_part(Val<u32> key, int part, int parts);
 
-/// Within a phase, calls `visit(key, value)` for each scalar that `reader` is to read, and `prepare`, if
-/// there is one, before each reach.
-template <class T, class Visit>
-void walk_keyed_rows(Group g, const Reader& reader, const Tuning& tuning, In<u32> keys, In<T> values,
-                     int parts, const Visit& visit, const std::function<void(const Reach&)>& prepare = {}) {
-  const int length = chunk_length(tuning, std::max<int>(parts * sizeof(T), sizeof(u32)));
-  walk_rows(g, reader, tuning, keys.size(), length, [&](const Reach& reach) {
-    if (prepare) prepare(reach);
-    const std::vector<Val<u32>> row_keys = load(g, keys, reach);
-    const std::vector<Val<T>> scalars = load(g, values, reach, parts);
-    for (int i = 0; i < std::ssize(scalars); ++i)
-      visit(key_of_part(row_keys[i / parts], i % parts, parts), scalars[i]);
-  });
+/// A scalar of a row, and the key of that part.
+template <class T>
+struct Keyed {
+  Val<u32> key;
+  Val<T> value;
+};
+
+/// How many rows with a key and `parts` scalars make a chunk.
+template <class T>
+int keyed_chunk_length(const Tuning& tuning, int parts) {
+  return chunk_length(tuning, std::max<int>(parts * sizeof(T), sizeof(u32)));
+}
+
+template <class T>
+std::vector<Keyed<T>> load_keyed(Group g, In<u32> keys, In<T> values, const Reach& reach, int parts) {
+  const std::vector<Val<u32>> row_keys = load(g, keys, reach);
+  std::vector<Keyed<T>> loaded;
+  for (const Val<T>& value : load(g, values, reach, parts)) {
+    const int i = static_cast<int>(loaded.size());
+    loaded.push_back({key_of_part(row_keys[i / parts], i % parts, parts), value});
+  }
+  return loaded;
 }
 
 }  // namespace sennit::sums

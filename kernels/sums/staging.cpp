@@ -24,7 +24,8 @@ i64 StagingDesign::cell_count(int cell_bytes) const {
 }
 
 std::string StagingDesign::name() const {
-  return std::to_string(static_cast<int>(gathering)) + ' ' + std::to_string(static_cast<int>(adding));
+  return std::to_string(static_cast<int>(gathering)) + ' ' + std::to_string(static_cast<int>(adding)) + ' ' +
+         std::to_string(queue);
 }
 
 i64 StagingPlan::groups(i64 rows) const {
@@ -129,12 +130,13 @@ Val<u32> Staging::copy_for(Val<i32> item) const {
   return has_copies() ? cast<u32>(item) % copies_ : Val<u32>(0);
 }
 
+Val<u32> Staging::cell_by_share(Val<u32> key, Val<u32> copy) const {
+  const Val<u32> lot = (*lots_)[min(key, key_count_ - 1)];
+  return select(is_wanted(key), (lot & 0xffff) + mul_high(copy, lot >> 16), no_cell);
+}
+
 void Staging::route(Val<u32> key, Val<u32> copy, const CellVisitor& near,
                     const std::function<void()>& far) const {
-  if (lots_) {
-    const Val<u32> lot = (*lots_)[key];
-    return near((lot & 0xffff) + mul_high(copy, lot >> 16));
-  }
   if (!owners_) return near(place_of(key - first_key_, copy));
   // Each group hashes in its own way, so that two hot keys collide in few of them.
   const Val<u32> multiplier = (2 * cast<u32>(g_.id()) + 1) * 0x85ebca6bu * 0x9e3779b9u;

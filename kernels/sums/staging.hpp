@@ -46,6 +46,8 @@ struct StagingDesign {
   Tuning tuning;
   Gathering gathering = Gathering::whole;
   Adding adding = Adding::atomically;
+  /// How many updates of exact sums a group queues on their way to device memory; 0 if it has no queue.
+  int queue = 0;
 
   i64 cell_count(int cell_bytes) const;
   /// The most keys of a design by shares.
@@ -94,7 +96,7 @@ public:
     return cells;
   }
 
-  /// Phases that a design by shares needs before the first `route`. Each key has `parts` parts.
+  /// Phases that a design by shares needs first. Each key has `parts` parts.
   void share_out(In<u32> keys, int parts) const;
 
   Reader reader(Val<i32> item) const { return {item, share_, shares_}; }
@@ -108,6 +110,12 @@ public:
   Val<u32> key_count() const { return key_count_; }
   Val<u32> copy_for(Val<i32> item) const;
   Val<bool> is_wanted(Val<u32> key) const { return key - first_key_ < key_count_; }
+
+  /// In a design by shares, the cell of a key, or `no_cell` if it is not wanted. It takes the place of
+  /// `route`.
+  Val<u32> cell_by_share(Val<u32> key, Val<u32> copy) const;
+  bool is_by_shares() const { return lots_.has_value(); }
+  static constexpr u32 no_cell = ~0U;
 
   /// Calls `near` with the first cell of a wanted key, or `far` if another key holds its place.
   void route(Val<u32> key, Val<u32> copy, const CellVisitor& near, const std::function<void()>& far) const;

@@ -45,9 +45,16 @@ public:
   Reader reader(Val<i32> item) const { return staging_.reader(item); }
   Val<u32> copy_for(Val<i32> item) const { return staging_.copy_for(item); }
 
+  /// What `update` takes for a key. An item does this for several rows at once, since an update may loop.
+  Val<u32> located(Val<u32> key, Val<u32> copy) const {
+    return staging_.is_by_shares() ? staging_.cell_by_share(key, copy) : key;
+  }
+
   /// Where there is a spare cell, no key may be above the count of keys.
   void update(Val<u32> key, Val<u32> copy, Val<Cell> value) const {
     if (staging_.spare_cells() > 0) return apply_in_group(cells_.atomic(key), value);
+    if (staging_.is_by_shares())
+      return when(key != Staging::no_cell, [&] { apply_in_group(cells_.atomic(key), value); });
     when(staging_.is_wanted(key), [&] {
       if (own_results_) return apply(results_.atomic(*own_results_ + key, Scope::group), cast<Result>(value));
       staging_.route(

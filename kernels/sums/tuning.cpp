@@ -16,6 +16,9 @@ Tuning tuning_of(const tunings::Entry& entry, const Traits& traits) {
   tunings::read(settings, "cache_copies", tuning.cache_copies);
   tunings::read(settings, "cache_places", tuning.cache_places);
   tunings::read(settings, "max_slices", tuning.max_slices);
+  tunings::read(settings, "queued_rows", tuning.queued_rows);
+  tunings::read(settings, "max_passes", tuning.max_passes);
+  tunings::read(settings, "cached_bytes", tuning.cached_bytes);
   tunings::read(settings, "binning", tuning.binning);
   tunings::read(settings, "multiplies", tuning.multiplies);
   tunings::read(settings, "whole_copies", tuning.whole_copies);

@@ -35,6 +35,11 @@ struct Tuning {
   int cache_places = 0;
   /// How many groups may read the same rows, each for a slice of the keys.
   int max_slices = 1;
+  /// Where exact sums have more keys than that: how many scalars each item may queue for device memory.
+  int queued_rows = 0;
+  /// They then read the rows up to this many times, each for as many keys as have `cached_bytes`.
+  int max_passes = 1;
+  i64 cached_bytes = 0;
   Binning binning = Binning::by_items;
   /// Whether a histogram finds bins by `ExactProduct` where it can. That needs a fused multiply-add in
   /// hardware.

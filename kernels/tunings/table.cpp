@@ -77,7 +77,10 @@ std::vector<Row> keyed_rows(const Traits& traits) {
             {"max_copies", 128},
             {"cache_copies", 8},
             {"cache_places", shared(192 << 10) / 24},
-            {"max_slices", 7}}},
+            {"max_slices", 7},
+            {"queued_rows", traits.shared_bytes >= 192 << 10 ? 4 : 0},
+            {"max_passes", 4},
+            {"cached_bytes", static_cast<int>(std::min<i64>(traits.cache_bytes / 2, INT32_MAX))}}},
           {cpu,
            {{"items", 1},
             chunks(4),
@@ -151,14 +154,16 @@ Entry sort(const Traits& traits, int key_bytes, int value_bytes) {
   // Beside its tile, a group has 1 KiB of counters for each run, two tables of places, and the collectives'.
   const int row_bytes = key_bytes + value_bytes + 4;
   const bool has_room = traits.shared_bytes >= 96 << 10;
-  const int items = at_most(has_room ? 384 : 256, traits) / run_width * run_width;
-  const i64 room = std::min<i64>(traits.shared_bytes, 96 << 10) - items / run_width * 1024 - (8 << 10);
+  const int items = at_most(has_room ? 512 : 256, traits) / run_width * run_width;
+  const i64 room = std::min<i64>(traits.shared_bytes, 124 << 10) - items / run_width * 1024 - (8 << 10);
   const i64 fitting = std::min<i64>(room / std::max(items * row_bytes, 1), key_bytes > 4 ? 12 : 16);
   return {
       fmt::format("sort/{}/{}", key_bytes, value_bytes),
       traits,
       {{gpu,
         {{"ranking", number_of(items > 0 && fitting > 0 ? Ranking::by_atomics : Ranking::in_order)},
+         // GPUs with that much room also let a group go on while others wait.
+         {"is_chained", has_room && traits.has_64_bit_atomics && items > 0 && fitting > 0},
          {"items", std::max(items, 1), {256, 384, 512}},
          {"rows", static_cast<int>(std::max<i64>(fitting, 1)), {8, 12, 16, 20, 24}},
          {"resident_groups", 2, {2, 3, 4}},

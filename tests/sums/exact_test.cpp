@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <map>
 #include <random>
 
 #include "sennit/kernels/by_key.hpp"
@@ -238,6 +239,26 @@ TEST_CASE("sums by key are exact where several groups share the keys out") {
   for (u32 key = 0; key < key_count; ++key) expected[key] = truth[key] == 0 ? 0 : nearest(truth[key]);
   on_each_device(
       [&](const Device& device) { CHECK(rows.sums(device, key_count).results().read() == expected); });
+}
+
+TEST_CASE("sums by key are exact where a GPU reads the rows once for each half of the keys") {
+  constexpr u32 key_count = 1 << 20;
+  std::mt19937_64 random(7);
+  Groups<double> rows{.values = random_values(random, 30001, -20, 20)};
+  std::map<u32, mpq_class> truth;
+  for (const double value : rows.values) {  // around the middle, and past the end
+    const u32 key =
+        random() % 2 == 0 ? key_count / 2 - 10000 + random() % 20000 : key_count - random() % 9000;
+    truth[rows.keys.emplace_back(key)] += value;
+  }
+  truth.erase(key_count);
+  on_each_device([&](const Device& device) {
+    if (device.is_simulated()) return;
+    const std::vector<double> found = rows.sums(device, key_count).results().read();
+    CHECK(std::ranges::count(found, 0.0) == key_count - truth.size());
+    CHECK(std::ranges::all_of(
+        truth, [&](const auto& entry) { return found[entry.first] == nearest(entry.second); }));
+  });
 }
 
 TEST_CASE("sums by key take batches with new exponents and new keys, hot or not") {

@@ -29,8 +29,38 @@ Addend addend_of(Val<i64> value) { return {0, cast<u32>(value), value >> limb_bi
 
 Addend addend_of(Val<u64> value) { return {0, cast<u32>(value), cast<i64>(value >> limb_bits)}; }
 
+LimbQueue::LimbQueue(Group g, int room)
+    : g_(g),
+      size_(g.shared<i32>("queued", 1)),
+      cells_(g.shared<i64>("queued_cells", room)),
+      values_(g.shared<i32>("queued_values", digits * room)) {
+  size_[0] = 0;
+}
+
+void LimbQueue::push(Val<i64> cell, const std::array<Val<i32>, digits>& values) const {
+  const Val<i32> entry = size_.atomic(0).add(1);
+  cells_[entry] = cell;
+  for (int above = 0; above < digits; ++above) values_[digits * entry + above] = values[above];
+}
+
+void LimbQueue::send(InOut<i64> sums) const {
+  // Of 32 neighbouring items, 30 send ten whole entries.
+  constexpr int together = 32 / digits;
+  const Val<i32> size = size_[0];
+  g_.each((size + together - 1) / together * 32, [&](Val<i32> t) {
+    const Val<i32> entry = t / 32 * together + t % 32 / digits, above = t % 32 % digits;
+    when((t % 32 < together * digits) & (entry < size), [&] {
+      const Val<i64> value = values_[digits * entry + above];
+      when(value != 0, [&] { sums.atomic(cells_[entry] + above).add(value); });
+    });
+  });
+  size_[0] = 0;
+}
+
 Depository::Depository(Group g, const StagingDesign& design, Val<uint4> shape, InOut<i64> sums)
-    : staging_(g, design, shape), cells_(staging_.make_cells(bias)), sums_(sums) {}
+    : staging_(g, design, shape), cells_(staging_.make_cells(bias)), sums_(sums) {
+  if (design.queue > 0) queue_.emplace(g, design.queue);
+}
 
 Val<i64> Depository::cell_of(Val<u32> key, Val<u32> slot) const {
   return cast<i64>(key) * (staging_.width() + 1) + slot;
@@ -54,9 +84,10 @@ void Depository::add_in_device(Val<i64> cell, const Addend& addend) const {
   const Val<i32> low = cast<i32>(addend.low);
   const Val<i64> upper = addend.upper + cast<i64>(low < 0);
   const Val<i32> middle = cast<i32>(upper);
-  const std::array<Val<i64>, 3> digits{low, middle, (upper - middle) >> limb_bits};
+  const std::array<Val<i32>, 3> digits{low, middle, cast<i32>((upper - middle) >> limb_bits)};
+  if (queue_) return queue_->push(cell, digits);
   for (int above = 0; above < 3; ++above)
-    when(digits[above] != 0, [&] { sums_.atomic(cell + above).add(digits[above]); });
+    when(digits[above] != 0, [&] { sums_.atomic(cell + above).add(cast<i64>(digits[above])); });
 }
 
 void Depository::add(Val<u32> key, Val<u32> copy, Val<i32> slot, const Addend& addend) const {

@@ -18,6 +18,26 @@ Addend addend_of(Val<double> value);
 Addend addend_of(Val<i64> value);
 Addend addend_of(Val<u64> value);
 
+/// Updates on their way to device memory. That takes as long for one limb as for neighbouring ones, if
+/// neighbouring items send them together.
+class LimbQueue {
+public:
+  static constexpr int digits = 3;
+  static constexpr int entry_bytes = 8 + 4 * digits;
+
+  LimbQueue(Group g, int room);
+
+  void push(Val<i64> cell, const std::array<Val<i32>, digits>& values) const;
+  /// A phase that empties it.
+  void send(InOut<i64> sums) const;
+
+private:
+  Group g_;
+  Shared<i32> size_;
+  Shared<i64> cells_;
+  Shared<i32> values_;
+};
+
 /// One group's share of some exact sums. In shared memory a limb has 32 bits, the width at which GPUs add
 /// without a loop, and each addition passes its own carry on.
 class Depository {
@@ -30,6 +50,8 @@ public:
   void add(Val<u32> key, Val<u32> copy, Val<i32> slot, const Addend& addend) const;
   /// Calls `add_number` for a finite value other than zero; notes a NaN or an infinity in the key's sum.
   void classify(Val<u32> key, Val<double> value, const std::function<void()>& add_number) const;
+  /// In a design with a queue, a phase that must come before more rows are added than that has room for.
+  void send_queued() const { queue_->send(sums_); }
   /// A phase that passes on what the group has gathered.
   void drain() const;
 
@@ -42,6 +64,7 @@ private:
   Staging staging_;
   Shared<u32> cells_;
   InOut<i64> sums_;
+  std::optional<LimbQueue> queue_;
 };
 
 }  // namespace sennit::sums

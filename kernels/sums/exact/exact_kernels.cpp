@@ -154,32 +154,53 @@ Kernel<In<T>, Val<uint4>, InOut<i64>> exact_sum_kernel(const StagingDesign& desi
 }
 
 template <class T>
-Kernel<In<u32>, In<T>, Val<uint4>, InOut<i64>, Val<ulong4>, Val<ulong2>, InOut<u64>> exact_sum_by_key_kernel(
-    const StagingDesign& design, int parts) {
-  const auto body = [&](Group g, In<u32> keys, In<T> values, Val<uint4> shape, InOut<i64> sums,
-                        Val<ulong4> layout, Val<ulong2> starts, InOut<u64> all_missing) {
+ExactSumByKeyKernel<T> exact_sum_by_key_kernel(const StagingDesign& design, int parts) {
+  const auto body = [&](Group g, In<u32> keys, In<T> values, Val<uint4> shape, Val<uint2> wanted,
+                        InOut<i64> sums, Val<ulong4> layout, Val<ulong2> starts, InOut<u64> all_missing) {
     const Depository depository(g, design, shape, sums);
+    const Staging& staging = depository.staging();
     const SlotTable table(g, layout, starts);
-    g.each([&](Val<i32> item) {
-      const Val<u32> copy = depository.staging().copy_for(item);
-      Var<u64> missing;
-      walk_keyed_rows(g, depository.staging().reader(item), design.tuning, keys, values, parts,
-                      [&](Val<u32> key, Val<T> value) {
-                        when(depository.staging().is_wanted(key), [&] {
-                          if constexpr (std::is_integral_v<T>) {
-                            depository.add(key, copy, 0, addend_of(cast<Wide<T>>(value)));
-                          } else {
-                            add_row(depository, table, key, copy, cast<double>(value), missing);
-                          }
-                        });
-                      });
-      const auto reported = all_missing.atomic(0);
-      when(missing != 0, [&] { when((missing & ~reported.load()) != 0, [&] { reported.bit_or(missing); }); });
-    });
+    const auto add_rows = [&](const Reach& reach, Val<u32> copy, Var<u64>& missing) {
+      for (const Keyed<T>& row : load_keyed(g, keys, values, reach, parts)) {
+        when(design.queue > 0 ? row.key - wanted.x < wanted.y : staging.is_wanted(row.key), [&] {
+          if constexpr (std::is_integral_v<T>) {
+            depository.add(row.key, copy, 0, addend_of(cast<Wide<T>>(row.value)));
+          } else {
+            add_row(depository, table, row.key, copy, cast<double>(row.value), missing);
+          }
+        });
+      }
+    };
+    const auto phase = [&](const auto& work) {
+      g.each([&](Val<i32> item) {
+        Var<u64> missing;
+        work(item, staging.copy_for(item), missing);
+        const auto reported = all_missing.atomic(0);
+        when(missing != 0,
+             [&] { when((missing & ~reported.load()) != 0, [&] { reported.bit_or(missing); }); });
+      });
+    };
+    Tuning tuning = design.tuning;
+    const int length = keyed_chunk_length<T>(tuning, parts);
+    if (design.queue == 0) {
+      phase([&](Val<i32> item, Val<u32> copy, Var<u64>& missing) {
+        walk_rows(g, staging.reader(item), tuning, keys.size(), length,
+                  [&](const Reach& reach) { add_rows(reach, copy, missing); });
+      });
+    } else {
+      tuning.chunks = design.queue / (g.size() * length * parts);
+      walk_rows(g, staging.reader(0), tuning, keys.size(), length, [&](const Reach& first) {
+        phase([&](Val<i32> item, Val<u32> copy, Var<u64>& missing) {
+          const Reach reach{first.first_chunk + item, first.chunks, first.length};
+          when(reach.first_chunk < keys.size(), [&] { add_rows(reach, copy, missing); });
+        });
+        depository.send_queued();
+      });
+    }
     depository.drain();
   };
   return kernel("exact_sum_by_key", design.tuning.group, body,
-                {.labels = {"keys", "values", "shape", "sums", "layout", "starts", "missing"}});
+                {.labels = {"keys", "values", "shape", "wanted", "sums", "layout", "starts", "missing"}});
 }
 
 #define SENNIT_INSTANTIATE(T)                                                                   \

@@ -4,6 +4,7 @@
 
 #include "sennit/error.hpp"
 #include "sums/catalog.hpp"
+#include "sums/exact/deposit.hpp"
 #include "sums/exact/exact_kernels.hpp"
 #include "sums/exact/long_totals.hpp"
 #include "sums/exact/rounding.hpp"
@@ -26,6 +27,24 @@ StagingPlan plan_for(const LongTotals& totals, const Tuning& tuning) {
   return plan_staging(tuning, totals.sum_count(), totals.layout().width(), sizeof(u32));
 }
 
+/// With a queue, where the keys are so many that most rows go to device memory.
+StagingPlan plan_by_key(const LongTotals& totals, Tuning tuning) {
+  StagingPlan plan = plan_for(totals, tuning);
+  if (plan.design.gathering != Gathering::cache || tuning.queued_rows == 0) return plan;
+  const int queue = tuning.queued_rows * tuning.group.items;
+  tuning.shared_bytes -= i64{queue} * LimbQueue::entry_bytes;
+  plan = plan_for(totals, tuning);
+  plan.design.queue = queue;
+  return plan;
+}
+
+/// Updates that miss the device's cache are three times slower, so it pays to read the rows again.
+i64 keys_in_a_pass(const LongTotals& totals, const StagingDesign& design) {
+  const i64 bytes = totals.cells().size() * i64{sizeof(i64)};
+  const i64 passes = design.queue > 0 ? (bytes - 1) / std::max<i64>(design.tuning.cached_bytes, 1) + 1 : 1;
+  return passes > design.tuning.max_passes ? totals.sum_count() : (totals.sum_count() + passes - 1) / passes;
+}
+
 template <class T>
 void add_whole(LongTotals& totals, const Buffer<T>& values, int parts) {
   const Device device = totals.stream().device();
@@ -45,11 +64,15 @@ void add_launch_by_key(LongTotals& totals, const Buffer<u32>& keys, const Buffer
   const Device device = stream.device();
   const Buffer<u64> report = stream.temporary<u64>(1);
   const auto add = [&](u64 starts, u64 done) {
-    const StagingPlan plan = plan_for(totals, keyed_tuning(device));
+    const StagingPlan plan = plan_by_key(totals, keyed_tuning(device));
     const auto& add_rows = tunings::cached(device, fmt::format("{} {}", plan.design.name(), parts),
                                            [&] { return exact_sum_by_key_kernel<T>(plan.design, parts); });
-    stream.launch(add_rows, plan.groups(keys.size()), keys, values, plan.shape, totals.cells(),
-                  totals.layout().argument(), ulong2{starts, done}, report);
+    const i64 step = keys_in_a_pass(totals, plan.design);
+    for (i64 first = 0; first < totals.sum_count(); first += step) {
+      const uint2 wanted{u32(first), u32(std::min(step, totals.sum_count() - first))};
+      stream.launch(add_rows, plan.groups(keys.size()), keys, values, plan.shape, wanted, totals.cells(),
+                    totals.layout().argument(), ulong2{starts, done}, report);
+    }
   };
   totals.expect_rows(keys.size());
   const u64 known = totals.layout().starts();
