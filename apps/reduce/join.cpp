@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "reduce/order.hpp"
 #include "select/scan/bitmaps.hpp"
 #include "select/scan/kernel_support.hpp"
 #include "sennit/kernels/ordering.hpp"
@@ -42,6 +44,25 @@ std::optional<u64> key_for(long double value) {
   using Limits = std::numeric_limits<T>;
   if (Limits::is_integer && !(value >= Limits::lowest() && value <= Limits::max())) return std::nullopt;
   return T(value) == value ? std::optional<u64>(ordering::key_of(value == 0 ? T{} : T(value))) : std::nullopt;
+}
+
+/// The rows whose values are neither null nor NaN, by their values.
+std::vector<i32> rows_in_order(const Column& keys) {
+  std::vector<i32> rows;
+  rows.reserve(keys.rows());
+  with_storage(keys.type, [&]<class T>(T) {
+    const auto values = keys.values.as<const T>();
+    for (std::size_t row = 0; row < values.size(); ++row)
+      if (!keys.is_null(row) && !std::isnan(values[row])) rows.push_back(i32(row));
+  });
+  const bool is_in_order = with_storage(keys.type, [&]<class T>(T) {
+    return std::ranges::is_sorted(rows, {},
+                                  [values = keys.values.as<const T>()](i32 row) { return values[row]; });
+  });
+  if (is_in_order) return rows;
+  std::vector<i64> sorted(rows.begin(), rows.end());
+  sort_rows(sorted, {&keys, 1}, std::array{OrderKey{0}});
+  return {sorted.begin(), sorted.end()};
 }
 
 void store_row(Val<i64> row, Val<i32> theirs, In<u32> present, Out<i64> rows, Out<u8> found) {
@@ -134,23 +155,24 @@ void Join::index_keys(const Field& our_field) {
 }
 
 void Join::index_numbers(const Field& our_field, const Field& field, const Column& keys) {
-  std::vector<std::pair<long double, i32>> sorted;  // which holds every value of every type
-  with_storage(keys.type, [&]<class T>(T) {
-    for (std::size_t row = 0; row < keys.rows(); ++row)
-      if (const T value = keys.values.as<T>()[row]; !keys.is_null(row) && !std::isnan(value))
-        sorted.emplace_back(value, i32(row));
-  });
-  if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
+  std::vector<i32> rows = rows_in_order(keys);
   std::vector<u64> ours;
-  std::vector<i32> rows;
-  for (std::size_t i = 0; i < sorted.size(); ++i) {
-    if (i > 0 && sorted[i].first == sorted[i - 1].first) refuse_repeat(field, keys, sorted[i].second);
-    if (const auto key =
-            with_storage(our_field.type, [&]<class T>(T) { return key_for<T>(sorted[i].first); })) {
-      ours.push_back(*key);
-      rows.push_back(sorted[i].second);
+  ours.reserve(rows.size());
+  const auto our_key = with_storage(our_field.type, []<class T>(T) { return &key_for<T>; });
+  with_storage(keys.type, [&]<class T>(T) {
+    const auto values = keys.values.as<const T>();
+    const auto repeat = std::ranges::adjacent_find(rows, {}, [&](i32 row) { return values[row]; });
+    if (repeat != rows.end()) refuse_repeat(field, keys, repeat[1]);
+    for (const i32 row : rows) {
+      const T value = values[row] == 0 ? T{} : values[row];
+      if (const auto key =
+              keys.type == our_field.type ? std::optional<u64>(ordering::key_of(value)) : our_key(value)) {
+        rows[ours.size()] = row;
+        ours.push_back(*key);
+      }
     }
-  }
+  });
+  rows.resize(ours.size());
   if (ours.empty()) return;
   const int shift =
       std::max(int(std::bit_width(ours.back() - ours.front())) - int(std::bit_width(ours.size())), 0);

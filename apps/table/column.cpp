@@ -19,7 +19,8 @@ template <class T>
 Memory gather(const Memory& from, std::span<const std::int64_t> rows) {
   Memory result(rows.size() * sizeof(T));
   const T* values = from.as<T>().data();
-  std::transform(rows.begin(), rows.end(), result.as<T>().begin(), [&](auto row) { return values[row]; });
+  T* taken = result.as<T>().data();
+  in_blocks(rows.size(), [&](std::size_t i) { taken[i] = values[rows[i]]; });
   return result;
 }
 
