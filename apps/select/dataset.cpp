@@ -61,16 +61,18 @@ std::uintmax_t size_of(const TableFile& file) {
   return bytes;
 }
 
-/// A GPU takes over half a second to start, and in that time a core answers a query on this much of a file.
-constexpr std::uintmax_t bytes_before_a_gpu_starts = 256 << 20;
+/// About how long one core works on a query that a GPU would spare it, in units of the time that a GPU takes
+/// to start. Most of the work on a file that is not packed is decoding, which stays with the cores.
+double work_in(const TableFile& file) {
+  return double(size_of(file)) / (PackReader::recognises(file.bytes) ? 0x1p28 : 0x1p31);
+}
 
 Device device_for(const std::string& name, Dataset::Work work, std::span<const TableFile> files) {
-  std::uintmax_t bytes = 0;
-  for (const TableFile& file : files) bytes += size_of(file);
+  double gpu_starts = 0;
+  for (const TableFile& file : files) gpu_starts += work_in(file);
   const char* preset = std::getenv("SENNIT_DEVICE");
   const bool is_open = name == "auto" && (preset == nullptr || *preset == '\0');
-  if (is_open && work == Dataset::Work::one_query &&
-      bytes <= bytes_before_a_gpu_starts * omp_get_max_threads()) {
+  if (is_open && work == Dataset::Work::one_query && gpu_starts <= omp_get_max_threads()) {
     try {
       return Device::open("cpu");
     } catch (const DeviceUnavailable&) {  // It needs a compiler, which a GPU does not.
