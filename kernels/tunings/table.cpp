@@ -152,11 +152,12 @@ Entry sort(const Traits& traits, int key_bytes, int value_bytes) {
   using detail::radix::Ranking;
   using detail::radix::run_width;
   // Beside its tile, a group has 1 KiB of counters for each run, two tables of places, and the collectives'.
-  const int row_bytes = key_bytes + value_bytes + 4;
+  const bool takes_turns = value_bytes == key_bytes;
+  const int row_bytes = key_bytes + (takes_turns ? 0 : value_bytes) + 4;
   const bool has_room = traits.shared_bytes >= 96 << 10;
   const int items = at_most(has_room ? 512 : 256, traits) / run_width * run_width;
   const i64 room = std::min<i64>(traits.shared_bytes, 124 << 10) - items / run_width * 1024 - (8 << 10);
-  const i64 fitting = std::min<i64>(room / std::max(items * row_bytes, 1), key_bytes > 4 ? 12 : 16);
+  const i64 fitting = std::min<i64>(room / std::max(items * row_bytes, 1), key_bytes > 4 ? 12 : 20);
   return {
       fmt::format("sort/{}/{}", key_bytes, value_bytes),
       traits,
@@ -164,6 +165,7 @@ Entry sort(const Traits& traits, int key_bytes, int value_bytes) {
         {{"ranking", number_of(items > 0 && fitting > 0 ? Ranking::by_atomics : Ranking::in_order)},
          // GPUs with that much room also let a group go on while others wait.
          {"is_chained", has_room && traits.has_64_bit_atomics && items > 0 && fitting > 0},
+         {"takes_turns", takes_turns},
          {"items", std::max(items, 1), {256, 384, 512}},
          {"rows", static_cast<int>(std::max<i64>(fitting, 1)), {8, 12, 16, 20, 24}},
          {"resident_groups", 2, {2, 3, 4}},

@@ -137,6 +137,12 @@ TEST_CASE("a sort is stable even if groups start, and atomics are served, in a r
   set_check_options(device, {.seed = 7});
   for (const bool is_chained : {false, true})
     check_tiled_sorts(device, detail::radix::Ranking::by_atomics, is_chained);
+  using namespace detail::radix;
+  const Sorter<u64, u64> in_turns(Layout{
+      .ranking = Ranking::by_atomics, .items = 32, .rows = 2, .is_chained = true, .takes_turns = true});
+  check_pairs<u64>(device, 150, [&](const Buffer<u64>& keys, const Buffer<i64>& rows, SortOrder order) {
+    in_turns(device.stream(), keys, rows.as<u64>(), flip_for<u64>(order == SortOrder::descending));
+  });
   set_check_options(device, usual);
 }
 

@@ -6,8 +6,8 @@
 #include "sennit/kernels/tiling.hpp"
 #include "sennit/sennit.hpp"
 
-// One pass of a radix sort, for sort.hpp. One kernel counts the digits in each *span* of consecutive keys, a
-// tile at a time. A scan turns the counts into places, and another kernel moves the keys there.
+// The passes of a radix sort, for sort.hpp. One kernel counts the digits in each *span* of consecutive keys,
+// a tile at a time. A scan turns the counts into places, and another kernel moves the keys there.
 namespace sennit::detail::radix {
 
 /// The algorithms by which a group finds its keys' places.
@@ -192,8 +192,7 @@ public:
   static constexpr bool has_values = !std::is_same_v<Value, NoValue>;
   using Moved = std::conditional_t<has_values, Value, u8>;
 
-  explicit Sorter(const Traits& traits)
-      : Sorter(Layout::tuned(traits, sizeof(T), has_values ? sizeof(Value) : 0)) {}
+  explicit Sorter(const Traits& traits) : Sorter(layout_for(traits)) {}
 
   explicit Sorter(const Layout& layout)
       : layout_(layout),
@@ -256,6 +255,15 @@ private:
     SENNIT_PARAMETERS((In<i64>)starts, (In<u32>)before_tile, (InOut<u64>)chain, (InOut<Bits<T>>)to_keys, (In<Moved>)values,
                       (InOut<Moved>)to_values);
   };
+
+  static constexpr bool is_alike = has_values && std::is_same_v<Moved, Bits<T>>;
+
+  static Layout layout_for(const Traits& traits) {
+    Layout layout = Layout::tuned(traits, sizeof(T), has_values ? sizeof(Value) : 0);
+    // Values that cannot take turns need room of their own: up to two thirds more.
+    if (layout.takes_turns && !is_alike) layout.rows = std::max(layout.rows * 3 / 5, 1);
+    return layout;
+  }
 
   int passes() const { return (8 * int{sizeof(T)} + layout_.digit_bits - 1) / layout_.digit_bits; }
   bool is_tiled() const { return layout_.ranking != Ranking::in_order; }
@@ -330,7 +338,6 @@ private:
                 [&](int row, Val<i32> offset) { to[row] = from[tile.first + min(offset, tile.size - 1)]; });
           });
     };
-    constexpr bool is_alike = has_values && std::is_same_v<Moved, Bits<T>>;
     const bool takes_turns = is_alike && layout_.takes_turns;
     const auto keys = g.shared<Bits<T>>("keys", layout_.tile());
     const auto values = g.shared<Moved>("values", has_values && !takes_turns ? layout_.tile() : 1);

@@ -137,7 +137,12 @@ void sort_by_key(const Stream& stream, const Buffer<T>& keys, const Buffer<Value
                  SortOrder order = SortOrder::ascending) {
   static_assert(sizeof(Value) <= 64, "these values are too large to move in each pass: sort row numbers");
   detail::tiles::require_size("sort_by_key", "the buffer of values", values.size(), keys.size());
-  detail::radix::sort_with<Value>(stream, keys, values, order);
+  if constexpr (std::is_arithmetic_v<Value> && sizeof(Value) <= 8) {
+    using Bits = detail::radix::Bits<Value>;
+    detail::radix::sort_with<Bits>(stream, keys, values.template as<Bits>(), order);
+  } else {
+    detail::radix::sort_with<Value>(stream, keys, values, order);
+  }
 }
 
 /// The first k that a stable sort would give, or all if there are fewer: by default the greatest. It waits
