@@ -184,9 +184,12 @@ Sample random_sample(u64 wanted) {
 TEST_CASE("the derivatives of random kernels are each other's transpose") {
   const char* const wanted = std::getenv("SENNIT_DERIVATIVE_SEEDS");
   u64 tried = 0, too_large = 0;
-  set_check_options(Device::open("check"), {.ignored = {Finding::Kind::host_state}});
   on_each_device([&](const Device& device) {
-    const std::string range = wanted != nullptr ? wanted : device.is_simulated() ? "0-59" : "0-0";
+    if (device.name().starts_with("check"))
+      set_check_options(device, {.ignored = {Finding::Kind::host_state}});
+    const std::string range = wanted != nullptr                    ? wanted
+                              : device.name().starts_with("check") ? "0-59"
+                                                                   : "0-0";
     const u64 last = std::stoull(range.substr(range.find('-') + 1));
     for (u64 seed = std::stoull(range); seed <= last; ++seed, ++tried) {
       INFO("seed ", seed);
@@ -198,8 +201,8 @@ TEST_CASE("the derivatives of random kernels are each other's transpose") {
         ++too_large;
       }
     }
+    if (device.name().starts_with("check")) set_check_options(device, {});
   });
-  set_check_options(Device::open("check"), {});
   MESSAGE(too_large, " of ", tried, " kernels were refused for their size");
   CHECK(too_large <= 1 + tried / 10);
 }

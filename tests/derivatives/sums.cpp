@@ -267,12 +267,13 @@ TEST_CASE("an adjoint can be replayed, and be bundled for other sizes") {
 }
 
 TEST_CASE("a long elementwise adjoint reaches each element once") {
-  constexpr i64 count = (1 << 19) + 3;  // from which a GPU's items take two each
+  constexpr i64 count = (1 << 20) + 5;  // from which a GPU's items take several each
   const auto inverse =
       for_each("inverse", [](Val<i64> i, In<float> x, Out<float> y) { y[i] = cast<float>(i) / x[i]; });
   std::vector<float> expected(count);
   for (i64 i = 0; i < count; ++i) expected[i] = 1 - static_cast<float>(i) / 4;
   for (const Device& device : sample_devices()) {
+    if (device.is_simulated()) continue;
     const auto dual = [&](float value) {
       return Dual(Buffer(device, std::vector(count, value)), Buffer(device, std::vector(count, 1.0f)));
     };

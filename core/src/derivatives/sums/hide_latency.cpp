@@ -145,27 +145,28 @@ Kernel clear_after_loads(const Kernel& kernel) {
   });
 }
 
-/// Gives each item of a `for_each` without branches a second index, half way further on.
-Kernel in_pairs(const Kernel& kernel, std::size_t count) {
-  std::optional<Id> has_second;
+/// Gives each item of a `for_each` without branches more indices, at equal distances.
+Kernel in_batches(const Kernel& kernel, std::size_t count) {
+  std::optional<Id> exists;
   return rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     const Instruction& each = kernel[old];
     if (each.op == Op::extent)
       return out.append({.op = Op::parameter, .type = Scalar::i64, .immediate = count});
-    if (has_second && each.op == Op::store) {
-      out.branch(*has_second, [&] { out.copy(old); });
+    if (exists && each.op == Op::store) {
+      out.branch(*exists, [&] { out.copy(old); });
       return old;
     }
     if (each.op != Op::phase) return std::nullopt;
     const Id all = out.mapped(each.operands[0]);
-    const Id half = out.append({Op::extent, Scalar::i64});
-    out.phase(half, [&](Id first) {
-      out.map(old, first);
-      out.copy(each.body);
-      const Id second = out.apply(Op::add, {first, half});
-      has_second = out.apply(Op::lt, {second, all});
-      out.map(old, out.select(*has_second, second, first));
-      out.copy(each.body);
+    const Id distance = out.append({Op::extent, Scalar::i64});
+    out.phase(distance, [&](Id first) {
+      Id index = first;
+      for (int turn = 0; turn < batch_size; ++turn) {
+        out.map(old, exists ? out.select(*exists, index, first) : first);
+        out.copy(each.body);
+        index = out.apply(Op::add, {index, distance});
+        exists = out.apply(Op::lt, {index, all});
+      }
     });
     return old;
   });
@@ -182,7 +183,7 @@ bool waits_for_memory(const Kernel& kernel) {
 
 Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows, std::optional<std::size_t> count) {
   Kernel waiting = clear_after_loads(kernel);
-  if (count) waiting = in_pairs(waiting, *count);
+  if (count) waiting = in_batches(waiting, *count);
   if ((kernel.is_for_each() && !waits_for_memory(kernel)) || has_prefix(kernel) ||
       kernel.per_item_bytes() > max_per_item_bytes / 2)
     return waiting;

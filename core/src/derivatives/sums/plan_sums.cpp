@@ -113,8 +113,8 @@ public:
       if (std::ranges::all_of(accesses, [&](Id id) { return is_buffer_sum(code_, code_[id]); }))
         plan_array(array, places_of(accesses), accesses.size());
     }
-    plan_.recipe.in_pairs = is_worth_pairing();
-    if (work_.rank == 1 && (!gathers_.empty() || plan_.recipe.in_pairs))
+    plan_.recipe.in_batches = is_worth_batching();
+    if (work_.rank == 1 && (!gathers_.empty() || plan_.recipe.in_batches))
       plan_.recipe.count = slot_for(shape_.count);
     for (auto& [box, gather] : gathers_) plan_.recipe.gathers.push_back(std::move(gather));
     plan_.recipe.slots = static_cast<int>(plan_.numbers.size());
@@ -123,8 +123,8 @@ public:
 
 private:
   /// It takes plain code, in which each item has its shadows to itself.
-  bool is_worth_pairing() const {
-    constexpr i64 fewest_items = 1 << 19;  // twice what a large GPU runs at once
+  bool is_worth_batching() const {
+    constexpr i64 fewest_items = batch_size << 18;  // for each, what a large GPU runs at once
     constexpr int most_weight = 256;
     const auto is_in_the_way = [&](const Instruction& each) {
       return each.op == Op::loop || each.op == Op::branch ||

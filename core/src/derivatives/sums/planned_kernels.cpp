@@ -249,7 +249,7 @@ public:
     }
     return hide_latency(
         made, shadows,
-        recipe_.in_pairs ? std::optional(code_.parameters.size() + recipe_.count.slot) : std::nullopt);
+        recipe_.in_batches ? std::optional(code_.parameters.size() + recipe_.count.slot) : std::nullopt);
   }
 
 private:

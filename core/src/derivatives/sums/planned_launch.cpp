@@ -84,7 +84,8 @@ public:
                      arguments.all());
     }
     if (kernels.remaining)
-      launch_remaining(stream, plan.recipe.in_pairs ? (count + 1) / 2 : count, kernels, arguments);
+      launch_remaining(stream, plan.recipe.in_batches ? (count + batch_size - 1) / batch_size : count,
+                       kernels, arguments);
   }
 
 private:

@@ -100,6 +100,8 @@ struct Gather {
   auto operator<=>(const Gather&) const = default;
 };
 
+inline constexpr int batch_size = 4;
+
 /// All that decides the code of a plan's kernels.
 struct Recipe {
   std::vector<Gather> gathers;
@@ -112,8 +114,9 @@ struct Recipe {
   std::set<int> assigned;
   /// The count of a `for_each`.
   Number count;
-  /// Whether each item of the remaining kernel does the work of two, so that more loads are in flight.
-  bool in_pairs = false;
+  /// Whether each item of the remaining kernel does the work of `batch_size`, so that more loads are in
+  /// flight.
+  bool in_batches = false;
   int slots = 0;
 
   auto operator<=>(const Recipe&) const = default;
@@ -149,7 +152,7 @@ Work remaining_work(const Work& work, const Recipe& recipe, int arguments, bool 
 /// Whether a `for_each` computes for so long between its loads and its stores that a GPU's memory would idle.
 bool waits_for_memory(const Kernel& kernel);
 /// For threads: loads from `shadows`, where no load sees a store, at the start, and makes the clearing of an
-/// element wait for its load. Given the parameter that has the true `count`, the launch is over half of that.
+/// element wait for its load. Given the parameter that has the true `count`, the launch is over its batches.
 Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows, std::optional<std::size_t> count);
 
 // fixed_point.cpp
