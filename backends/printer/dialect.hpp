@@ -51,6 +51,9 @@ struct Dialect {
   Form unroll;
   /// Of an element.
   Form prefetch;
+  /// In its place, in an array that the kernel updates atomically. A GPU hides the wait for a load behind
+  /// other items, but an atomic operation that misses the cache holds up those behind it.
+  Form prefetch_for_atomics;
   /// Of a u32, the lane to take it from, and the number of lanes.
   Form shuffle;
   /// Of a u32 that is zero or not. It gives a bit for each lane of the whole subgroup.

@@ -87,6 +87,15 @@ void Printer::print_form(const Form& form, const Texts& operands) {
   if (!form.text.empty()) write(spell(form, operands));
 }
 
+void Printer::print_prefetch(Id id) {
+  const auto updates_it = [&](const ir::Instruction& other) {
+    return other.op == Op::atomic && other.access.array == kernel_[id].access.array;
+  };
+  const bool for_atomics =
+      !dialect_.prefetch_for_atomics.text.empty() && std::ranges::any_of(kernel_.code, updates_it);
+  print_form(for_atomics ? dialect_.prefetch_for_atomics : dialect_.prefetch, {element(kernel_[id])});
+}
+
 std::string Printer::call(Op op, Scalar type, const Texts& operands) {
   const Form* form = find_form(dialect_.operations, op, type);
   return spell(form != nullptr ? *form : dialect_.library, operands, type, name_of(op));

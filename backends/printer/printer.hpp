@@ -65,7 +65,7 @@ protected:
 
   void print_block(const ir::Block& block);
   void print_loop(Id id);
-  void print_prefetch(Id id) { print_form(dialect_.prefetch, {element(kernel_[id])}); }
+  void print_prefetch(Id id);
   void print_unroll(i64 count) { print_form(dialect_.unroll, {std::to_string(count)}); }
   /// Declares each table, with its contents.
   void print_tables();

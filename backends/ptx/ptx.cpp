@@ -47,6 +47,7 @@ Dialect extend(Dialect dialect) {
   asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }" : "+r"(flag));
   return flag;
 })"};
+  dialect.prefetch_for_atomics = {R"(asm volatile("prefetch.global.L2 [%0];" :: "l"(&$0));)"};
   // The printer hides values to step around three faults:
   // - The assembler widens the 16-bit negation of -32768 to +32768.
   // - It keeps only 16 bits of the larger or smaller of two integers that were both cut from longer ones.

@@ -310,7 +310,9 @@ Entry wave(const Traits& traits, std::string_view kind, int order, int real_byte
            {gpu,
             {{"items", 128, {64, 128, 192, 256}},
              {"resident_groups", 0, {0, 4, 6}},
-             {"elements_adjacent", 0, {0, 1}}}},
+             {"elements_adjacent", 0, {0, 1}},
+             {"rods", 1, {0, 1}},
+             {"prefetch_increments", kind == "elastic" ? 1 : 0, {0, 1}}}},
            // One element to a vector lane, and chunks that stay in a core's own cache.
            {cpu,
             {{"elements", lanes, {std::max(lanes / 2, 1), lanes, 2 * lanes}},

@@ -25,7 +25,8 @@ struct PointAccess {
   /// `Physics::relative_rates`.
   std::function<std::vector<Val<Real>>(const Val<i32>& point, const std::vector<Val<Real>>& rates)> gather;
   std::function<void(const std::vector<Change<Real>>& column)> scatter;
-  std::function<void(const Val<i32>& to_gather, const Val<i32>& to_scatter)> prefetch;
+  std::function<void(const Val<i32>& point)> prefetch_to_gather;
+  std::function<void(const Val<i32>& point)> prefetch_to_scatter;
 };
 
 /// Traces the work on one batch of elements.
@@ -139,6 +140,10 @@ private:
       points_[k] = point;
       mobilities_[k] = values.back();
     }
+    for (int k = 0;
+         k < basis_.size() && tuning_.prefetch_increments && access_.prefetch_to_scatter && first_field == 0;
+         ++k)
+      access_.prefetch_to_scatter(points_[k]);
 
     for (int field = 0; field < std::ssize(lines); ++field)
       derivatives_.set_values(item, field, lines[field]);
@@ -152,7 +157,8 @@ private:
   void prefetch(const Val<i64>& batch, const Val<i32>& item, int k) const {
     const Val<i64> next =
         select((batch + 1) * tuning_.batch_size(1) < arrays_.points.size(), batch + 1, batch);
-    access_.prefetch(arrays_.points[place(next, item, 1, k, 0)], points_[k]);
+    access_.prefetch_to_gather(arrays_.points[place(next, item, 1, k, 0)]);
+    access_.prefetch_to_scatter(points_[k]);
     arrays_.points.prefetch(place(batch + 2, item, 1, k, 0));
     const auto stream_ahead = [&](const auto& array, int width) {
       for (int i = 0; i < width; ++i)

@@ -67,14 +67,14 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
     const auto scatter = [&](const std::vector<Change<Real>>& changes) {
       add_changes<F>(tuning, changes, wave.increment);
     };
-    const auto prefetch = [&](const Val<i32>& to_gather, const Val<i32>& to_scatter) {
-      wave.field.prefetch(to_gather);
-      for (const InOut<Increment>& older : wave.history) older.prefetch(to_gather);
-      wave.increment.prefetch(to_scatter);
+    const auto prefetch_field = [&](const Val<i32>& point) {
+      wave.field.prefetch(point);
+      for (const InOut<Increment>& older : wave.history) older.prefetch(point);
     };
+    const auto prefetch_increment = [&](const Val<i32>& point) { wave.increment.prefetch(point); };
 
     const Batch<Real> batch(group, physics, tuning, physics.differentiated_fields(), elements,
-                            {gather, scatter, prefetch});
+                            {gather, scatter, prefetch_field, prefetch_increment});
     const Val<i64> chunk = chunks.first_chunk + group.id();
     const Val<i32> first_point = chunks.chunk_starts[chunk];
     const Val<i32> end_point = chunks.chunk_starts[chunk + 1];

@@ -27,16 +27,16 @@ auto source_kernel(bool one_row_a_point) {
                   {.labels = {"row_points", "row_starts", "sources", "weights", "amplitudes", "increment"}});
 }
 
-/// Sweeps the points from `first_deferred` on, after applying Stacey's condition to those of the boundary.
-/// `previous` holds their increments as they were before this step's forces.
+/// Sweeps the points from `start` on, or `backwards` from there, after applying Stacey's condition to those
+/// of the boundary. `previous` holds their increments as they were before this step's forces.
 template <class F>
-auto finish_kernel(int history_arrays) {
+auto finish_kernel(int history_arrays, bool backwards) {
   using Real = typename F::Real;
   using Value = typename F::Value;
   using Increment = typename F::Increment;
-  const auto body = [](Val<i64> i, Val<i32> first_deferred, Val<i32> first_boundary, In<Value> damping,
-                       InOut<Increment> previous, const Wavefield<F>& wave) {
-    const Val<i32> point = first_deferred + cast<i32>(i);
+  const auto body = [=](Val<i64> i, Val<i32> start, Val<i32> first_boundary, In<Value> damping,
+                        InOut<Increment> previous, const Wavefield<F>& wave) {
+    const Val<i32> point = backwards ? start - cast<i32>(i) : start + cast<i32>(i);
     Var<Increment> step = wave.increment[point];
     when(point >= first_boundary, [&] {
       const Val<i32> index = point - first_boundary;
@@ -53,7 +53,7 @@ auto finish_kernel(int history_arrays) {
     wave.sweep(point, step);
   };
   return for_each("finish_step", body,
-                  {.labels = {"first_deferred", "first_boundary", "damping", "previous", ""},
+                  {.labels = {"start", "first_boundary", "damping", "previous", ""},
                    .lengths = Wavefield<F>::lengths(history_arrays)});
 }
 

@@ -55,8 +55,12 @@ Tuning gpu_tuning(const Traits& traits, const Physics& physics, int real_bytes,
                      .elements_adjacent = choices.at("elements_adjacent") != 0,
                      .banks = bank_bytes / real_bytes};
   layout.elements = std::max(1, std::min(choices.at("items"), traits.max_group_size) / layout.columns());
-  Tuning tuning{
-      .layout = layout, .row_alignment = 32 / real_bytes, .resident_groups = choices.at("resident_groups")};
+  Tuning tuning{.layout = layout,
+                .row_alignment = 32 / real_bytes,
+                .rods = choices.at("rods") != 0,
+                .prefetch_increments = choices.at("prefetch_increments") != 0,
+                .finish_backwards = true,
+                .resident_groups = choices.at("resident_groups")};
   fit_shared_memory(tuning, traits, physics, real_bytes);
   return tuning;
 }

@@ -19,6 +19,12 @@ struct Tuning {
   /// Elements, not chunks, are coloured, by the input alone: the sum at a point then has one order
   /// everywhere.
   bool fixed_order = false;
+  /// A batch is a line of elements where it can be, and no block of them.
+  bool rods = false;
+  /// A batch's increments are asked for as soon as its points are known, well before it adds to them.
+  bool prefetch_increments = false;
+  /// The points that no chunk sweeps are swept from last to first, so that the first come from the cache.
+  bool finish_backwards = false;
   /// A batch's points are asked for while the one before it is worked on.
   bool prefetch = false;
   /// A kernel that differentiates two wavefields takes one after the other, in half of the shared memory.

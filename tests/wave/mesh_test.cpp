@@ -98,6 +98,25 @@ TEST_CASE("points get one number each, however elements are turned and whatever 
   }
 }
 
+TEST_CASE("shuffled elements are put into as many rods as their lines hold, and the rest into runs") {
+  const Case simulation = benchmark_case({.cells = 7, .shuffled = true});
+  const Mesh& mesh = simulation.mesh;
+  const Schedule schedule = make_schedule(
+      mesh, Topology(mesh), Constitution(simulation, {}, Medium::solid),
+      [](const waves::Physics&) { return waves::Tuning{.layout = {.elements = 5}, .rods = true}; });
+  CHECK(schedule.chunks.size() == (343 + 4) / 5);
+  CHECK(std::ranges::count(schedule.slots, Schedule::none) == 0);
+  int rods = 0;
+  for (std::size_t first = 0; first + 5 <= 343; first += 5) {
+    const auto is_apart = [&](std::int32_t a, std::int32_t b) {
+      return mesh.corners_of({a, 1}) != mesh.corners_of({b, 0});
+    };
+    const auto run = std::span(schedule.elements).subspan(first, 5);
+    rods += std::ranges::adjacent_find(run, is_apart) == run.end() ? 1 : 0;
+  }
+  CHECK(rods == 49);
+}
+
 TEST_CASE("shuffled elements are put back into compact runs") {
   const Case simulation = benchmark_case({.cells = 8, .shuffled = true});
   const Schedule schedule =

@@ -51,9 +51,7 @@ std::vector<Neighbour> Topology::neighbours(std::int32_t element) const {
   std::array<std::uint8_t, 256>
       hints{};  // By a hash of an element: one past a place in `found`, or 0 if it is new.
   for (int corner = 0; corner < 8; ++corner) {
-    const std::int32_t node = mesh_.corner(element, corner);
-    for (std::size_t i = starts_[node]; i < starts_[node + 1]; ++i) {
-      const std::int32_t other = elements_[i];
+    for (const std::int32_t other : elements_at(mesh_.corner(element, corner))) {
       std::uint8_t& hint = hints[(static_cast<std::uint32_t>(other) * 0x9e3779b9U) >> 24];
       auto known = hint == 0 ? found.end() : found.begin() + (hint - 1);
       if (hint != 0 && known->element != other) known = std::ranges::find(found, other, &Neighbour::element);

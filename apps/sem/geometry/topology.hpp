@@ -34,6 +34,10 @@ public:
 
   /// Every element that shares a corner with `element`, itself included.
   std::vector<Neighbour> neighbours(std::int32_t element) const;
+  /// Those that have a node for a corner.
+  std::span<const std::int32_t> elements_at(std::int32_t node) const {
+    return std::span(elements_).subspan(starts_[node], starts_[node + 1] - starts_[node]);
+  }
 
 private:
   const Mesh& mesh_;

@@ -11,6 +11,7 @@
 #include "common/parallel.hpp"
 #include "sem/geometry/box_tree.hpp"
 #include "sem/grid/halo.hpp"
+#include "sem/grid/rods.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -136,9 +137,10 @@ bool touches(const Mesh& mesh, const Piece& piece, const std::vector<bool>& node
 std::vector<Piece> pieces_of(const Mesh& mesh, const Topology& topology, const ElementClass& element_class,
                              const std::vector<std::int32_t>& elements) {
   const waves::Tuning& tuning = element_class.tuning;
-  const std::vector<std::int32_t> curve = on_curve(mesh, elements, tuning.layout.elements);
+  std::vector<std::int32_t> curve = on_curve(mesh, elements, tuning.layout.elements);
   if (tuning.fixed_order) return cut_by_element_colour(mesh, curve, element_class.chunk_slots());
 
+  if (tuning.rods) curve = in_rods(mesh, topology, curve, tuning.layout.elements);
   std::vector<Piece> pieces;
   cut_into_pieces(curve, element_class.chunk_slots(), 0, pieces);
   if (tuning.coloured) colour_pieces(mesh, topology, pieces);

@@ -6,7 +6,7 @@ add_library(sennit_sem_solver STATIC
   ../survey/placement.cpp ../survey/survey.cpp
   ../survey/strain.cpp ../survey/substeps.cpp ../survey/time_functions.cpp
   ../grid/assembly.cpp ../grid/grid.cpp ../grid/halo.cpp ../grid/interpolation.cpp ../grid/numbering.cpp
-  ../grid/schedule.cpp ../grid/setup.cpp ../grid/tables.cpp
+  ../grid/rods.cpp ../grid/schedule.cpp ../grid/setup.cpp ../grid/tables.cpp
   ../injection/boundary_sources.cpp ../injection/layered_response.cpp
   ../device/coupling.cpp ../device/domain.cpp
   ../stepping/blow_up_watch.cpp ../stepping/energy.cpp ../stepping/gain.cpp ../stepping/recorder.cpp ../stepping/run.cpp
