@@ -17,7 +17,7 @@ void check_tile_product(const Device& device, int seed) {
   Dice dice(seed);
   const bool is_odd = dice.from(0, 3) == 0;
   const int items = is_odd ? dice.among({1, 7, 32, 96}) : dice.among({64, 128, 128});
-  const int rows = is_odd ? dice.from(1, 40) : items / 2,
+  const int rows = is_odd ? dice.from(1, 40) : items / dice.among({2, 2, 1}),
             columns = is_odd ? dice.from(1, 40) : dice.among({16, 64});
   const int step = is_odd ? dice.from(1, 20) : dice.among({32, 128, 128}) / static_cast<int>(sizeof(T));
   const int top = dice.among({0, 0, 16, -3}), left = dice.among({0, 0, 16, -3, 5}),

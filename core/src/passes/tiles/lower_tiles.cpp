@@ -36,7 +36,8 @@ private:
       Instruction access = out_.translated(old);
       access.operands[0] = relocated(each.access.array, access.operands[0]);
       return out_.append(std::move(access));
-    } else if (element_ && (each.op == Op::div || each.op == Op::rem) && each.operands[0] == phase_) {
+    } else if (element_ && (each.op == Op::div || each.op == Op::rem) && each.operands[0] == phase_ &&
+               integer_of(kernel_, each.operands[1]) == kernel_[phase_].tile->columns) {
       return each.op == Op::div ? element_->row : element_->column;
     } else {
       return std::nullopt;
