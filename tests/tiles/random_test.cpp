@@ -107,7 +107,7 @@ TEST_CASE("random programs of tiles give what the interpreter does") {
     const int items = dice.among({32, 64, 128}), rows = dice.among({items / 2, items / 2, items / 2, 12}),
               columns = dice.among({16, 16, 32, 64, 6});
     Matrices<float> source(dice, {2, 56, 48}), expected(dice, {10, 64, 64});
-    const auto body = [&](Group, TileProgram::Source from, OutView<float, 3> to) {
+    const auto body = [&](Group, const TileProgram::Source& from, OutView<float, 3> to) {
       Dice steps(seed);
       TileProgram program(steps, rows, columns, from);
       program.add_steps(7, 0, 0);

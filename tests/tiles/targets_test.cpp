@@ -46,7 +46,9 @@ TEST_CASE("each GPU gets its own matrix instructions, and its compiler takes the
       {"gfx942", {"x16f16", "x16bf16_1k", "x32_i8", "x4f32", "x4f64", "x4f32"}},
       {"gfx1100", {"_f16_w32(", "_bf16_w32(", "_iu8_w32("}},
       {"gfx1201", {"_f16_w32_gfx12", "_bf16_w32_gfx12", "_iu8_w32_gfx12"}}};
-  for (const auto& [architecture, names] : targets) {
+  for (const auto& entry : targets) {
+    const std::string& architecture = entry.first;
+    const Names& names = entry.second;
     const backend::BundleTarget target = backend::parse_target(architecture);
     for (std::size_t i = 0; i < kernels.size(); ++i) {
       INFO("kernel ", i, " for ", architecture);

@@ -7,9 +7,6 @@
 namespace sennit::test {
 namespace {
 
-template <class T>
-using AnyMatrix = InView<T, 2, Contiguous::none>;
-
 /// A product of windows that may hang over any edge, by one group of any size, with tiles of any shape.
 template <class T, Contiguous LeftUnit, Contiguous RightUnit>
 void check_tile_product(const Device& device, int seed) {
@@ -75,8 +72,8 @@ TEST_CASE("tiles are mapped, reduced, repeated and transposed, and mix with phas
   };
   for (const Case& given : {Case{64, 16, 128}, Case{5, 9, 3}, Case{32, 1, 32}}) {
     const int rows = given.rows, columns = given.columns;
-    const auto body = [&](Group g, AnyMatrix<float> x, InView<half, 2> identity, OutView<float, 2> y,
-                          OutView<i32, 2> flipped, Out<float> peaks, Accum<i32> visits) {
+    const auto body = [&](Group g, InView<float, 2, Contiguous::none> x, InView<half, 2> identity,
+                          OutView<float, 2> y, OutView<i32, 2> flipped, Out<float> peaks, Accum<i32> visits) {
       const auto staged = g.shared<float>("staged", rows * columns);
       Tile<float>({rows, columns}, x, {0, 0}).store(staged);
       g.each(rows * columns, [&](Val<i32> t) { staged[t] += 1; });
