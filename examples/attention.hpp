@@ -21,7 +21,7 @@ struct AttentionBlocks {
   static AttentionBlocks for_device(const Traits& traits, int width) {
     if (traits.kind == Traits::Kind::cpu) return {96, 128, {1}};
     if (traits.shared_bytes < 96 << 10) return {64, 16, {128}};
-    return {128, 64, {256, width <= 128 ? 2 : 1}};
+    return {128, width <= 64 ? 128 : 64, {256, width <= 128 ? 2 : 1}};
   }
   i64 groups(i64 heads, i64 tokens) const { return heads * ((tokens + queries - 1) / queries); }
 };

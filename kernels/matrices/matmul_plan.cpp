@@ -60,7 +60,9 @@ double estimate(const Traits& traits, const Choice& choice, const Plan& plan, co
       std::max(static_cast<double>(groups), static_cast<double>(groups + blocking.resident_groups) / 2);
   const double sums =
       static_cast<double>(result[0] * result[1] * result[2]) * static_cast<double>(plan.parts);
-  return load * term * static_cast<double>(plan.span + 2 * blocking.depth) +
+  // The start and the end of a tile cost some rounds, and more where no other group works meanwhile.
+  const int idle_rounds = blocking.resident_groups == 1 ? 4 : 2;
+  return load * term * static_cast<double>(plan.span + idle_rounds * blocking.depth) +
          (plan.parts > 1 ? launch_cycles + sums * bytes_a_partial_sum / choice.bytes / traits.compute_units
                          : 0);
 }

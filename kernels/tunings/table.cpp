@@ -270,8 +270,10 @@ Entry matmul(const Traits& traits, std::string_view factor, int factor_bytes, st
   const bool steps_down = is_large && &sizes == &for_tensor_cores && traits.shared_bytes < 200 << 10;
   const Tiles tiles =
       sizes[std::ranges::find(matmul_sizes, size) - matmul_sizes.begin() + (steps_down ? 1 : 0)];
-  const int depth =
-      !is_gpu ? (factor_bytes == 2 ? 256 : 128) : (traits.shared_bytes >= 96 << 10 ? 128 : 64) / factor_bytes;
+  const int gpu_line_bytes = traits.shared_bytes < 96 << 10                                       ? 64
+                             : is_large && factor == "double" && traits.shared_bytes >= 200 << 10 ? 256
+                                                                                                  : 128;
+  const int depth = is_gpu ? gpu_line_bytes / factor_bytes : factor_bytes == 1 ? 256 : 512 / factor_bytes;
   const auto searched = [&](std::string name, int value) {
     return Setting{std::move(name), value,
                    is_large ? std::vector{value / 2, value, 2 * value} : std::vector<int>()};

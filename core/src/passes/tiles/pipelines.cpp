@@ -191,9 +191,11 @@ std::map<Id, TilePipeline> find_pipelines(const Kernel& kernel, const Target& ta
   for (const auto& [tile, home] : homes.of) room -= home.is_in_registers ? 0 : bytes_of_tile(tile);
   const int stages = static_cast<int>(std::min<i64>(1 + room / stage_bytes, most_stages));
   if (stages < 2) return {};
+  // A product that lingers costs a round of lead, which only a copy engine can spare in a short pipeline.
+  const bool may_linger = stages >= most_stages - (target.matrix_unit->copy_engine() ? 1 : 0);
   for (auto& [loop, pipeline] : pipelines) {
     pipeline.stages = stages;
-    if (stages == most_stages) pipeline.lingering = find_lingering(kernel, homes, loop, pipeline.loads);
+    if (may_linger) pipeline.lingering = find_lingering(kernel, homes, loop, pipeline.loads);
     for (const Id load : pipeline.loads) homes.of.at(kernel[load].tile->result).stages = stages;
   }
   return pipelines;
