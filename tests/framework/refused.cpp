@@ -38,6 +38,9 @@ int main() {
     y[i] = cast<double>(x[i]);
 #elif CASE == 11  // not defined on complex numbers
     y[i] = floor(Val<std::complex<float>>(x[i], x[i])).real();
+#elif CASE == 14  // cannot index a host array
+    const std::vector<float> table{1, 2};
+    y[i] = table[i];
 #elif CASE == 13  // assign to a[k] itself
     Var<std::array<float, 2>> pair;
     auto&& element = pair[i];

@@ -26,6 +26,11 @@ concept Widens = sizeof(From) < sizeof(To) &&
                  ((Float<From> && Float<To>) ||
                   (Integer<From> && Integer<To> && (std::is_signed_v<To> || std::is_unsigned_v<From>)));
 
+/// What a subscript of a C array or a `std::vector` converts a `Val<T>` to. For a narrower T, such a
+/// conversion would compete with that to `Val<i64>`.
+template <class Index, class T>
+concept IndexOfHost = std::same_as<T, i64> &&(std::same_as<Index, i64> || std::same_as<Index, u64>);
+
 /// A host number takes the type of the traced value beside it, unless that would drop a fraction.
 template <class From, class To>
 concept Literal = (Integer<From> && !std::is_same_v<To, bool>) ||
@@ -90,13 +95,19 @@ public:
   Val(const Val&) = default;
   Val& operator=(const Val&) & = default;
 
-  // These three exist to say what to write instead.
+  // These four exist to say what to write instead.
   explicit operator bool() const {
     static_assert(
         detail::never<T>,
         "C++ cannot branch on a Val. Write when() for if, loop() for for and while, select() for ?:, "
         "& and | for && and ||, and min, max and clamp without std::");
     return false;
+  }
+  template <detail::IndexOfHost<T> Index>
+  operator Index() const {
+    static_assert(detail::never<Index>,
+                  "a Val cannot index a host array. Use a LocalArray or a ConstantTable");
+    return 0;
   }
   template <std::same_as<long double> Host>  // no kernel has that type, and <cmath> has overloads for it
   operator Host() const {
