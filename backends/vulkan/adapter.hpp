@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sennit/device.hpp"
-#include "vulkan/features.hpp"
+#include "vulkan/spirv/features.hpp"
 #include "vulkan/vulkan_api.hpp"
 
 namespace sennit::backend::vulkan {

@@ -8,9 +8,10 @@ option(SENNIT_VULKAN "Build the Vulkan back end" ${has_vulkan_headers})
 message(STATUS "Sennit: Vulkan ${SENNIT_VULKAN}")
 
 target_sources(sennit_backends PRIVATE
-  vulkan/cooperative_matrices.cpp vulkan/exact_floats.cpp vulkan/keep_subnormals.cpp vulkan/mark_barriers.cpp vulkan/module.cpp
-  vulkan/separate_sizes.cpp vulkan/spell_arithmetic.cpp vulkan/spirv_source.cpp vulkan/vulkan_back_end.cpp
-  vulkan/write_arithmetic.cpp vulkan/write_memory.cpp vulkan/writer.cpp)
+  vulkan/spirv/cooperative_matrices.cpp vulkan/spirv/exact_floats.cpp vulkan/spirv/keep_subnormals.cpp
+  vulkan/spirv/mark_barriers.cpp vulkan/spirv/module.cpp vulkan/spirv/separate_sizes.cpp
+  vulkan/spirv/spell_arithmetic.cpp vulkan/spirv/spirv_source.cpp vulkan/spirv/write_arithmetic.cpp
+  vulkan/spirv/write_memory.cpp vulkan/spirv/writer.cpp vulkan/vulkan_back_end.cpp)
 if(NOT SENNIT_VULKAN)
   target_sources(sennit_backends PRIVATE vulkan/absent.cpp)
   return()
@@ -30,6 +31,6 @@ endforeach()
 file(CONFIGURE OUTPUT spirv/spirv_enumerants.inc CONTENT "${enumerants}")
 
 target_sources(sennit_backends PRIVATE
-  vulkan/adapter.cpp vulkan/assemble.cpp vulkan/timeline.cpp vulkan/vulkan_api.cpp
+  vulkan/adapter.cpp vulkan/spirv/assemble.cpp vulkan/timeline.cpp vulkan/vulkan_api.cpp
   vulkan/vulkan_device.cpp vulkan/vulkan_memory.cpp vulkan/vulkan_program.cpp vulkan/vulkan_queue.cpp)
 target_include_directories(sennit_backends SYSTEM PRIVATE ${SENNIT_VULKAN_HEADERS} ${CMAKE_CURRENT_BINARY_DIR}/spirv)

@@ -1,6 +1,6 @@
 #include "back_end.hpp"
 #include "support/known_traits.hpp"
-#include "vulkan/spirv_source.hpp"
+#include "vulkan/spirv/spirv_source.hpp"
 #include "vulkan/vulkan.hpp"
 
 namespace sennit::backend {

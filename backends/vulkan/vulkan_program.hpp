@@ -2,7 +2,7 @@
 
 #include "runtime/backend.hpp"
 #include "vulkan/adapter.hpp"
-#include "vulkan/spirv_source.hpp"
+#include "vulkan/spirv/spirv_source.hpp"
 
 namespace sennit::backend::vulkan {
 

@@ -12,7 +12,7 @@
 #include "self_test/generator.hpp"
 #include "sennit/sennit.hpp"
 #include "support/term.hpp"
-#include "vulkan/rewrites.hpp"
+#include "vulkan/spirv/rewrites.hpp"
 
 namespace sennit::test {
 namespace {

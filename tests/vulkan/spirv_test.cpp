@@ -6,7 +6,7 @@
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/program.hpp"
-#include "vulkan/spirv_source.hpp"
+#include "vulkan/spirv/spirv_source.hpp"
 
 namespace sennit::test {
 namespace {

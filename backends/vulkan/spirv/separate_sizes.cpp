@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "vulkan/rewrites.hpp"
+#include "vulkan/spirv/rewrites.hpp"
 
 namespace sennit::backend::spirv {
 namespace {

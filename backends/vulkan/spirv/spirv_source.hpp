@@ -1,7 +1,7 @@
 #pragma once
 
 #include "printer/printer.hpp"
-#include "vulkan/features.hpp"
+#include "vulkan/spirv/features.hpp"
 
 namespace sennit::backend {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "support/term.hpp"
-#include "vulkan/rewrites.hpp"
+#include "vulkan/spirv/rewrites.hpp"
 
 namespace sennit::backend::spirv {
 namespace {

@@ -1,6 +1,6 @@
 // A kernel's entry, its parameters and its control flow.
 
-#include "vulkan/writer.hpp"
+#include "vulkan/spirv/writer.hpp"
 
 #include <algorithm>
 

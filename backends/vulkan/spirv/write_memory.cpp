@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "ir/collective.hpp"
-#include "vulkan/rewrites.hpp"
-#include "vulkan/writer.hpp"
+#include "vulkan/spirv/rewrites.hpp"
+#include "vulkan/spirv/writer.hpp"
 
 namespace sennit::backend::spirv {
 namespace {

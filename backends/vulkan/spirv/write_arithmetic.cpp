@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "sennit/error.hpp"
-#include "vulkan/writer.hpp"
+#include "vulkan/spirv/writer.hpp"
 
 namespace sennit::backend::spirv {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "vulkan/rewrites.hpp"
+#include "vulkan/spirv/rewrites.hpp"
 
 namespace sennit::backend::spirv {
 namespace {

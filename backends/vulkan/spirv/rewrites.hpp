@@ -2,7 +2,7 @@
 
 #include "ir/kernel.hpp"
 #include "passes/passes.hpp"
-#include "vulkan/features.hpp"
+#include "vulkan/spirv/features.hpp"
 
 // The passes that follow `passes::lower`, and leave only what Vulkan's SPIR-V has an instruction for.
 namespace sennit::backend::spirv {

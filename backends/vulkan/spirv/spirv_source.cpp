@@ -1,9 +1,9 @@
-#include "vulkan/spirv_source.hpp"
+#include "vulkan/spirv/spirv_source.hpp"
 
 #include "passes/passes.hpp"
 #include "sennit/error.hpp"
-#include "vulkan/rewrites.hpp"
-#include "vulkan/writer.hpp"
+#include "vulkan/spirv/rewrites.hpp"
+#include "vulkan/spirv/writer.hpp"
 
 namespace sennit::backend {
 

@@ -1,4 +1,4 @@
-#include "vulkan/module.hpp"
+#include "vulkan/spirv/module.hpp"
 
 #include <cmath>
 

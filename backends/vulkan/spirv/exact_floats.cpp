@@ -1,4 +1,4 @@
-#include "vulkan/exact_floats.hpp"
+#include "vulkan/spirv/exact_floats.hpp"
 
 #include <cmath>
 #include <limits>

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "vulkan/exact_floats.hpp"
-#include "vulkan/rewrites.hpp"
+#include "vulkan/spirv/exact_floats.hpp"
+#include "vulkan/spirv/rewrites.hpp"
 
 namespace sennit::backend::spirv {
 namespace {

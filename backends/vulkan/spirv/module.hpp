@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "vulkan/features.hpp"
+#include "vulkan/spirv/features.hpp"
 
 namespace sennit::backend::spirv {
 

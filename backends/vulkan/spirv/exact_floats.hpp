@@ -1,7 +1,7 @@
 #pragma once
 
 #include "support/term.hpp"
-#include "vulkan/features.hpp"
+#include "vulkan/spirv/features.hpp"
 
 // Correctly rounded operations, made of what a driver gets right. Each is the driver's own where that is.
 namespace sennit::backend::spirv {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "sennit/error.hpp"
-#include "vulkan/spirv_source.hpp"
+#include "vulkan/spirv/spirv_source.hpp"
 
 namespace sennit::backend {
 namespace {

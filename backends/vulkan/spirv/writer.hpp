@@ -1,7 +1,7 @@
 #pragma once
 
-#include "vulkan/module.hpp"
-#include "vulkan/spirv_source.hpp"
+#include "vulkan/spirv/module.hpp"
+#include "vulkan/spirv/spirv_source.hpp"
 
 namespace sennit::backend::spirv {
 

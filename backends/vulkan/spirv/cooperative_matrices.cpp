@@ -4,8 +4,8 @@
 // Each intrinsic here starts with the type of factor, and names a matrix by its use and its number.
 
 #include "passes/tiles/tile_writer.hpp"
-#include "vulkan/rewrites.hpp"
-#include "vulkan/writer.hpp"
+#include "vulkan/spirv/rewrites.hpp"
+#include "vulkan/spirv/writer.hpp"
 
 namespace sennit::backend::spirv {
 namespace {
