@@ -23,9 +23,9 @@ void check_module(const AnyKernel& kernel, const backend::VulkanFeatures& featur
 }
 
 /// With the parts that Mesa's CPU driver leaves unused.
-constexpr backend::VulkanFeatures rich_gpu{.floats = {.can_keep_subnormals = true, .has_atomic_add = true},
-                                           .doubles = {.can_keep_subnormals = true, .has_atomic_add = true},
-                                           .starts_groups_in_order = true};
+const backend::VulkanFeatures rich_gpu{.floats = {.can_keep_subnormals = true, .has_atomic_add = true},
+                                       .doubles = {.can_keep_subnormals = true, .has_atomic_add = true},
+                                       .starts_groups_in_order = true};
 
 TEST_CASE("the library's kernels are valid SPIR-V") {
   for (const AnyKernel& kernel : library_kernels(typical_traits("spirv"))) check_module(kernel, rich_gpu);
