@@ -154,5 +154,6 @@ add_library(sennit_derivatives STATIC
   src/derivatives/sums/planned_kernels.cpp
   src/derivatives/sums/planned_launch.cpp
   src/derivatives/tangent_of.cpp
-  src/derivatives/tape.cpp)
+  src/derivatives/tape.cpp
+  src/derivatives/tape_watch.cpp)
 target_link_libraries(sennit_derivatives PUBLIC sennit_core PRIVATE $<BUILD_INTERFACE:sennit_core_internals>)

@@ -50,6 +50,36 @@ TEST_CASE("a tape is right whatever overwrites its buffers, and copies only what
   CHECK(tape.bytes() == 0);
 }
 
+TEST_CASE("a tape follows its own copies and fills, and refuses a chain that is broken") {
+  const auto square = for_each("square", [](Val<i64> i, In<double> x, Out<double> y) { y[i] = x[i] * x[i]; },
+                               {.labels = {"x", "y"}});
+  const Device device = Device::open("check");
+  Dual a(Buffer(device, Numbers{2}), zeros(device, 1));
+  Dual b(zeros(device, 1), Buffer(device, Numbers{1}));
+  Tape tape(device.stream());
+  tape.launch(square, 1, a, b);
+  tape.copy(b, a);
+  tape.fill(b, 7);
+  tape.launch(square, 1, a, b);
+  tape.backward();
+  CHECK(a.shadow.read()[0] == 32);  // of a^4 at 2
+  CHECK(tape.keep(a).shadow.region().allocation == a.shadow.region().allocation);
+
+  tape.launch(square, 1, a, b);
+  check_error([&] { tape.launch(square, 1, b.value, a); }, {"'x' holds a result"});
+  device.stream().copy(b.value, a.value);
+  check_error([&] { tape.launch(square, 1, a, b); }, {"'x' was written without its shadow"});
+
+  const auto reverse = [&](const std::function<void()>& after_launch) {
+    reverse_steps(device.stream(), 3, 1, {a.value, b.value}, [&](Tape& own, i64) {
+      own.launch(square, 1, a, b);
+      after_launch();
+    });
+  };
+  check_error([&] { reverse([&] { std::swap(a, b); }); }, {"launched something else"});
+  check_error([&] { reverse([&] { b.value.fill(0); }); }, {"'y' was written without its shadow"});
+}
+
 TEST_CASE("reverse_steps repeats steps no more often than it promises") {
   const Device device = Device::open("check");
   // The steps are C(c + r, c).

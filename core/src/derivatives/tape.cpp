@@ -32,6 +32,13 @@ bool lies_within(const detail::Region& part, const detail::Region& whole) {
          part.offset + part.bytes <= whole.offset + whole.bytes;
 }
 
+std::string place_in(const std::vector<AnyBuffer>& state, const detail::Region& region) {
+  const auto found = std::ranges::find_if(
+      state, [&](const AnyBuffer& each) { return lies_within(region, each.bytes.region()); });
+  return found == state.end() ? "-"
+                              : fmt::format("{}+{}+{} ", found - state.begin(), region.offset, region.bytes);
+}
+
 Buffer<u8> copy_of(const Stream& stream, const Buffer<u8>& bytes) {
   Buffer<u8> copy = stream.temporary<u8>(bytes.size());
   stream.copy(bytes, copy);
@@ -66,14 +73,44 @@ Tape::Regions Tape::buffers_read(const AnyKernel& kernel, int fixed,
   return read;
 }
 
-void Tape::check_writes(const AnyKernel& kernel, int fixed,
-                        std::span<const detail::Argument> arguments) const {
-  if (state_ == nullptr) return;
+Tape::Regions Tape::check_launch(const AnyKernel& kernel, int fixed, std::span<const std::byte> count,
+                                 const Shadows& shadows, std::span<const detail::Argument> arguments) {
+  Regions written;
   for_each_buffer(kernel, fixed, arguments,
                   [&](const ir::Kernel& code, const ir::Parameter& parameter, const detail::Region& region) {
-                    if (!code.arrays[parameter.array].is_read_only())
+                    const bool is_written = !code.arrays[parameter.array].is_read_only();
+                    if (is_written) {
                       check_write(code.name, parameter.label, region);
+                      written.push_back(region);
+                    }
+                    const auto found = std::ranges::find_if(shadows, [&](const auto& each) {
+                      return lies_within(region, each.first) && lies_within(each.first, region);
+                    });
+                    watch_->before(code.name, parameter.label, region,
+                                   found != shadows.end() ? found->second : Shadow::missing, is_written);
+                    if (state_ != nullptr) launches_ += place_in(*state_, region);
                   });
+  if (state_ == nullptr) return written;
+
+  const auto note = [&](const void* bytes, std::size_t size) {
+    launches_.append(static_cast<const char*>(bytes), size);
+  };
+  const ir::Kernel& code = kernel.state().code;
+  launches_ += code.name;
+  note(count.data(), count.size());
+  for (const ir::Parameter& parameter : code.parameters) {
+    if (parameter.is_buffer() || parameter.argument < fixed) continue;
+    const detail::Argument& given = arguments[parameter.argument - fixed];
+    if (given.value != nullptr && given.length == static_cast<std::size_t>(parameter.length))
+      note(static_cast<const std::byte*>(given.value) + parameter.offset, ir::bytes_of(parameter.type));
+  }
+  return written;
+}
+
+void Tape::require_same_size(i64 from, i64 to) {
+  if (from != to)
+    throw Error(fmt::format(
+        "tape, copy: one side has {} elements and the other {}; pass a slice of the longer", from, to));
 }
 
 void Tape::check_write(std::string_view name, std::string_view label, const detail::Region& region) const {
@@ -89,7 +126,11 @@ void Tape::check_write(std::string_view name, std::string_view label, const deta
 
 void Tape::add_adjoint(std::string_view name, const std::vector<AnyBuffer>& written,
                        std::function<void(const Stream&)> adjoint) {
-  for (const AnyBuffer& buffer : written) check_write(name, "its result", buffer.bytes.region());
+  for (const AnyBuffer& buffer : written) {
+    check_write(name, "its result", buffer.bytes.region());
+    watch_->after(buffer.bytes.region());
+    watch_->before(name, "its result", buffer.bytes.region(), Shadow::given, true);
+  }
   if (is_recording_) adjoints_.push_back(std::move(adjoint));
 }
 
@@ -113,6 +154,7 @@ detail::Region Tape::copy_if_among(const detail::Region& region, const Regions* 
 void Tape::backward() {
   for (; !adjoints_.empty(); adjoints_.pop_back()) adjoints_.back()(stream_);
   temporaries_.clear();
+  if (state_ == nullptr) watch_->keep_only({});
   bytes_ = 0;
 }
 
@@ -163,15 +205,30 @@ private:
     Tape tape(stream_, options_);
     tape.is_recording_ = goes_back;
     tape.state_ = &state_;
+    tape.watch_ = watch_;
     return tape;
   }
 
-  i64 largest_tape() const {
+  void run_step(Tape& tape, i64 n) {
+    step_(tape, n);
+    Tape::Regions kept;
+    for (const AnyBuffer& buffer : state_) kept.push_back(buffer.bytes.region());
+    watch_->keep_only(kept);
+    const std::size_t digest = std::hash<std::string>()(tape.launches_);
+    if (n == std::ssize(digests_)) digests_.push_back(digest);
+    if (digests_[n] == digest) return;
+    throw Error(fmt::format(
+        "reverse_steps: step {} launched something else when it was repeated; a step may depend only on "
+        "its number and on the state, so choose buffers and times by that number",
+        n));
+  }
+
+  i64 largest_tape() {
     const Copies start = save();
     i64 largest = 0;
     for (i64 n = 0; n < steps_; ++n) {
       Tape tape = new_tape(true);
-      step_(tape, n);
+      run_step(tape, n);
       largest = std::max(largest, tape.bytes());
     }
     restore(start);
@@ -201,7 +258,7 @@ private:
 
   void take_step(i64 n, bool goes_back) {
     Tape tape = new_tape(goes_back);
-    step_(tape, n);
+    run_step(tape, n);
     if (n == steps_ - 1) last_ = save();
     tape.backward();
   }
@@ -214,10 +271,14 @@ private:
 
   void restore(const Copies& copies) const {
     for (std::size_t i = 0; i < copies.size(); ++i) stream_.copy(copies[i], state_[i].bytes);
+    watch_->keep_only({});
   }
 
   const Stream& stream_;
   const i64 steps_;
+  const std::shared_ptr<TapeWatch> watch_ = std::make_shared<TapeWatch>();
+  /// Of the launches of each step that has run.
+  std::vector<std::size_t> digests_;
   const std::vector<AnyBuffer>& state_;
   const std::function<void(Tape&, i64)>& step_;
   const AdjointOptions options_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <span>
@@ -29,6 +30,10 @@ public:
   void* object = nullptr;
   /// What keeps a program's own memory alive, if anything.
   std::shared_ptr<const void> owner;
+  /// It changes with each launch, copy or fill that writes here, which is how a tape notices them.
+  std::atomic<u64> writes = 0;
+
+  void note_write() { writes.store(writes.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
 };
 
 /// A kernel compiled for one device.

@@ -65,7 +65,8 @@ Region view(const Device& device, std::span<const std::byte> host) {
 void forbid_writes(const Region& region) { region.allocation->is_read_only = true; }
 
 void require_writable(const Region& region, std::string_view operation) {
-  if (!region.allocation || !region.allocation->is_read_only) return;
+  if (!region.allocation) return;
+  if (!region.allocation->is_read_only) return region.allocation->note_write();
   throw Error(fmt::format(
       "{}: a view of host memory cannot be written, nor can a read-only tensor; make a Buffer of its values",
       operation));

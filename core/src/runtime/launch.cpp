@@ -174,6 +174,7 @@ void detail::launch(const Stream& stream, const AnyKernel& kernel, i64 count,
     const ir::Array& array = code.arrays[parameter.array];
     if (region.allocation && region.allocation->is_read_only && array.role != ir::Role::in)
       require_writable(region, fmt::format("launch '{}', '{}'", code.name, parameter.label));
+    if (region.allocation && array.role != ir::Role::in) region.allocation->note_write();
     const i64 elements = region.bytes / array.element_bytes;
     bindings[i] = {&region, static_cast<u64>(elements)};
     variant.small = variant.small && elements <= small_count(array);

@@ -92,6 +92,7 @@ Stream make_stream(DeviceState& device, std::unique_ptr<backend::Queue> queue);
 
 /// Throws unless `region` is empty or on `device`.
 void require_on(const DeviceState& device, const Region& region, std::string_view operation);
+/// If it is, the write is counted.
 void require_writable(const Region& region, std::string_view operation);
 
 /// `Stream::launch`, for the arguments of any kernel.

@@ -42,6 +42,8 @@ void running_sum(Tape& tape, ScanKind kind, const DualBuffer<T>& from, const Dua
   });
   require_shadow_fits("scan", from);
   require_shadow_fits("scan", to);
+  tape.will_use("scan", from);
+  tape.will_use("scan", to);
   const Scan<T>& sums = tiles::running_sum<T, T>(tape.stream().device(), kind);
   sums(tape.stream(), from.value, to.value);
   // The adjoint of a running sum is the same from the other end.
@@ -103,6 +105,7 @@ void matmul(Tape& tape, const Dual<View<T, Rank>, View<T, Rank>>& a,
   const bool has_a = is_active(a);
   const bool has_b = is_active(b);
   const bool has_c = is_active(c);
+  for (const auto* each : {&a, &b, &c}) tape.will_use("matmul", *each);
   sennit::matmul(tape.stream(), a.value, b.value, c.value, precision);
   // Each factor's gradient needs the other factor.
   const auto turned = [&](const auto& factor, bool is_needed) {
@@ -146,6 +149,8 @@ void sum(Tape& tape, const DualBuffer<T>& values, const DualBuffer<T>& result) {
       for_each("spread", [](Val<i64> i, In<T> total, InOut<T> each) { each[i] += total[0]; });
   detail::taped::require_shadow_fits("sum", values);
   detail::taped::require_shadow_fits("sum", result);
+  tape.will_use("sum", values);
+  tape.will_use("sum", result);
   sum(tape.stream(), values.value, result.value);
   tape.add_adjoint("sum", {result.value},
                    [each = values.shadow, total = result.shadow](const Stream& stream) {
