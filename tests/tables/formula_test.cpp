@@ -239,6 +239,14 @@ TEST_CASE("an overflow is an error, in the rows and branches that count") {
   CHECK(sum("n % -1", "id >= 0") == "s\n0\n");
   CHECK(sum("case when n > 0 then n * 2 else 1 end", "n * n > 0 or id + 0 = 1") == "s\n6074000999\n");
   CHECK(sum("id", "n * n > 0 and id + 0 = 0") == "s\n0\n");
+
+  const auto bounds = [&](const std::string& value) {
+    ReduceOptions options{.input = {file, any_device()}, .requests = {{Statistic::sum, value + " as s"}}};
+    options.approximate = true;
+    return reduced(options);
+  };
+  check_error([&] { bounds("n * n - 1"); }, {"overflow"});
+  CHECK_NOTHROW(bounds("case when id = 0 then n * 2 else 1 end"));
 }
 
 TEST_CASE("parts of dates follow the calendar, on every device") {

@@ -5,7 +5,7 @@
 
 // Interval arithmetic. Narrower inputs never give a wider result. Rounding needs no care: it keeps order, and
 // the ends are rounded as the exact values are. Nor does overflow: an exact value that overflows is an error,
-// so any other lies between ends that saturate.
+// so any other lies between ends that saturate. Where every value overflows, that error is raised here too.
 namespace sennit::app {
 namespace {
 
@@ -90,16 +90,30 @@ Interval interval_of_choice(const Step& step, const Interval& condition, const I
 class IntervalTracer {
 public:
   IntervalTracer(std::span<const Step> steps, const Sources& sources, Val<i64> row) : sources_(sources, row) {
-    for (const Step& step : steps)
+    for (const Step& step : steps) {
+      must_overflow_.push_back(inherited_overflow(step));
       intervals_.push_back(step.operands.empty() ? of_source(step) : of_operands(step));
+    }
   }
 
   const std::vector<Interval>& intervals() const { return intervals_; }
   /// An unsigned column can have values that do not fit, and need not be an error for all that.
   Val<bool> has_huge_input() const { return has_huge_input_; }
+  /// Whether a step, or one that it needs, overflows for every value within the bounds.
+  Val<bool> must_overflow(std::size_t step) const { return must_overflow_[step]; }
 
 private:
   using Op = Step::Op;
+
+  Val<bool> inherited_overflow(const Step& step) const {
+    if (step.operands.empty() || step.op == Op::both || step.op == Op::either) return false;
+    const Val<bool> first = must_overflow_[step.operands.front()],
+                    last = must_overflow_[step.operands.back()];
+    if (step.op != Op::choose) return first | last;
+    const Interval& condition = intervals_[step.operands[0]];
+    return first | (condition.is_certain & must_overflow_[step.operands[1]]) |
+           ((!condition.is_possible) & last);
+  }
 
   Interval of_source(const Step& step) {
     if (step.op == Op::null) return {0, 0, false, false};
@@ -136,7 +150,13 @@ private:
       case Op::choose: return interval_of_choice(step, a, intervals_[step.operands[1]], b);
       default: break;
     }
-    const Ends ends = ends_of_operation(step, a, b, sources_.constants(step));
+    const auto constants = sources_.constants(step);
+    const Ends ends = ends_of_operation(step, a, b, constants);
+    if (!step.is_real()) {
+      const Val<bool> is_saturated = (ends.low == INT64_MAX) | (ends.high == INT64_MIN);
+      must_overflow_.back() = must_overflow_.back() |
+                              (is_certain & is_saturated & operate(step, a.low, b.low, constants).overflows);
+    }
     if (step.op == Op::remainder)
       return interval(step, ends, is_possible & ((b.low | b.high) != 0), is_certain & (!holds_zero(step, b)));
     return interval(step, step.op == Op::divide ? widened_unless(!holds_zero(step, b), ends) : ends,
@@ -150,6 +170,7 @@ private:
 
   SourceReader sources_;
   std::vector<Interval> intervals_;
+  std::vector<Val<bool>> must_overflow_;
   Val<bool> has_huge_input_ = false;
 };
 
@@ -171,7 +192,8 @@ BoundsKernel bounds_kernel(const Program& program, const Sources::Arguments& lik
     }
     possible[row] = cast<u8>(is_wanted & result.is_possible);
     certain[row] = cast<u8>(is_wanted & result.is_certain);
-    when(is_wanted & tracer.has_huge_input(), [&] { overflows.max(0, 1U); });
+    when(is_wanted & (tracer.has_huge_input() | tracer.must_overflow(program.result)),
+         [&] { overflows.max(0, 1U); });
   };
   return for_each("formula_bounds", body, options_for(like));
 }
