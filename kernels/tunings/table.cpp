@@ -163,8 +163,10 @@ Entry sort(const Traits& traits, int key_bytes, int value_bytes) {
       traits,
       {{gpu,
         {{"ranking", number_of(items > 0 && fitting > 0 ? Ranking::by_atomics : Ranking::in_order)},
-         // GPUs with that much room also let a group go on while others wait.
-         {"is_chained", has_room && traits.has_64_bit_atomics && items > 0 && fitting > 0},
+         // A chain needs groups to go on while others wait. No trait says so, but only NVIDIA's large GPUs,
+         // which do, have this much room beside subgroups of 32.
+         {"is_chained", traits.shared_bytes >= 160 << 10 && traits.subgroup_width == 32 &&
+                            traits.has_64_bit_atomics && items > 0 && fitting > 0},
          {"takes_turns", takes_turns},
          {"items", std::max(items, 1), {256, 384, 512}},
          {"rows", static_cast<int>(std::max<i64>(fitting, 1)), {8, 12, 16, 20, 24}},
@@ -313,8 +315,8 @@ Entry wave(const Traits& traits, std::string_view kind, int order, int real_byte
             {{"items", 128, {64, 128, 192, 256}},
              {"resident_groups", 0, {0, 4, 6}},
              {"elements_adjacent", 0, {0, 1}},
-             {"rods", 1, {0, 1}},
-             {"prefetch_increments", kind == "elastic" ? 1 : 0, {0, 1}}}},
+             {"rods", 1},
+             {"prefetch_increments", kind == "elastic" ? 1 : 0}}},
            // One element to a vector lane, and chunks that stay in a core's own cache.
            {cpu,
             {{"elements", lanes, {std::max(lanes / 2, 1), lanes, 2 * lanes}},
