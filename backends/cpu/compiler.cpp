@@ -96,15 +96,18 @@ fs::path require_compiler() {
 CacheEntry compile_to_library(const fs::path& compiler, const Source& source, std::string_view architecture) {
   // Not -fno-trapping-math: GCC 12 then makes -0.0 of a small negative float that goes through an integer.
   // The partial redundancy elimination of GCC 12 and 13 can use a vector's parts before they are made.
+  // GCC's last scheduler reorders accesses, which costs a scan a quarter of its speed; x86 cores need none.
   const std::string flags = fmt::format(
-      "-std=c++17 -O2 -march={} -fno-tree-pre -ffp-contract={} -fno-math-errno -fwrapv "
+      "-std=c++17 -O2 -march={}{} -fno-tree-pre -ffp-contract={} -fno-math-errno -fwrapv "
       "-fno-strict-aliasing -fno-delete-null-pointer-checks "
       "-fno-exceptions -fno-stack-protector -fPIC -shared -nostdlib -pipe -w -x c++",
-      architecture, source.signature.fast_math ? "fast" : "off");
+      architecture, is_arm(architecture) ? "" : " -fno-schedule-insns2",
+      source.signature.fast_math ? "fast" : "off");
   // LLVM 15 and earlier can restart a loop's index in its vectorised remainder. Only Clang reads this
-  // variable, which also deletes the flag that it lacks.
+  // variable, which also deletes the flags that it lacks.
   const std::string for_clang =
-      "CCC_OVERRIDE_OPTIONS=# x-fno-tree-pre +-mllvm +-enable-epilogue-vectorization=false";
+      "CCC_OVERRIDE_OPTIONS=# x-fno-tree-pre x-fno-schedule-insns2 +-mllvm "
+      "+-enable-epilogue-vectorization=false";
   const auto build = [&] {
     const ScratchFile input;
     const ScratchFile output;

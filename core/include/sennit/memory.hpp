@@ -145,8 +145,8 @@ protected:
 
   AtomicRef<T> atomic(At at, Scope scope = Scope::device) const { return {cell(at), scope}; }
 
-  /// Says that element `at` will be needed soon: a CPU starts to fetch it, while a GPU has other items to run
-  /// and does nothing. No result changes, and `at` may be outside the array.
+  /// Says that element `at` will be needed soon: a CPU starts to fetch it, as does NVIDIA's GPU if the kernel
+  /// updates the array atomically. No result changes, and `at` may be outside the array.
   void prefetch(At at) const { detail::prefetch(cell(at)); }
 
 private:
