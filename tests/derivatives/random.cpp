@@ -10,11 +10,12 @@
 namespace sennit::test {
 namespace {
 
-/// Writes race-free code whose values stay small. Each item has two elements of `y` to itself.
+/// Writes race-free code whose values stay small. Each item has two elements of `y` to itself. Only one pair
+/// of seeds in eight has elementary functions, which take most of the time to compile.
 class RandomCode {
 public:
   RandomCode(u64 seed, Val<double> a, In<double> x, InOut<double> y, Accum<double> sums)
-      : random_(seed), x_(x), y_(y), sums_(sums) {
+      : random_(seed), has_functions_(seed / 2 % 8 == 7), x_(x), y_(y), sums_(sums) {
     readers_.emplace_back([=] { return a; });
   }
 
@@ -33,7 +34,7 @@ public:
     if (!may_update) return;
     for (int left = pick(3); left >= 0; --left) {
       const Val<double> old = y_[2 * i + index(2)];
-      const Val<double> made = sin(old * value(1) + first * second);
+      const Val<double> made = squash(old * value(1) + first * second);
       when(condition(), [&] { y_[2 * i + index(2)] = made; });
     }
   }
@@ -63,7 +64,7 @@ public:
     const std::function<void(int)> steps = [&](int depth) {
       for (int left = 1 + pick(2); left > 0; --left) {
         switch (pick(depth > 0 ? 7 : 4)) {
-          case 0: common = sin(common + collective(g, own)); break;
+          case 0: common = squash(common + collective(g, own)); break;
           case 1: tiles[0][index(12)] = common * tiles[1][index(12)] / 2; break;
           case 4: when(condition(), [&] { steps(depth - 1); }); break;
           case 5:
@@ -99,6 +100,8 @@ private:
 
   int pick(std::size_t count) { return static_cast<int>(random_() % count); }
 
+  Val<double> squash(Val<double> v) const { return has_functions_ ? sin(v) : v / (1 + abs(v)); }
+
   void add_place(Var<double>& variable) {
     readers_.emplace_back([&] { return Val<double>(variable); });
     writers_.emplace_back([&](Val<double> v) { variable = v; });
@@ -117,10 +120,10 @@ private:
     const Val<double> b = value(pick(depth));
     switch (pick(7)) {
       case 0: return (a - b) / 2;
-      case 1: return sin(a + b);
+      case 1: return squash(a + b);
       case 2: return a / (1 + b * b);
       case 3: return max(a, b);
-      case 4: return select(a < b, a * a, tanh(b));
+      case 4: return select(a < b, a * a, has_functions_ ? tanh(b) : abs(b) / 2);
       default: return a * b;
     }
   }
@@ -132,7 +135,7 @@ private:
     if (kind == 2) return g.inclusive_scan(own, [](Val<double> a, Val<double> b) { return a * b; });
     const auto moved =
         pick(2) == 0 ? g.shuffle(own, 4, [](Val<i32> t) { return 3 * t; }) : g.reduce_runs(own, 2);
-    g.each([&](Val<i32>) { own[0] = sin(own[0] + moved[0]); });
+    g.each([&](Val<i32>) { own[0] = squash(own[0] + moved[0]); });
     return 0;
   }
 
@@ -160,6 +163,7 @@ private:
   }
 
   std::mt19937_64 random_;
+  bool has_functions_;
   In<double> x_;
   InOut<double> y_;
   Accum<double> sums_;
@@ -184,25 +188,29 @@ Sample random_sample(u64 wanted) {
 TEST_CASE("the derivatives of random kernels are each other's transpose") {
   const char* const wanted = std::getenv("SENNIT_DERIVATIVE_SEEDS");
   u64 tried = 0, too_large = 0;
+  const Device interpreter = Device::open("check");
+  set_check_options(interpreter, {.ignored = {Finding::Kind::host_state}});
   on_each_device([&](const Device& device) {
-    if (device.name().starts_with("check"))
-      set_check_options(device, {.ignored = {Finding::Kind::host_state}});
-    const std::string range = wanted != nullptr                    ? wanted
-                              : device.name().starts_with("check") ? "0-59"
-                                                                   : "0-0";
+    const std::string range = wanted != nullptr ? wanted : device.name() == interpreter.name() ? "0-59" : "0-0";
     const u64 last = std::stoull(range.substr(range.find('-') + 1));
     for (u64 seed = std::stoull(range); seed <= last; ++seed, ++tried) {
       INFO("seed ", seed);
       try {
-        check_transposes(device, random_sample(seed), seed % 2 == 0 ? 24 : 2, seed,
-                         {.reproducible = seed % 5 == 4});
+        const Sample sample = random_sample(seed);
+        const AdjointOptions options{.reproducible = seed % 5 == 4};
+        const auto gradient_on = [&](const Device& chosen) {
+          return check_transposes(chosen, sample, seed % 2 == 0 ? 24 : 2, seed, options);
+        };
+        const Numbers gradient = gradient_on(device);
+        if (options.reproducible && device.name() != interpreter.name())
+          CHECK(gradient == gradient_on(interpreter));
       } catch (const TraceError& error) {
         if (std::string_view(error.what()).find("bytes of per-item") == std::string_view::npos) throw;
         ++too_large;
       }
     }
-    if (device.name().starts_with("check")) set_check_options(device, {});
   });
+  set_check_options(interpreter, {});
   MESSAGE(too_large, " of ", tried, " kernels were refused for their size");
   CHECK(too_large <= 1 + tried / 10);
 }

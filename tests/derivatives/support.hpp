@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <random>
 #include <sennit/derivative.hpp>
 #include <sennit/sennit.hpp>
@@ -45,8 +46,8 @@ using Sample = Kernel<Val<double>, In<double>, InOut<double>, Accum<double>>;
 inline constexpr i64 sample_size = 48;
 
 /// Checks that <J v, w> = <v, transpose(J) w>, that the tangent computes what the kernel does, and that the
-/// adjoint changes no argument.
-inline void check_transposes(const Device& device, const Sample& sample, i64 count, u64 seed = 1,
+/// adjoint changes no argument. Returns the gradients, one after another.
+inline Numbers check_transposes(const Device& device, const Sample& sample, i64 count, u64 seed = 1,
                              const AdjointOptions& options = {}) {
   const auto numbers = [&](u64 which) { return uniform_numbers(sample_size, 16 * seed + which); };
   const auto buffer = [&](u64 which) { return Buffer(device, numbers(which)); };
@@ -78,6 +79,10 @@ inline void check_transposes(const Device& device, const Sample& sample, i64 cou
   add(-1, numbers(4), y_bar.read());
   add(-1, numbers(5), sums_bar.read());
   CHECK(std::abs(gap) <= rounding_tolerance * size);
+
+  Numbers gradients;
+  for (const auto& shadow : {a_bar, x_bar, y_bar}) std::ranges::copy(shadow.read(), back_inserter(gradients));
+  return gradients;
 }
 
 inline GradientCheck gradient_check_of(const Sample& sample, i64 count) {

@@ -1,6 +1,8 @@
-// Round p is saved in the slot of its lowest digit that is not zero. To go back from round m, the loop starts
-// again from m less one unit of that digit, and saves the rounds on the way, which overwrites only the slots
-// of lower digits. So n rounds cost n log n, in memory that does not grow with n.
+// A loop that is known to be short runs forwards once, and saves the state of each round.
+//
+// In any other, round p is saved in the slot of its lowest digit that is not zero. To go back from round m,
+// the loop starts again from m less one unit of that digit, and saves the rounds on the way, which overwrites
+// only the slots of lower digits. So n rounds cost n log n, in memory that does not grow with n.
 //
 // If the adjoint needs none of the state, as in a sum, `keep_needed` leaves just one descending loop.
 
@@ -8,10 +10,21 @@
 
 #include <algorithm>
 
+#include "ir/ranges.hpp"
+
 namespace sennit::derivatives {
 namespace {
 
 constexpr Scalar round_type = Scalar::i64;
+
+/// How many rounds a loop can have, as far as the ranges of its bounds tell.
+u64 most_rounds(const Kernel& kernel, Id loop) {
+  const std::vector<Id>& bounds = kernel[loop].operands;
+  const std::vector<Range> ranges = find_ranges(kernel);
+  if (bounds.empty() || ranges[bounds[2]].low < 1) return ~u64{0};
+  const Wide distance = std::max<Wide>(ranges[bounds[1]].high - ranges[bounds[0]].low, 0);
+  return static_cast<u64>((distance + ranges[bounds[2]].low - 1) / ranges[bounds[2]].low);
+}
 
 class LoopReversal {
 public:
@@ -19,15 +32,10 @@ public:
       : out_(out), source_(source), loop_(loop), before_(before), plan_(plan), body_(source[loop].body) {
     std::erase_if(body_, [&](Id id) { return has_exit(source, {id}); });
     if (!source[loop].operands.empty()) bounds_ = out.translated(loop).operands;
-    slots_ = plan.levels * largest_digit() + 2;
-    const auto most = bounds_.empty() ? std::nullopt : out.constant_of(count_steps());
-    if (most && *most <= static_cast<u64>(slots_)) {
-      slots_ = std::max<i64>(static_cast<i64>(*most), 1);
-      plan_ = {static_cast<int>(std::bit_width(*most | 1)), 1};
-    } else if (most) {
-      plan_.levels = std::min(plan.levels, (static_cast<int>(std::bit_width(*most)) - 1) / plan.bits + 1);
-      slots_ = plan_.levels * largest_digit() + 2;
-    }
+    const u64 most = std::max<u64>(most_rounds(source, loop), 1);
+    is_short_ = most <= static_cast<u64>(slots_for_digits());
+    plan_.levels = std::min(plan.levels, (static_cast<int>(std::bit_width(most)) - 1) / plan.bits + 1);
+    slots_ = is_short_ ? static_cast<i64>(most) : slots_for_digits();
   }
 
   void run(const std::function<void(const Block&)>& reverse_round) {
@@ -38,21 +46,13 @@ public:
     const Id zero = out_.number(round_type, 0);
     const Id one = out_.number(round_type, 1);
     transfer(zero, true);
+    if (is_short_) advance(zero, out_.apply(Op::sub, {rounds, one}));
     out_.loop(zero, rounds, one, [&](Id gone) {
       const Id next = out_.apply(Op::sub, {rounds, gone});
       const Id round = out_.apply(Op::sub, {next, one});
-      const Id level = level_of(next);
-      const Id restarts =
-          out_.apply(Op::bit_or, {out_.apply(Op::eq, gone, 0),
-                                  out_.apply(Op::lt, {out_.number(round_type, plan_.levels - 1), level})});
-      const Id unit = out_.apply(Op::shl, {one, out_.apply(Op::mul, level, plan_.bits)});
-      const Id first = out_.select(restarts, zero, out_.apply(Op::sub, {next, unit}));
-      transfer(first, false);
-      out_.loop(first, round, one, [&](Id earlier) {
-        map_index(earlier);
-        out_.copy(body_);
-        transfer(out_.apply(Op::add, {earlier, one}), true);
-      });
+      const Id saved = is_short_ ? round : last_saved_before(next, out_.apply(Op::eq, gone, 0));
+      transfer(saved, false);
+      if (!is_short_) advance(saved, round);
       for (const int array : out_.written_by(loop_)) {
         if (!saved_arrays_.contains(array)) out_.version_of(array) = before_.versions[array];
       }
@@ -63,6 +63,26 @@ public:
 
 private:
   i64 largest_digit() const { return (i64{1} << plan_.bits) - 1; }
+  i64 slots_for_digits() const { return plan_.levels * largest_digit() + 2; }
+
+  /// Runs the rounds from `first` up to `end`, and saves what each leaves.
+  void advance(Id first, Id end) {
+    const Id one = out_.number(round_type, 1);
+    out_.loop(first, end, one, [&](Id round) {
+      map_index(round);
+      out_.copy(body_);
+      transfer(out_.apply(Op::add, {round, one}), true);
+    });
+  }
+
+  /// The latest round before `next` that has a checkpoint. At the loop's end, only round 0 has.
+  Id last_saved_before(Id next, Id is_end) {
+    const Id level = level_of(next);
+    const Id is_beyond_levels = out_.apply(Op::lt, {out_.number(round_type, plan_.levels - 1), level});
+    const Id unit = out_.apply(Op::shl, {out_.number(round_type, 1), out_.apply(Op::mul, level, plan_.bits)});
+    const Id earlier = out_.apply(Op::sub, {next, unit});
+    return out_.select(out_.apply(Op::bit_or, {is_end, is_beyond_levels}), out_.number(round_type, 0), earlier);
+  }
 
   /// Makes ready to run the loop from its first round.
   void start() {
@@ -106,6 +126,7 @@ private:
 
   /// Round 0 has slot 0. The rounds beyond all levels share the last, which is never read.
   Id slot_of(Id round) {
+    if (is_short_) return out_.cast(Scalar::i32, round);
     const Id level = level_of(round);
     const Id shifted = out_.apply(Op::shr, {round, out_.apply(Op::mul, level, plan_.bits)});
     const Id slot = out_.apply(Op::add, {out_.apply(Op::mul, level, largest_digit()),
@@ -156,6 +177,8 @@ private:
   /// Without the test for its exit.
   Block body_;
   std::vector<Id> bounds_;
+  /// Whether each round has a slot.
+  bool is_short_ = false;
   i64 slots_ = 0;
   std::map<Id, Access> saved_variables_;
   std::map<int, int> saved_arrays_;
