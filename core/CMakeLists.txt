@@ -143,6 +143,7 @@ add_library(sennit_derivatives STATIC
   src/derivatives/simplify_sums.cpp
   src/derivatives/stages/prefix_adjoint.cpp
   src/derivatives/stages/record_loads.cpp
+  src/derivatives/stages/shared_shadows.cpp
   src/derivatives/stages/short_floats.cpp
   src/derivatives/structure.cpp
   src/derivatives/sums/fixed_point.cpp
@@ -154,6 +155,7 @@ add_library(sennit_derivatives STATIC
   src/derivatives/sums/planned_kernels.cpp
   src/derivatives/sums/planned_launch.cpp
   src/derivatives/tangent_of.cpp
-  src/derivatives/tape.cpp
-  src/derivatives/tape_watch.cpp)
+  src/derivatives/tape/reverse_steps.cpp
+  src/derivatives/tape/tape.cpp
+  src/derivatives/tape/tape_watch.cpp)
 target_link_libraries(sennit_derivatives PUBLIC sennit_core PRIVATE $<BUILD_INTERFACE:sennit_core_internals>)

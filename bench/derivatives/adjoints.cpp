@@ -2,6 +2,8 @@
 // peers.py adds JAX and Warp, and has the same work and sizes.
 
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <sennit/derivative.hpp>
 #include <sennit/sennit.hpp>
@@ -39,11 +41,30 @@ enum class Pass : u8 { forward, adjoint, assigning, fast };
 
 KernelOptions options_for(Pass pass) { return {.fast_math = pass == Pass::fast}; }
 
+/// Prints evenly spaced floats of a gradient, for peers.py to compare.
+template <class T>
+void print_sample(const std::string& name, const Buffer<T>& shadow) {
+  constexpr std::size_t samples = 1021;
+  const std::vector<float> all = shadow.template as<float>().read();
+  std::printf("gradient %s", name.c_str());
+  for (std::size_t k = 0; k < samples; ++k) std::printf(" %.9g", all[k * all.size() / samples]);
+  std::printf("\n");
+}
+
+void print_sample(const std::string& name, const View<float, 2>& shadow) {
+  print_sample(name, shadow.buffer());
+}
+
 template <class Traced, class Count, class Argument>
 Timed prepare(const Device& device, Pass pass, const Traced& forward, const Count& count, const Argument& x,
               const Argument& y, const Floats& results) {
   if (pass == Pass::forward) return timed(device, [=] { device.launch(forward, count, x.value, y.value); });
   const auto backward = adjoint(forward, {.assigns = pass != Pass::adjoint});
+  if (pass == Pass::adjoint && std::getenv("SENNIT_PRINT_GRADIENTS") != nullptr) {
+    device.stream().copy(results.value, results.shadow);
+    device.launch(backward, count, x, y);
+    print_sample(forward.name(), x.shadow);
+  }
   return [=, run = timed(device, [=] { device.launch(backward, count, x, y); })] {
     device.stream().copy(results.value, results.shadow);  // the last run used it up
     return run();
@@ -62,7 +83,7 @@ Timed elementwise(const Device& device, Pass pass, i64 count) {
 template <bool Clamps>
 Timed stencil(const Device& device, Pass pass, i64 count) {
   const auto laplace = for_each_2d(
-      "laplace",
+      Clamps ? "clamped_laplace" : "laplace",
       [](Val<i64> y, Val<i64> x, InView<float, 2> u, OutView<float, 2> v) {
         const auto at = [&](int down, int right) {
           if (!Clamps) return u(y + (1 + down), x + (1 + right));

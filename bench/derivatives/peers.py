@@ -5,11 +5,13 @@
     bench/derivatives/peers.py warp build/bin/bench_derivatives    # on one core
 
 JAX assigns its gradient, as `assigns` does. Warp adds to it and clears the gradient by the result, as the default does.
+A sample of each of Warp's gradients must agree with Sennit's.
 """
 
 import argparse
 import importlib
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -19,13 +21,16 @@ from collections.abc import Callable
 WORKS = ("elementwise", "stencil", "clamped_stencil", "softmax", "plain_softmax", "any_softmax", "bodies")
 
 
-def time_sennit(program: str, device: str) -> dict[tuple[str, str], float]:
-    """Seconds, by work and by pass."""
+def run_sennit(program: str, device: str) -> tuple[dict[tuple[str, str], float], dict[str, list[float]]]:
+    """Seconds, by work and by pass; and evenly spaced values of each gradient, by kernel."""
     with tempfile.NamedTemporaryFile("r") as results:
         options = [f"--benchmark_filter=/{device}/", f"--benchmark_out={results.name}"]
-        subprocess.run([program, *options], check=True, stdout=subprocess.DEVNULL)
+        environment = os.environ | {"SENNIT_PRINT_GRADIENTS": "1"}
+        printed = subprocess.check_output([program, *options], env=environment, text=True)
         runs = json.load(results)["benchmarks"]
-    return {(run["name"].split("/")[1], run["name"].split("/")[3]): run["real_time"] * 1e-6 for run in runs}
+    seconds = {(run["name"].split("/")[1], run["name"].split("/")[3]): run["real_time"] * 1e-6 for run in runs}
+    lines = (line.split() for line in printed.splitlines() if line.startswith("gradient "))
+    return seconds, {words[1]: [float(word) for word in words[2:]] for words in lines}
 
 
 def median_seconds(work: Callable[[], int], clock: Callable[[], float]) -> float:
@@ -44,7 +49,7 @@ def main() -> None:
     parser.add_argument("program", help="the path of bench_derivatives")
     arguments = parser.parse_args()
     is_jax = arguments.peer == "jax"
-    ours = time_sennit(arguments.program, "cuda" if is_jax else "serial")
+    ours, samples = run_sennit(arguments.program, "cuda" if is_jax else "serial")
     peer = importlib.import_module(f"{arguments.peer}_gradients")
 
     passes = {"forward": "kernel", "sennit": "adjoint", "assigning": "assigning", "fast": "fast math"}
@@ -54,6 +59,9 @@ def main() -> None:
         if work in peer.WORKS:
             times.append(median_seconds(peer.prepare(work), time.perf_counter if is_jax else time.process_time))
         print(f"{work:16}" + "".join(f"{1e3 * each:10.3f}" for each in times), flush=True)
+    if not is_jax:
+        for work in peer.WORKS:
+            print(f"{work}: the gradients differ by {peer.compare(work, samples):.1e} of the largest value")
 
 
 if __name__ == "__main__":

@@ -128,6 +128,36 @@ TEST_CASE("a shadow that does not fit, or is missing, is refused") {
               {"arguments.cpp:", "pass it in a Dual"});
 }
 
+TEST_CASE("inputs may share a shadow, or a part of one") {
+  const auto multiply = for_each("multiply", [](Val<i64> i, Val<double> p, Val<double> q, In<double> a,
+                                                In<double> b, Out<double> y) { y[i] = p * q * a[i] * b[i]; });
+  for (const Device& device : sample_devices()) {
+    for (const bool assigns : {false, true}) {
+      INFO("on ", device.name(), assigns ? ", assigning" : "");
+      const Dual x(Buffer(device, Numbers{2, 3, 5}), Buffer(device, Numbers{100, 100, 100}));
+      const Dual p(2.0, Buffer(device, Numbers{100}));
+      const auto from = [&](i64 first) { return Dual(x.value.slice(first, 2), x.shadow.slice(first, 2)); };
+      device.launch(adjoint(multiply, {.assigns = assigns}), 2, p, p, from(0), from(1),
+                    Dual(zeros(device, 2), Buffer(device, Numbers{1, 1})));
+      const double old = assigns ? 0 : 100;
+      CHECK(x.shadow.read() == Numbers{old + 4 * 3, old + 4 * (2 + 5), old + 4 * 3});
+      CHECK(p.shadow.read() == Numbers{old + 4 * (6 + 15)});
+    }
+  }
+
+  const Device device = Device::open("check");
+  const Dual x(zeros(device, 2), zeros(device, 2));
+  check_error([&] { device.launch(adjoint(multiply), 2, 1.0, 1.0, x, x, Dual(zeros(device, 2), x.shadow)); },
+              {"overlap"});
+  const auto of_halves = for_each("of_halves", [](Val<i64> i, In<half> a, In<half> b, Out<float> y) {
+    y[i] = cast<float>(a[i]) * cast<float>(b[i]);
+  });
+  const Dual h(Buffer(device, std::vector{half(3.0f)}), Buffer(device, std::vector{half(1.0f)}));
+  device.launch(adjoint(of_halves), 1, h, h,
+                Dual(Buffer<float>(device, 1), Buffer(device, std::vector{1.0f})));
+  CHECK(static_cast<float>(h.shadow.read()[0]) == 7);
+}
+
 TEST_CASE("check_gradient names the element at a kink") {
   const Device device = Device::open("check");
   const auto sizes =
@@ -146,6 +176,31 @@ TEST_CASE("check_gradient names the element at a kink") {
 TEST_CASE("a derivative is made once, and can be emitted") {
   CHECK(&adjoint(cubes()).state() == &adjoint(cubes()).state());
   CHECK(emit(adjoint(cubes()), "opencl").find("cubes_adjoint") != std::string::npos);
+}
+
+TEST_CASE("the kernels of an adjoint's launch can be prepared and emitted, in stages too") {
+  const auto relay =
+      kernel("relay", GroupSize{4}, [](Group g, In<double> x, InOut<double> spare, Out<double> y) {
+        g.each([&](Val<i32> t) { spare[t] = exp(x[t]); });
+        g.each([&](Val<i32> t) { y[t] = spare[3 - t] * spare[t]; });
+      });
+  CHECK(emit(adjoint(relay), "ir").find("load record of") != std::string::npos);
+
+  const auto differences =
+      for_each("differences", [](Val<i64> i, In<double> x, Out<double> y) { y[i] = x[i + 1] - x[i]; });
+  const Device device = Device::open("check");
+  const auto ones = [&](i64 count) { return Dual(zeros(device, count), Buffer(device, Numbers(count, 1))); };
+  const auto x = ones(5), y = ones(4);
+  std::vector<std::string> names;
+  for (const AnyKernel& each : prepare(device, [&](const Stream& stream) {
+         stream.launch(adjoint(relay), 1, x, ones(4), y);
+         for (int n = 0; n < 2; ++n) stream.launch(adjoint(differences), 4, x, y);
+       })) {
+    if (emit(each, "opencl").find(each.name()) != std::string::npos) names.emplace_back(each.name());
+  }
+  CHECK(names == std::vector<std::string>{"relay", "relay_adjoint", "differences_adjoint_gather",
+                                          "differences_adjoint"});
+  CHECK(y.shadow.read() == Numbers(4, 1));
 }
 
 }  // namespace

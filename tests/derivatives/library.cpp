@@ -106,5 +106,22 @@ TEST_CASE("matmul can be on a tape, with one matrix for a whole batch") {
   CHECK(x.shadow.buffer().read() == Numbers{1, 30, 2, 40});
 }
 
+TEST_CASE("the library's calls refuse a chain that is broken, as launches do") {
+  const Device device = Device::open("check");
+  const auto matrix = [&] { return View<double, 2>(zeros(device, 1), {1, 1}); };
+  const Dual a(matrix(), matrix()), b(matrix(), matrix()), c(matrix(), matrix());
+  Tape tape(device.stream());
+  matmul(tape, a, a, b);
+  check_error([&] { matmul(tape, a, b.value, c); }, {"'input' holds a result"});
+  const Reduction<double, double> largest(small_tiles, 0, Maximum{}, [](Val<double> v) { return v; });
+  const auto x = dual_of(device, {1}), y = dual_of(device, {1});
+  check_error([&] { reduce(tape, largest, b.value.buffer(), y); }, {"holds a result"});
+  matmul(tape, a, b, c.value);
+  check_error([&] { matmul(tape, a, c, b); }, {"'input' was written without its shadow"});
+  sum(tape, x, y);
+  sum(tape, x, Dual(y.value, Buffer<double>()));
+  check_error([&] { sum(tape, y, x); }, {"'input' was written without its shadow"});
+}
+
 }  // namespace
 }  // namespace sennit::test

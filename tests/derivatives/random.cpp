@@ -191,7 +191,9 @@ TEST_CASE("the derivatives of random kernels are each other's transpose") {
   const Device interpreter = Device::open("check");
   set_check_options(interpreter, {.ignored = {Finding::Kind::host_state}});
   on_each_device([&](const Device& device) {
-    const std::string range = wanted != nullptr ? wanted : device.name() == interpreter.name() ? "0-59" : "0-0";
+    const std::string range = wanted != nullptr                     ? wanted
+                              : device.name() == interpreter.name() ? "0-59"
+                                                                    : "0-0";
     const u64 last = std::stoull(range.substr(range.find('-') + 1));
     for (u64 seed = std::stoull(range); seed <= last; ++seed, ++tried) {
       INFO("seed ", seed);

@@ -48,7 +48,7 @@ inline constexpr i64 sample_size = 48;
 /// Checks that <J v, w> = <v, transpose(J) w>, that the tangent computes what the kernel does, and that the
 /// adjoint changes no argument. Returns the gradients, one after another.
 inline Numbers check_transposes(const Device& device, const Sample& sample, i64 count, u64 seed = 1,
-                             const AdjointOptions& options = {}) {
+                                const AdjointOptions& options = {}) {
   const auto numbers = [&](u64 which) { return uniform_numbers(sample_size, 16 * seed + which); };
   const auto buffer = [&](u64 which) { return Buffer(device, numbers(which)); };
   const Buffer x = buffer(0), y = buffer(1), dy = buffer(4), sums = buffer(2), d_sums = buffer(5);

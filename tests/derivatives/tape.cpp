@@ -17,6 +17,12 @@ const auto& turn() {
   return made;
 }
 
+const auto& square() {
+  static const auto made = for_each(
+      "square", [](Val<i64> i, In<double> x, Out<double> y) { y[i] = x[i] * x[i]; }, {.labels = {"x", "y"}});
+  return made;
+}
+
 /// The derivatives of x after some turns, by its first value and by a.
 std::pair<double, double> slopes_after(int turns, double a, double x) {
   double by_x = 1, by_a = 0;
@@ -51,33 +57,93 @@ TEST_CASE("a tape is right whatever overwrites its buffers, and copies only what
 }
 
 TEST_CASE("a tape follows its own copies and fills, and refuses a chain that is broken") {
-  const auto square = for_each("square", [](Val<i64> i, In<double> x, Out<double> y) { y[i] = x[i] * x[i]; },
-                               {.labels = {"x", "y"}});
   const Device device = Device::open("check");
   Dual a(Buffer(device, Numbers{2}), zeros(device, 1));
   Dual b(zeros(device, 1), Buffer(device, Numbers{1}));
   Tape tape(device.stream());
-  tape.launch(square, 1, a, b);
+  tape.launch(square(), 1, a, b);
   tape.copy(b, a);
   tape.fill(b, 7);
-  tape.launch(square, 1, a, b);
+  tape.launch(square(), 1, a, b);
   tape.backward();
   CHECK(a.shadow.read()[0] == 32);  // of a^4 at 2
-  CHECK(tape.keep(a).shadow.region().allocation == a.shadow.region().allocation);
 
-  tape.launch(square, 1, a, b);
-  check_error([&] { tape.launch(square, 1, b.value, a); }, {"'x' holds a result"});
+  tape.launch(square(), 1, a, b);
+  check_error([&] { tape.launch(square(), 1, b.value, a); }, {"'x' holds a result"});
   device.stream().copy(b.value, a.value);
-  check_error([&] { tape.launch(square, 1, a, b); }, {"'x' was written without its shadow"});
+  check_error([&] { tape.launch(square(), 1, a, b); }, {"'x' was written without its shadow"});
 
   const auto reverse = [&](const std::function<void()>& after_launch) {
     reverse_steps(device.stream(), 3, 1, {a.value, b.value}, [&](Tape& own, i64) {
-      own.launch(square, 1, a, b);
+      own.launch(square(), 1, a, b);
       after_launch();
     });
   };
   check_error([&] { reverse([&] { std::swap(a, b); }); }, {"launched something else"});
   check_error([&] { reverse([&] { b.value.fill(0); }); }, {"'y' was written without its shadow"});
+}
+
+TEST_CASE("a tape refuses a result that has lost its shadow, changes it or shares it") {
+  const Device device = Device::open("check");
+  const auto dual = [&] { return Dual(Buffer(device, Numbers{2, 3}), zeros(device, 2)); };
+  const auto a = dual(), b = dual(), c = dual();
+  const auto refused = [&](const auto& result, const auto& from, const auto& to, const char* words) {
+    Tape tape(device.stream());
+    tape.launch(square(), 1, a, result);
+    check_error([&] { tape.launch(square(), 1, from, to); }, {words});
+  };
+  refused(b.value, b.value, c, "'x' holds a result");
+  refused(b.value, b, c, "'x' was written without its shadow");
+  refused(b, Dual(b.value, a.shadow), c, "'x' had another shadow");
+  refused(b, Dual(b.value.slice(0, 1), b.shadow.slice(1, 1)), c, "'x' had another shadow");
+  refused(b, b, Dual(c.value, a.shadow), "'y' shares its shadow");
+  refused(b, a, Dual(c.value, c.value), "'y' has a shadow that overlaps 'y'");
+
+  Tape tape(device.stream());
+  tape.launch(square(), 2, a, b);
+  check_error([&] { tape.launch(turn(), 1, Dual(1.0, b.shadow), c); }, {"'a' shares its shadow"});
+  tape.fill(Dual(b.value, Buffer<double>()), 1);
+  check_error([&] { tape.launch(square(), 1, b, c); }, {"'x' was written without its shadow"});
+}
+
+TEST_CASE("a tape takes steps, stated constants and what it only writes without a Dual") {
+  const auto split = for_each("split", [](Val<i64> i, In<double> x, Out<double> whole, Out<double> copy) {
+    whole[i] = floor(x[i]);
+    copy[i] = x[i];
+  });
+  const Device device = Device::open("check");
+  const Dual x(Buffer(device, Numbers{2.5}), zeros(device, 1));
+  const Dual total(zeros(device, 1), Buffer(device, Numbers{1}));
+  const Buffer whole = zeros(device, 1), copy = zeros(device, 1);
+  const auto add = for_each(
+      "add", [](Val<i64> i, In<double> a, In<double> b, Accum<double> sum) { sum.add(0, a[i] * b[i]); });
+  Tape tape(device.stream());
+  for (int n = 0; n < 2; ++n) tape.launch(split, 1, x, whole, copy);
+  tape.launch(add, 1, x, whole, total);
+  tape.launch(add, 1, x, Dual(copy, Buffer<double>()), total);
+  tape.launch(add, 1, x, x, total);
+  tape.backward();
+  CHECK(x.shadow.read() == Numbers{2 + 2.5 + 2 * 2.5});
+}
+
+TEST_CASE("a tape keeps its own copy of any argument, on a grid of any rank") {
+  struct Named : Buffer<double> {};
+  const auto weigh = for_each_nd<4>(
+      "weigh",
+      [](Val<i64> w, Val<i64> z, Val<i64>, Val<i64>, const std::vector<Val<double>>& factors, In<double> x,
+         Accum<double> y) { y.add(0, factors[1] * x[2 * w + z] * x[2 * w + z]); },
+      {.lengths = {2}});
+  const Device device = Device::open("check");
+  const Dual x(Named{Buffer(device, Numbers{1, 2, 3, 4})}, zeros(device, 4));
+  const Dual y(zeros(device, 1), Buffer(device, Numbers{1}));
+  Numbers factors{0, 3};
+  check_agrees(check_gradient(weigh, {2, 2, 1, 1}, factors, x, y));
+  Tape tape(device.stream());
+  tape.launch(weigh, {2, 2, 1, 1}, factors, x, y);
+  factors[1] = 0;
+  x.value.fill(0);
+  tape.backward();
+  CHECK(x.shadow.read() == Numbers{6, 12, 18, 24});
 }
 
 TEST_CASE("reverse_steps repeats steps no more often than it promises") {

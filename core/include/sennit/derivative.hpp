@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "sennit/grid_nd.hpp"
+#include "sennit/prepare.hpp"
 #include "sennit/view.hpp"
 
 // The derivatives of a kernel, which are kernels too. docs/derivatives.md says what is refused.
@@ -54,8 +55,7 @@ template <class P, class Shadow>
 struct Paired {};
 
 template <class Given, class P>
-concept PassesAs = std::is_constructible_v < Passed<P>,
-const Given& > ;
+concept PassesAs = std::convertible_to<const Given&, Passed<P>>;
 
 template <class P, class Shadow>
 class Passed<Paired<P, Shadow>> {
@@ -110,6 +110,26 @@ auto derivative_of(const GridKernel<Rank, P...>& kernel, const AdjointOptions& o
     using Outer = Val<Divisors<Rank>>;
     return Made(GridKernel<3, Outer, Derived<Which, P>...>(
         Kernel<Val<long3>, Outer, Derived<Which, P>...>(derive(kernel, Which, 2, options))));
+  }
+}
+
+/// An argument of the adjoint.
+template <class P>
+using AdjointArgument = Accepted<Derived<Derivative::adjoint, P>>;
+
+/// Returns `use(fixed, count, arguments)` for a launch over a grid, whose extents become `fixed` more
+/// arguments.
+template <int Rank, class Use, class... P>
+auto with_extents(const AnyKernel& kernel, const std::array<i64, Rank>& extents, const Use& use,
+                  const Passed<P>&... arguments) {
+  long3 grid{extents[Rank - 1], extents[Rank - 2], Rank == 3 ? extents[0] : 1};
+  if constexpr (Rank <= 3) {
+    return use(1, grid_groups(kernel, grid), arguments_of(Passed<Val<long3>>(grid), arguments...));
+  } else {
+    Divisors<Rank> divisors{};
+    grid.z = fold_extents(kernel, extents, divisors);
+    return use(2, grid_groups(kernel, grid),
+               arguments_of(Passed<Val<long3>>(grid), Passed<Val<Divisors<Rank>>>(divisors), arguments...));
   }
 }
 
@@ -179,19 +199,17 @@ auto adjoint(const Traced& kernel, const AdjointOptions& options = {}) {
 /// Compares the adjoint, on the arguments' device, with central differences in double on the interpreter. It
 /// takes the arguments of the adjoint, and changes none. The shadows only say what to differentiate.
 template <class... P>
-GradientCheck check_gradient(const Kernel<P...>& kernel, i64 count,
-                             detail::Accepted<detail::Derived<detail::Derivative::adjoint, P>>... arguments) {
+GradientCheck check_gradient(const Kernel<P...>& kernel, i64 count, detail::AdjointArgument<P>... arguments) {
   return detail::check_gradient(kernel, 0, count, detail::arguments_of(arguments...));
 }
 
 template <int Rank, class... P>
-requires(Rank <= 3) GradientCheck
-    check_gradient(const GridKernel<Rank, P...>& kernel,
-                   const std::type_identity_t<std::array<i64, Rank>>& extents,
-                   detail::Accepted<detail::Derived<detail::Derivative::adjoint, P>>... arguments) {
-  const long3 grid{extents[Rank - 1], extents[Rank - 2], Rank == 3 ? extents[0] : 1};
-  return detail::check_gradient(kernel, 1, detail::grid_groups(kernel, grid),
-                                detail::arguments_of(detail::Passed<Val<long3>>(grid), arguments...));
+GradientCheck check_gradient(const GridKernel<Rank, P...>& kernel,
+                             const std::type_identity_t<std::array<i64, Rank>>& extents,
+                             detail::AdjointArgument<P>... arguments) {
+  return detail::with_extents<Rank>(
+      kernel, extents, [&](const auto&... launch) { return detail::check_gradient(kernel, launch...); },
+      arguments...);
 }
 
 }  // namespace sennit

@@ -38,6 +38,15 @@ public:
     return activity;
   }
 
+  std::set<int> arrays_given_marks() const {
+    std::set<int> arrays;
+    walk(kernel_, kernel_.body, [&](Id id) {
+      if (is_write(kernel_[id]) && any_marked(values_of(kernel_[id])))
+        arrays.insert(kernel_[id].access.array);
+    });
+    return arrays;
+  }
+
 private:
   void raise(std::vector<bool>& flags, std::size_t i, bool condition) {
     if (!condition || flags[i]) return;
@@ -174,6 +183,10 @@ private:
 
 Activity find_activity(const Kernel& kernel, const Request& request) {
   return ActivitySearch(kernel, request).finish();
+}
+
+std::set<int> arrays_given_derivatives(const Kernel& kernel, const Request& request) {
+  return ActivitySearch(kernel, request).arrays_given_marks();
 }
 
 bool is_active_region(const Kernel& kernel, const Activity& activity, Id region) {

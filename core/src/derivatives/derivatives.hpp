@@ -9,8 +9,8 @@
 #include "sennit/error.hpp"
 
 // Functions from a traced kernel to its derivatives. Each has a source file of its name. reverse/ makes an
-// adjoint as one kernel, sums/ plans its launch, and stages/ has the derivatives that take other kernels
-// first.
+// adjoint as one kernel, sums/ plans its launch, stages/ has the derivatives that take other kernels too,
+// and tape/ goes back through several launches.
 namespace sennit::derivatives {
 
 using namespace ir;
@@ -41,6 +41,8 @@ Kernel adjoint_of(const Kernel& kernel, const Request& request);
 
 // derive.cpp
 
+/// The kernel's own arguments, among those of a derivative.
+std::vector<detail::Argument> without_shadows(int fixed, std::span<const detail::Argument> arguments);
 /// The kernel that a launch with a derivative's `arguments` differentiates, which is `state` unless that is a
 /// derivative too.
 std::shared_ptr<detail::KernelState> source_for(const std::shared_ptr<detail::KernelState>& state, int fixed,
@@ -62,9 +64,24 @@ Request request_for(const Kernel& kernel, Derivative which, int fixed,
 
 // prefix_adjoint.cpp
 
-/// The adjoint of a kernel whose prefix is active. Its code only shows which buffers the launches read.
-AnyKernel prefix_adjoint(const detail::KernelState& source, const Request& request,
-                         const AdjointOptions& options);
+/// A derivative, which may take several launches.
+struct Staged {
+  /// If it does, this one's code only shows which buffers they read.
+  AnyKernel whole;
+  /// The stage that has the kernel's own work, for `emit`.
+  AnyKernel main;
+};
+/// The adjoint of a kernel whose prefix is active.
+Staged prefix_adjoint(const detail::KernelState& source, const Request& request,
+                      const AdjointOptions& options);
+
+// shared_shadows.cpp
+
+/// Lets the shadows of an adjoint's inputs overlap, which its own `launch` would refuse.
+Launch with_shared_shadows(const std::shared_ptr<detail::KernelState>& source, const Signature& adjoint,
+                           const Request& request, bool assigns, Launch launch);
+/// Adds a part of a gradient to a shadow of the same shape.
+using Adder = std::function<void(const Stream&, const detail::Region& part, const detail::Region& shadow)>;
 
 // short_floats.cpp
 
@@ -88,6 +105,7 @@ Twinned twin_short_floats(const Kernel& kernel, const Request& request);
 /// Launches a derivative of that with the shadows of the buffers themselves, which `checker` takes.
 Launch twinned_launch(const Twinned& twinned, const AnyKernel& derivative, const AnyKernel& checker,
                       Derivative which, bool assigns);
+Adder short_adder(bool is_half);
 
 // record_loads.cpp
 
@@ -124,6 +142,8 @@ struct Activity {
 };
 /// Refuses a kernel in which a derivative would be lost.
 Activity find_activity(const Kernel& kernel, const Request& request);
+/// The arrays to which the kernel writes values that have derivatives, or the bits of such values.
+std::set<int> arrays_given_derivatives(const Kernel& kernel, const Request& request);
 /// Whether a phase, a loop, a branch or a collective has anything to differentiate.
 bool is_active_region(const Kernel& kernel, const Activity& activity, Id region);
 /// Throws a TraceError, which names the line of the instruction or of the last one before it that has a line.

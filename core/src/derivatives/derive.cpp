@@ -44,9 +44,7 @@ bool has_active_prefix(const Kernel& kernel, const Request& request) {
   });
 }
 
-/// What `emit` and `prepare` see: the derivative by all floats or, if that is refused, a kernel that says
-/// why.
-Kernel code_for_all(const Kernel& source, Derivative which, int fixed) {
+Request request_for_all_floats(const Kernel& source, int fixed) {
   Request request{fixed};
   const auto fields = find_fields(source);
   for (const Parameter& parameter : source.parameters) {
@@ -55,19 +53,19 @@ Kernel code_for_all(const Kernel& source, Derivative which, int fixed) {
                                 : is_float(parameter.type);
     if (has_floats && parameter.argument >= fixed) request.shadowed.insert(parameter.argument);
   }
-  try {
-    return derivative_code(source, which, request);
-  } catch (const TraceError& refusal) {
-    Builder out({.name = fmt::format("{}_{}", source.name, mode_name(which)),
-                 .where = source.where,
-                 .group_size = 1});
-    std::string format;
-    for (const char letter : std::string_view(refusal.what()))
-      format.append(letter == '{' || letter == '}' ? 2 : 1, letter);
-    out.kernel().messages.push_back({.format = format, .is_failure = true});
-    out.append({.op = Op::report, .where = source.where});
-    return out.finish();
-  }
+  return request;
+}
+
+/// A kernel that only says why there is no derivative.
+Kernel code_for_refusal(const Kernel& source, Derivative which, const TraceError& refusal) {
+  Builder out(
+      {.name = fmt::format("{}_{}", source.name, mode_name(which)), .where = source.where, .group_size = 1});
+  std::string format;
+  for (const char letter : std::string_view(refusal.what()))
+    format.append(letter == '{' || letter == '}' ? 2 : 1, letter);
+  out.kernel().messages.push_back({.format = format, .is_failure = true});
+  out.append({.op = Op::report, .where = source.where});
+  return out.finish();
 }
 
 /// The derivatives of one kernel in one mode.
@@ -83,28 +81,51 @@ public:
 
   AnyKernel choose(std::span<const Argument> arguments) {
     const std::shared_ptr<KernelState> source = source_for(source_, fixed_, arguments);
-    const Request request = request_for(source->code, which_, fixed_, arguments);
-    const std::lock_guard lock(mutex_);
-    const std::pair key{source.get(), request.shadowed};
-    const auto member = members_.find(key);
-    return (member != members_.end() ? member : members_.emplace(key, make(*source, request)).first)->second;
+    return member(source, request_for(source->code, which_, fixed_, arguments)).whole;
+  }
+
+  /// What `emit` and `Device::prepare` see, which have no arguments to go by: the derivative by all floats.
+  Kernel typical_code() {
+    try {
+      return member(source_, request_for_all_floats(source_->code, fixed_)).main.state().code;
+    } catch (const TraceError& refusal) {
+      return code_for_refusal(source_->code, which_, refusal);
+    }
   }
 
 private:
-  AnyKernel make(const KernelState& source, const Request& request) const {
+  Staged member(const std::shared_ptr<KernelState>& source, const Request& request) {
+    const std::lock_guard lock(mutex_);
+    const std::pair key{source.get(), request.shadowed};
+    if (const auto known = members_.find(key); known != members_.end()) return known->second;
+    const Staged made = make(*source, request);
+    if (which_ == Derivative::adjoint) {
+      KernelState& state = made.whole.state();
+      auto* const last = state.launch.target<FinalLaunch>();
+      Launch& launch = last != nullptr ? last->launch : state.launch;
+      launch = with_shared_shadows(source, state.code, request, options_.assigns, launch);
+    }
+    return members_.emplace(key, made).first->second;
+  }
+
+  Staged make(const KernelState& source, const Request& request) const {
     if (needs_twins(source.code, request)) return make_with_twins(source, request);
     if (which_ == Derivative::tangent) {
-      AnyKernel made = launchable(derivative_code(source.code, which_, request), source.find_host_state);
+      const AnyKernel made =
+          launchable(derivative_code(source.code, which_, request), source.find_host_state);
       if (source.launch)
         made.state().launch = planned_launch(made.state(), nullptr, {});  // it has an adjoint's sums
-      return made;
+      return {made, made};
     }
     try {
-      const bool has_stages = has_active_prefix(source.code, request);
-      AnyKernel made = (has_stages ? prefix_adjoint : adjoint_for)(source, request, options_);
-      if (has_stages || options_.reproducible || options_.assigns)
-        made.state().launch = FinalLaunch{made.state().launch};
-      return made;
+      if (has_active_prefix(source.code, request)) {
+        Staged staged = prefix_adjoint(source, request, options_);
+        staged.whole.state().launch = FinalLaunch{staged.whole.state().launch};
+        return staged;
+      }
+      const AnyKernel made = adjoint_for(source, request, options_);
+      if (options_.reproducible || options_.assigns) made.state().launch = FinalLaunch{made.state().launch};
+      return {made, made};
     } catch (const LostValue& lost) {
       // What has been recorded is read no more, so each buffer comes here once, unless it is lost for good.
       const auto recorded = request.recorded.contains(lost.parameter)
@@ -127,24 +148,25 @@ private:
     return made;
   }
 
-  AnyKernel make_with_records(const KernelState& source, Request request, Recorded recorded) const {
+  Staged make_with_records(const KernelState& source, Request request, Recorded recorded) const {
     request.is_final = true;
     request.recorded.insert(recorded.parameter);
     recorded.recorder.fast_math = recorded.recorder.fast_math && !options_.reproducible;
     const AnyKernel recorder = launchable(recorded.recorder, source.find_host_state);
-    const AnyKernel adjoint = make(launchable(recorded.reader, source.find_host_state).state(), request);
-    return composed(source, request, {recorder, adjoint}, [&](const AnyKernel& checker) {
-      return recording_launch(recorded, recorder, adjoint, checker, request);
-    });
+    const Staged adjoint = make(launchable(recorded.reader, source.find_host_state).state(), request);
+    const auto launch = [&](const AnyKernel& checker) {
+      return recording_launch(recorded, recorder, adjoint.whole, checker, request);
+    };
+    return {composed(source, request, {recorder, adjoint.whole}, launch), adjoint.main};
   }
 
-  AnyKernel make_with_twins(const KernelState& source, const Request& request) const {
+  Staged make_with_twins(const KernelState& source, const Request& request) const {
     const Twinned twinned = twin_short_floats(source.code, request);
-    const AnyKernel derivative =
-        make(launchable(twinned.code, source.find_host_state).state(), twinned.request);
-    return composed(source, request, {derivative}, [&](const AnyKernel& checker) {
-      return twinned_launch(twinned, derivative, checker, which_, options_.assigns);
-    });
+    const Staged derivative = make(launchable(twinned.code, source.find_host_state).state(), twinned.request);
+    const auto launch = [&](const AnyKernel& checker) {
+      return twinned_launch(twinned, derivative.whole, checker, which_, options_.assigns);
+    };
+    return {composed(source, request, {derivative.whole}, launch), derivative.main};
   }
 
   const std::shared_ptr<KernelState> source_ = std::make_shared<KernelState>();
@@ -152,7 +174,7 @@ private:
   const int fixed_;
   const AdjointOptions options_;
   std::mutex mutex_;
-  std::map<std::pair<const KernelState*, std::set<int>>, AnyKernel> members_;
+  std::map<std::pair<const KernelState*, std::set<int>>, Staged> members_;
 };
 
 /// How a shadow differs from its argument at one parameter, if it does.
@@ -181,12 +203,16 @@ std::string find_mismatch(const Kernel& kernel, const Parameter& parameter, Deri
 
 }  // namespace
 
+std::vector<Argument> without_shadows(int fixed, std::span<const Argument> arguments) {
+  std::vector<Argument> values;
+  for (int i = 0; i < std::ssize(arguments); i += i < fixed ? 1 : 2) values.push_back(arguments[i]);
+  return values;
+}
+
 std::shared_ptr<KernelState> source_for(const std::shared_ptr<KernelState>& state, int fixed,
                                         std::span<const Argument> arguments) {
   if (!state->choose) return state;
-  std::vector<Argument> values;
-  for (int i = 0; i < std::ssize(arguments); i += i < fixed ? 1 : 2) values.push_back(arguments[i]);
-  const AnyKernel chosen = state->choose(values);
+  const AnyKernel chosen = state->choose(without_shadows(fixed, arguments));
   if (chosen.state().launch.target<FinalLaunch>() != nullptr) {
     throw TraceError(
         fmt::format("kernel '{}' cannot be differentiated, at {}: it is a derivative of 16-bit floats, or an "
@@ -244,9 +270,8 @@ std::shared_ptr<sennit::detail::KernelState> sennit::detail::derive(const AnyKer
       fmt::format("{} {} {}", derivatives::mode_name(which), options.reproducible, options.assigns);
   std::shared_ptr<KernelState>& known = source.derivatives[{name, fixed}];
   if (known) return known;
-  const AnyKernel made =
-      derivatives::launchable(derivatives::code_for_all(source.code, which, fixed), source.find_host_state);
-  made.state().choose = [family = std::make_shared<derivatives::Family>(source, which, fixed, options)](
-                            std::span<const Argument> arguments) { return family->choose(arguments); };
+  const auto family = std::make_shared<derivatives::Family>(source, which, fixed, options);
+  const AnyKernel made = derivatives::launchable(family->typical_code(), source.find_host_state);
+  made.state().choose = [family](std::span<const Argument> arguments) { return family->choose(arguments); };
   return known = made.state().shared_from_this();
 }

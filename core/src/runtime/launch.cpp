@@ -183,6 +183,7 @@ void detail::launch(const Stream& stream, const AnyKernel& kernel, i64 count,
   check_overlaps(code, bindings);
   if (count == 0) return;
   const auto& program = program_for(kernel.state(), device, variant);
+  if (stream.state().on_launch) stream.state().on_launch(kernel);
   if (!program->signature.has_log) return enqueue(stream, program, count, bindings);
   const LaunchLog log(stream, kernel, bindings);
   enqueue(stream, program, count, log.bindings(bindings));

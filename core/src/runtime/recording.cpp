@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
 #include "runtime/state.hpp"
 #include "sennit/error.hpp"
+#include "sennit/prepare.hpp"
 
 namespace sennit {
 namespace {
@@ -121,6 +123,19 @@ void Recording::finish(const Stream& stream) {
   if (!state->commands.empty() && !recorder.needs_host())
     state->graph = state->device->driver().capture([&](Queue& queue) { state->play(queue); });
   state_ = std::move(state);
+}
+
+std::vector<AnyKernel> prepare(const Device& device, const std::function<void(const Stream&)>& work) {
+  const Stream stream = detail::make_stream(device.state(), std::make_unique<RecordingQueue>());
+  const auto kernels = std::make_shared<std::vector<AnyKernel>>();
+  stream.state().on_launch = [kernels, &mutex = stream.state().mutex](const AnyKernel& kernel) {
+    const std::lock_guard lock(mutex);
+    const auto is_it = [&](const AnyKernel& known) { return &known.state() == &kernel.state(); };
+    if (std::ranges::none_of(*kernels, is_it)) kernels->push_back(kernel);
+  };
+  work(stream);
+  static_cast<RecordingQueue&>(stream.state().queue()).finish();
+  return *kernels;
 }
 
 void Stream::replay(const Recording& recording) const {

@@ -51,6 +51,8 @@ struct StreamState {
   std::mutex mutex;
   /// Memory for temporaries. A block is free when nothing else holds it.
   std::vector<Region> pool;
+  /// Set for the stream of `prepare`, and told of each kernel that a launch has compiled.
+  std::function<void(const AnyKernel&)> on_launch;
 
 private:
   std::unique_ptr<backend::Queue> queue_;

@@ -81,7 +81,8 @@ private:
     const Id is_beyond_levels = out_.apply(Op::lt, {out_.number(round_type, plan_.levels - 1), level});
     const Id unit = out_.apply(Op::shl, {out_.number(round_type, 1), out_.apply(Op::mul, level, plan_.bits)});
     const Id earlier = out_.apply(Op::sub, {next, unit});
-    return out_.select(out_.apply(Op::bit_or, {is_end, is_beyond_levels}), out_.number(round_type, 0), earlier);
+    return out_.select(out_.apply(Op::bit_or, {is_end, is_beyond_levels}), out_.number(round_type, 0),
+                       earlier);
   }
 
   /// Makes ready to run the loop from its first round.

@@ -124,8 +124,8 @@ struct PrefixLaunch {
 
 }  // namespace
 
-AnyKernel prefix_adjoint(const detail::KernelState& source, const Request& request,
-                         const AdjointOptions& options) {
+Staged prefix_adjoint(const detail::KernelState& source, const Request& request,
+                      const AdjointOptions& options) {
   const std::size_t parameters = source.code.parameters.size();
   PrefixLaunch launch{request, count_arguments(source.code)};
   launch.request.shadowed.insert({launch.arguments, launch.arguments + 1});
@@ -149,7 +149,7 @@ AnyKernel prefix_adjoint(const detail::KernelState& source, const Request& reque
   AnyKernel made = launchable(stand_in(source.code, Derivative::adjoint, request, options.assigns, is_read),
                               source.find_host_state);
   made.state().launch = launch;
-  return made;
+  return {made, launch.backwards[use_prefixes]};
 }
 
 }  // namespace sennit::derivatives

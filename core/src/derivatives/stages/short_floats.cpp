@@ -239,6 +239,12 @@ struct ShadowConversions {
         });
     stream.launch(convert, from.size(), adds, from, to);
   }
+
+  static void add(const Stream& stream, const detail::Region& part, const detail::Region& shadow) {
+    const Buffer<float> floats = stream.temporary<float>(part.bytes / 2);
+    widen(stream, Buffer<Short>(part), floats);
+    round(stream, floats, Buffer<Short>(shadow), true);
+  }
 };
 
 struct TwinnedLaunch {
@@ -310,6 +316,10 @@ bool needs_twins(const Kernel& kernel, const Request& request) {
 
 Twinned twin_short_floats(const Kernel& kernel, const Request& request) {
   return Twinning(kernel, request).run();
+}
+
+Adder short_adder(bool is_half) {
+  return is_half ? ShadowConversions<half>::add : ShadowConversions<bfloat16>::add;
 }
 
 Launch twinned_launch(const Twinned& twinned, const AnyKernel& derivative, const AnyKernel& checker,

@@ -26,12 +26,6 @@ Bits scalar_in(const Argument& argument, const Parameter& parameter) {
   return wrap(parameter.type, bits);
 }
 
-/// The role of the source's parameter that one of its adjoint's is the shadow of. A scalar is an input.
-Role role_behind(const Signature& adjoint, const Kernel& source, std::size_t shadow) {
-  const Parameter& own = source.parameters[shadowed_by(adjoint, shadow)];
-  return own.is_buffer() ? source.arrays[own.array].role : Role::in;
-}
-
 class PlannedLaunch {
 public:
   PlannedLaunch(const detail::KernelState& derivative, const Kernel* source, const AdjointOptions& options)
@@ -264,6 +258,11 @@ int shadowed_by(const Signature& derivative, std::size_t shadow) {
     return each.argument + 1 == own.argument && (!each.is_buffer() || each.offset == own.offset);
   });
   return static_cast<int>(found - derivative.parameters.begin());
+}
+
+Role role_behind(const Signature& adjoint, const Kernel& source, std::size_t shadow) {
+  const Parameter& own = source.parameters[shadowed_by(adjoint, shadow)];
+  return own.is_buffer() ? source.arrays[own.array].role : Role::in;
 }
 
 Launch planned_launch(const detail::KernelState& derivative, const Kernel* source,

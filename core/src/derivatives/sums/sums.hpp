@@ -188,6 +188,8 @@ Launch planned_launch(const detail::KernelState& derivative, const Kernel* sourc
 
 /// The source's parameter that one of a derivative's is the shadow of.
 int shadowed_by(const Signature& derivative, std::size_t shadow);
+/// The role of that parameter. A scalar is an input.
+Role role_behind(const Signature& adjoint, const Kernel& source, std::size_t shadow);
 
 /// Whether it adds floats to a buffer, and nobody sees the old value.
 inline bool is_buffer_sum(const Kernel& kernel, const Instruction& each) {

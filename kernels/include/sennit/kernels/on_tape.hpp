@@ -42,19 +42,18 @@ void running_sum(Tape& tape, ScanKind kind, const DualBuffer<T>& from, const Dua
   });
   require_shadow_fits("scan", from);
   require_shadow_fits("scan", to);
-  tape.will_use("scan", from);
-  tape.will_use("scan", to);
   const Scan<T>& sums = tiles::running_sum<T, T>(tape.stream().device(), kind);
-  sums(tape.stream(), from.value, to.value);
-  // The adjoint of a running sum is the same from the other end.
-  tape.add_adjoint("scan", {to.value},
-                   [&sums, from_bar = from.shadow, to_bar = to.shadow](const Stream& stream) {
-                     const Buffer<T> reversed = stream.temporary<T>(to_bar.size());
-                     stream.launch(take, to_bar.size(), to_bar, reversed);
-                     if (from_bar.empty() || to_bar.empty()) return;
-                     sums(stream, reversed, reversed);
-                     stream.launch(add, from_bar.size(), reversed, from_bar);
-                   });
+  tape.run("scan", {from}, {to}, [&] {
+    sums(tape.stream(), from.value, to.value);
+    // The adjoint of a running sum is the same from the other end.
+    return [&sums, from_bar = from.shadow, to_bar = to.shadow](const Stream& stream) {
+      const Buffer<T> reversed = stream.temporary<T>(to_bar.size());
+      stream.launch(take, to_bar.size(), to_bar, reversed);
+      if (from_bar.empty() || to_bar.empty()) return;
+      sums(stream, reversed, reversed);
+      stream.launch(add, from_bar.size(), reversed, from_bar);
+    };
+  });
 }
 
 template <class T, int Rank>
@@ -88,10 +87,11 @@ void add_product(const Stream& stream, const AdjointOptions& options, const View
   stream.launch(adjoint(copy, options), shadow.extents(), Dual(values, shadow), Dual(packed(), product));
 }
 
+/// Launches the product, and returns its adjoint.
 template <class T, int Rank>
-void matmul(Tape& tape, const Dual<View<T, Rank>, View<T, Rank>>& a,
-            const Dual<View<T, Rank>, View<T, Rank>>& b, const Dual<View<T, Rank>, View<T, Rank>>& c,
-            Precision precision) {
+Tape::Adjoint matmul(Tape& tape, const Dual<View<T, Rank>, View<T, Rank>>& a,
+                     const Dual<View<T, Rank>, View<T, Rank>>& b, const Dual<View<T, Rank>, View<T, Rank>>& c,
+                     Precision precision) {
   static_assert(Float<T>, "a product on a tape is of floats or doubles");
   static const auto clear = for_each_3d(
       "matmul_clear",
@@ -105,21 +105,19 @@ void matmul(Tape& tape, const Dual<View<T, Rank>, View<T, Rank>>& a,
   const bool has_a = is_active(a);
   const bool has_b = is_active(b);
   const bool has_c = is_active(c);
-  for (const auto* each : {&a, &b, &c}) tape.will_use("matmul", *each);
   sennit::matmul(tape.stream(), a.value, b.value, c.value, precision);
   // Each factor's gradient needs the other factor.
   const auto turned = [&](const auto& factor, bool is_needed) {
     return as_batch(is_needed ? tape.keep(factor.value) : factor.value, true);
   };
-  tape.add_adjoint("matmul", {c.value.buffer()},
-                   [=, options = tape.options(), left = turned(a, has_b && has_c),
-                    right = turned(b, has_a && has_c)](const Stream& stream) {
-                     if (!has_c) return;
-                     const View<T, 3> c_bar = as_batch(c.shadow);
-                     if (has_a) add_product<T>(stream, options, c_bar, right, as_batch(a.shadow), precision);
-                     if (has_b) add_product<T>(stream, options, left, c_bar, as_batch(b.shadow), precision);
-                     stream.launch(clear, c_bar.extents(), c_bar);
-                   });
+  return [=, options = tape.options(), left = turned(a, has_b && has_c),
+          right = turned(b, has_a && has_c)](const Stream& stream) {
+    if (!has_c) return;
+    const View<T, 3> c_bar = as_batch(c.shadow);
+    if (has_a) add_product<T>(stream, options, c_bar, right, as_batch(a.shadow), precision);
+    if (has_b) add_product<T>(stream, options, left, c_bar, as_batch(b.shadow), precision);
+    stream.launch(clear, c_bar.extents(), c_bar);
+  };
 }
 
 }  // namespace detail::taped
@@ -129,16 +127,18 @@ template <class Result, class... Inputs, class... Given>
 requires(sizeof...(Given) == sizeof...(Inputs) + 1) void reduce(Tape& tape,
                                                                 const Reduction<Result, Inputs...>& reduction,
                                                                 const Given&... inputs_and_result) {
-  const std::tuple all(detail::taped::dual(inputs_and_result)...);
-  const DualBuffer<Result> result = std::get<sizeof...(Inputs)>(all);
-  detail::tiles::require_size("reduce", "the result", result.value.size(), 1);
+  const std::tuple<const Given&...> all(inputs_and_result...);
+  const auto size_of = [](const auto& argument) { return detail::taped::dual(argument).value.size(); };
+  const auto& result = std::get<sizeof...(Inputs)>(all);
+  detail::tiles::require_size("reduce", "the result", size_of(result), 1);
   [&]<std::size_t... I>(std::index_sequence<I...>) {
-    const i64 count = std::max({std::get<I>(all).value.size()...});
-    (detail::tiles::require_size("reduce", "an input", std::get<I>(all).value.size(), count), ...);
+    const i64 count = std::max({size_of(std::get<I>(all))...});
+    (detail::tiles::require_size("reduce", "an input", size_of(std::get<I>(all)), count), ...);
     const i64 groups = detail::tiles::groups_for(reduction.tiling(), count);
-    const DualBuffer<Result> partials = groups == 1 ? result : tape.temporary<Result>(groups);
+    if (groups == 1) return tape.launch(reduction.kernel(), 1, std::get<I>(all)..., result);
+    const DualBuffer<Result> partials = tape.temporary<Result>(groups);
     tape.launch(reduction.kernel(), groups, std::get<I>(all)..., partials);
-    if (groups > 1) tape.launch(reduction.partials_kernel(), 1, partials, result);
+    tape.launch(reduction.partials_kernel(), 1, partials, result);
   }
   (std::index_sequence_for<Inputs...>{});
 }
@@ -149,15 +149,14 @@ void sum(Tape& tape, const DualBuffer<T>& values, const DualBuffer<T>& result) {
       for_each("spread", [](Val<i64> i, In<T> total, InOut<T> each) { each[i] += total[0]; });
   detail::taped::require_shadow_fits("sum", values);
   detail::taped::require_shadow_fits("sum", result);
-  tape.will_use("sum", values);
-  tape.will_use("sum", result);
-  sum(tape.stream(), values.value, result.value);
-  tape.add_adjoint("sum", {result.value},
-                   [each = values.shadow, total = result.shadow](const Stream& stream) {
-                     if (total.empty()) return;
-                     stream.launch(spread, each.size(), total, each);
-                     stream.fill(total, 0);
-                   });
+  tape.run("sum", {values}, {result}, [&] {
+    sum(tape.stream(), values.value, result.value);
+    return [each = values.shadow, total = result.shadow](const Stream& stream) {
+      if (total.empty()) return;
+      stream.launch(spread, each.size(), total, each);
+      stream.fill(total, 0);
+    };
+  });
 }
 
 /// The gradient goes to one of the values that are equal to the result.
@@ -200,8 +199,9 @@ void exclusive_scan(Tape& tape, const DualBuffer<T>& from, const DualBuffer<T>& 
 template <class Left, class Right, class Product>
 void matmul(Tape& tape, const Left& a, const Right& b, const Product& c,
             Precision precision = Precision::full) {
-  detail::taped::matmul(tape, detail::taped::dual(a), detail::taped::dual(b), detail::taped::dual(c),
-                        precision);
+  using detail::taped::dual;
+  tape.run("matmul", {a, b}, {c},
+           [&] { return detail::taped::matmul(tape, dual(a), dual(b), dual(c), precision); });
 }
 
 }  // namespace sennit
