@@ -206,11 +206,16 @@ private:
     if (addend == visit_->addends.end()) return std::nullopt;
     const Instruction atomic = out_.translated(old);
     const Element& element = elements_.at(element_of(*addend));
-    out_.branch(out_.is_for(atomic, gather_, *addend, cell_), [&] {
-      const Id sum = element.sums.at(addend->offset);
-      out_.set(sum, add_term(out_, out_.get(sum), atomic.operands[1]));
-      out_.set(element.is_reached, out_.constant(Scalar::boolean, 1));
-    });
+    // A rare branch stays one, and a CPU then tests the guess once for each run of a row.
+    if (addend->is_guess) {
+      const Id is_wrong = out_.apply(Op::bit_not, {out_.is_for(atomic, gather_, *addend, cell_)});
+      out_.open({.op = Op::branch, .operands = {is_wrong}, .immediate = rarely_taken});
+      out_.open_otherwise();
+    }
+    const Id sum = element.sums.at(addend->offset);
+    out_.set(sum, add_term(out_, out_.get(sum), atomic.operands[1]));
+    out_.set(element.is_reached, out_.constant(Scalar::boolean, 1));
+    if (addend->is_guess) out_.close();
     return old;
   }
 
