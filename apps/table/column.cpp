@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "table/blocks.hpp"
+#include "table/sort_texts.hpp"
 #include "table/text.hpp"
 
 namespace sennit::app {
@@ -22,20 +22,6 @@ Memory gather(const Memory& from, std::span<const std::int64_t> rows) {
   T* taken = result.as<T>().data();
   in_blocks(rows.size(), [&](std::size_t i) { taken[i] = values[rows[i]]; });
   return result;
-}
-
-/// Fills `sorted` with the distinct texts in order, and returns the new code of each old one.
-std::vector<std::int32_t> sort_texts(const Dictionary& texts, Dictionary& sorted) {
-  std::vector<std::int32_t> order(texts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return texts[a] < texts[b]; });
-  std::vector<std::int32_t> new_codes(texts.size());
-  std::int32_t last = -1;
-  for (const std::int32_t code : order) {
-    if (last < 0 || sorted[last] != texts[code]) last = sorted.add(texts[code]);
-    new_codes[code] = last;
-  }
-  return new_codes;
 }
 
 /// `column` with another dictionary, and the code there of each of its own.
