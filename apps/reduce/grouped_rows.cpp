@@ -143,8 +143,11 @@ void GroupedRows::start(const std::optional<Expression>& where) {
   if (!loaded_) return;
   Explanation unused;
   loaded_->load(own(needed_), unused);
-  loaded_->unpack(own(keyed_), false);
-  loaded_->unpack(own(measured_), options_.approximate);
+  using Form = LoadedTable::Form;
+  loaded_->unpack(own(keyed_), Form::plain);
+  loaded_->unpack(own(measured_), options_.approximate ? Form::bounds : Form::operand);
+  for (const auto& [list, values] : lists_)  // Reductions by key take a column that is no formula as it is.
+    for (const Named& value : values) loaded_->unpack(own({value.column}), Form::plain);
 }
 
 void GroupedRows::read_ungrouped(const Visitor& use) {

@@ -41,8 +41,10 @@ Buffer<u32> only_rows_with(bool bit, const Stream& stream, const Buffer<u32>& gr
 }  // namespace
 
 Val<u32> RowNumbers::operator[](Val<i64> row) const {
-  const Val<u32> code = codes[row];
-  return select(is_set(present, row), table.load_or(code, code), 0U);
+  Var<u32> number = codes[row];
+  when(table.size() > 0, [&] { number = table[min(number, cast<u32>(table.size() - 1))]; });
+  when(present.size() > 0, [&] { number = select(is_set(present, row), number, 0U); });
+  return number;
 }
 
 Groups::Groups(const Stream& stream, std::span<const Field> fields) : stream_(stream) {

@@ -43,16 +43,17 @@ void LoadedTable::load(std::vector<std::size_t> columns, Explanation& explanatio
   loaded_.insert(columns.begin(), columns.end());
 }
 
-void LoadedTable::unpack(std::span<const std::size_t> columns, bool as_bounds) {
+void LoadedTable::unpack(std::span<const std::size_t> columns, Form form) {
   for (const std::size_t column : columns) {
-    const i64 bytes = plain_bytes({&column, 1}) * (as_bounds ? 2 : 1);
-    if (bytes > budget_ || !unpacked_.emplace(column, as_bounds).second) continue;
-    budget_ -= bytes;
+    const i64 most_bytes = plain_bytes({&column, 1}) * (form == Form::bounds ? 2 : 1);
+    if (most_bytes > budget_ || !unpacked_.emplace(column, form).second) continue;
     for (Segment& segment : segments_) {
-      if (as_bounds && segment.is_estimated(column))
-        segment.bounds(column);
-      else
+      budget_ += segment.unpacked_bytes(column);
+      if (form == Form::plain)
         segment.plain(column);
+      else
+        segment.operand(column, form == Form::bounds);
+      budget_ -= segment.unpacked_bytes(column);
     }
   }
 }

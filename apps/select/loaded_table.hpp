@@ -18,9 +18,10 @@ public:
   LoadedTable(Dataset& dataset, i64 budget, Packer pack);
 
   void load(std::vector<std::size_t> columns, Explanation& explanation);
-  /// Keeps the plain values of loaded columns too, as far as there is room. With `as_bounds`, it keeps
-  /// what the planes tell of them.
-  void unpack(std::span<const std::size_t> columns, bool as_bounds);
+  /// What `Segment::plain` gives, and `Segment::operand` for exact answers and for bounds.
+  enum class Form { plain, operand, bounds };
+  /// Keeps loaded columns in that form too, as far as there is room.
+  void unpack(std::span<const std::size_t> columns, Form form);
   /// What `use` adds to a segment is not kept.
   void read(const std::function<void(Segment&)>& use) const;
 
@@ -32,7 +33,7 @@ private:
   Packer pack_;
   std::vector<Segment> segments_;
   std::set<std::size_t> loaded_;
-  std::set<std::pair<std::size_t, bool>> unpacked_;
+  std::set<std::pair<std::size_t, Form>> unpacked_;
 };
 
 /// The conditions of --queries, one a line.

@@ -95,15 +95,61 @@ const PackedColumn& Segment::pack_nested(std::size_t column, const PackOptions& 
   return options.bits == 0 ? usual : *(entries_.at(column).packed = repack(stream_, usual, options.bits));
 }
 
-std::pair<PlainColumn, PlainColumn> Segment::bounds(std::size_t column) {
+/// Each form is another kernel to compile, which few rows do not repay. GPUs have not been timed with them.
+bool Segment::prefers_compact_operands() const {
+  return chosen_.empty() && rows_ >= 1 << 16 && stream_.device().traits().kind == Traits::Kind::cpu;
+}
+
+std::optional<Operand> Segment::narrowed(const Entry& entry) const {
+  if (!prefers_compact_operands() || !entry.packed || entry.host || entry.plain) return std::nullopt;
+  const std::optional<IntegerRange> range = entry.packed->integer_range();
+  if (!range || entry.digits || entry.field.has_dictionary()) return std::nullopt;
+  using enum ColumnType;
+  for (const ColumnType type : {uint8, int8, uint16, int16, uint32, int32}) {
+    const bool fits = with_storage(type, [&]<class T>(T) {
+      return i64(T(range->low)) == range->low && i64(T(range->high)) == range->high;
+    });
+    if (!fits || width_of(type) >= width_of(entry.field.type)) continue;
+    const ColumnValues values = unpack_as(stream_, *entry.packed, value_type(type));
+    return Operand{Operand::Form::exact, {type, values.bytes, values.present}, {}, range};
+  }
+  return std::nullopt;
+}
+
+Operand Segment::estimated(const Entry& entry) const {
+  const PackedColumn& packed = *entry.packed;
+  if (prefers_compact_operands() && packed.bits() <= CodedBounds::max_bits) {
+    const auto [codes, ends] = unpack_codes(stream_, packed);
+    return {Operand::Form::codes,
+            {ColumnType::uint16, codes.bytes, codes.present},
+            as_plain(entry, {packed.type(), ends}),
+            entry.digits ? std::nullopt : packed.integer_range()};
+  }
+  const ValueBounds found =
+      chosen_.empty() ? unpack_bounds(stream_, packed) : unpack_bounds(stream_, packed, chosen_);
+  return {Operand::Form::ends, as_plain(entry, found.low), as_plain(entry, found.high)};
+}
+
+Operand Segment::operand(std::size_t column, bool for_bounds) {
   Entry& entry = entries_.at(column);
-  if (entry.bounds) return *entry.bounds;
-  if (entry.all_bounds)
-    return entry.bounds.emplace(gather(stream_, entry.all_bounds->first, chosen_),
-                                gather(stream_, entry.all_bounds->second, chosen_));
-  const ValueBounds found = chosen_.empty() ? unpack_bounds(stream_, *entry.packed)
-                                            : unpack_bounds(stream_, *entry.packed, chosen_);
-  return entry.bounds.emplace(as_plain(entry, found.low), as_plain(entry, found.high));
+  const bool is_rough = for_bounds && is_estimated(column);
+  std::optional<Operand>& kept = entry.operands[is_rough];
+  if (kept) return *kept;
+  if ((kept = entry.all_operands[is_rough])) {
+    kept->values = gather(stream_, kept->values, chosen_);
+    if (kept->form == Operand::Form::ends) kept->more = gather(stream_, kept->more, chosen_);
+  } else {
+    kept = is_rough ? estimated(entry) : narrowed(entry);
+  }
+  return kept ? *kept : Operand{Operand::Form::exact, plain(column)};
+}
+
+i64 Segment::unpacked_bytes(std::size_t column) const {
+  const Entry& entry = entries_.at(column);
+  i64 bytes = entry.plain ? entry.plain->bytes.size() : 0;
+  for (const std::optional<Operand>& kept : entry.operands)
+    if (kept) bytes += kept->values.bytes.size() + kept->more.bytes.size();
+  return bytes;
 }
 
 bool Segment::is_estimated(std::size_t column) const {
@@ -113,7 +159,7 @@ bool Segment::is_estimated(std::size_t column) const {
 
 bool Segment::is_unpacked(std::size_t column) const {
   const Entry& entry = entries_.at(column);
-  return !entry.packed || entry.plain || entry.bounds;
+  return !entry.packed || entry.plain || entry.operands[0] || entry.operands[1];
 }
 
 bool Segment::are_packed(std::span<const std::size_t> columns) const {
@@ -183,7 +229,7 @@ Segment Segment::only(const Buffer<i64>& rows) const {
                                  .dictionary = entry.dictionary,
                                  .all_rows = entry.plain,
                                  .digits = entry.digits,
-                                 .all_bounds = entry.bounds};
+                                 .all_operands = entry.operands};
       continue;
     }
     if (numbers.empty()) numbers = rows.read();

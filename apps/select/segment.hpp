@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 
@@ -8,6 +9,20 @@
 #include "sennit/kernels/query.hpp"
 
 namespace sennit::app {
+
+/// What a formula reads of a column.
+struct Operand {
+  enum class Form {
+    exact,  ///< `values` may be of a narrower type than the column
+    ends,   ///< `values` has the low ends, and `more` the high ones
+    codes   ///< `values` has the codes of `CodedBounds`, and `more` their ends
+  };
+
+  Form form;
+  PlainColumn values;
+  PlainColumn more;
+  std::optional<IntegerRange> range;  ///< if it is known beforehand
+};
 
 /// Consecutive rows of a table, on their way to a device. A column arrives plain or packed, and is converted
 /// to the other form only if someone asks for that. Columns are named by their places in the table.
@@ -44,8 +59,11 @@ public:
   /// Packs the column as usual, and then with `bits` planes unless that is 0. More bits thus only divide the
   /// buckets of fewer, which `pack` does not promise.
   const PackedColumn& pack_nested(std::size_t column, const PackOptions& options);
-  /// The least and the greatest value that the planes of an estimated column allow in each row.
-  std::pair<PlainColumn, PlainColumn> bounds(std::size_t column);
+  /// A column in the form that formulas read soonest. With `for_bounds`, an estimated column gives the least
+  /// and the greatest value that its planes allow in each row.
+  Operand operand(std::size_t column, bool for_bounds);
+  /// The memory that `plain` and `operand` have taken for it.
+  i64 unpacked_bytes(std::size_t column) const;
   /// The sorted dictionary that the plain and packed values refer to; null if the column's type has none.
   const std::shared_ptr<const Dictionary>& dictionary(std::size_t column);
 
@@ -81,12 +99,16 @@ private:
     std::shared_ptr<const Dictionary> dictionary;
     std::optional<PlainColumn> all_rows;  ///< what `plain` was, before `only`
     std::optional<int> digits;            ///< if `packed` has counts
-    std::optional<std::pair<PlainColumn, PlainColumn>> bounds, all_bounds;
+    /// Unless it is `plain`: the exact one, and that for bounds. And what they were before `only`.
+    std::array<std::optional<Operand>, 2> operands, all_operands;
   };
 
   bool are_packed(std::span<const std::size_t> columns) const;
   /// Of values that came from `entry.packed`.
   PlainColumn as_plain(const Entry& entry, const ColumnValues& values) const;
+  bool prefers_compact_operands() const;
+  std::optional<Operand> narrowed(const Entry& entry) const;
+  Operand estimated(const Entry& entry) const;
   PlainColumn upload(const Column& host);
   static Column download(const Entry& entry, const PlainColumn& values);
 

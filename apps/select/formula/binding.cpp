@@ -27,8 +27,17 @@ Binding::Binding(std::span<const Step> steps, Segment& segment, const Buffer<u32
 }
 
 bool Binding::brings_nulls(const Step& step) const {
-  return step.op == Step::Op::input ? input(step).has_nulls
+  return step.op == Step::Op::input ? input(step).has_nulls()
                                     : step.op == Step::Op::null || step.op == Step::Op::remainder;
+}
+
+void Binding::fit(std::span<Step> steps) const {
+  for (Step& step : steps) {
+    if (step.op != Step::Op::input) continue;
+    const Operand& operand = input(step).operand;
+    step.is_coded = operand.form == Operand::Form::codes;
+    step.type = (step.is_coded ? operand.more : operand.values).type;
+  }
 }
 
 void Binding::add_values(const PlainColumn& column) {
@@ -41,20 +50,17 @@ void Binding::add_values(const PlainColumn& column) {
 }
 
 void Binding::add_input(std::size_t column) {
-  PlainColumn low{}, high{};
   Input& input = inputs_[column];
-  input.is_known = !for_bounds_ || !segment_.is_estimated(column);
-  if (input.is_known) {
+  if (segment_.field(column).has_dictionary()) {
     const Segment::Coded coded = segment_.in_any_order(column);
-    input.dictionary = coded.dictionary;
-    low = high = coded.values;
+    input = {{Operand::Form::exact, coded.values}, coded.dictionary};
   } else {
-    std::tie(low, high) = segment_.bounds(column);
+    input.operand = segment_.operand(column, for_bounds_);
   }
-  add_values(low);
-  if (for_bounds_) add_values(high);
-  sources_.bitmaps.push_back(low.present);
-  input.has_nulls = !low.present.empty();
+  const Operand& operand = input.operand;
+  add_values(operand.values);
+  if (for_bounds_) add_values(operand.form == Operand::Form::exact ? operand.values : operand.more);
+  sources_.bitmaps.push_back(operand.values.present);
 }
 
 void Binding::add_test(const Step& step) {

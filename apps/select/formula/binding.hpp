@@ -16,12 +16,14 @@ public:
 
   /// What the segment shows of a column that is an input.
   struct Input {
-    bool has_nulls;
-    /// Whether its two ends are one value.
-    bool is_known;
+    Operand operand;
     std::shared_ptr<const Dictionary> dictionary;
+
+    bool has_nulls() const { return !operand.values.present.empty(); }
   };
   const Input& input(const Step& step) const { return inputs_.at(step.columns[0]); }
+  /// Tells the inputs among `steps` how they are stored in this segment.
+  void fit(std::span<Step> steps) const;
   /// Whether a step makes nulls of its own, or is an input that has some.
   bool brings_nulls(const Step& step) const;
 

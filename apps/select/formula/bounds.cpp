@@ -125,7 +125,7 @@ private:
       const Val<i64> value = sources_.constant();
       return interval(step, {value, value}, true, true);
     }
-    const Checked low = sources_.value(step.type), high = sources_.value(step.type);
+    const auto [low, high] = sources_.ends(step);
     const Val<bool> is_present = sources_.is_present(step);
     has_huge_input_ = has_huge_input_ | (is_present & high.overflows);
     return interval(step, {low.value, step.promises.is_known ? low.value : high.value}, is_present,

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "select/formula/binding.hpp"
 #include "select/scan/bitmaps.hpp"
 #include "select/scan/kernel_support.hpp"
 
@@ -31,13 +30,19 @@ Buffer<u32> new_alarm(const Stream& stream) {
   return alarm;
 }
 
+/// The kernel that `trace` makes of a program, for inputs as they are bound.
+template <class Result>
+const Result& kernel_for(const Device& device, Program program, const Binding& binding,
+                         Result (*trace)(const Program&, const Sources::Arguments&)) {
+  binding.fit(program.steps);
+  return device.cached(fmt::format("{} {}{}", program.result, program.field ? int(program.field->type) : -1,
+                                   shape_of(program.steps)),
+                       [&] { return trace(program, binding.sources()); });
+}
+
 }  // namespace
 
-Formula::Formula(Program program, std::string text)
-    : program_(std::move(program)),
-      text_(std::move(text)),
-      shape_(fmt::format("{} {}{}", program_.result, program_.field ? int(program_.field->type) : -1,
-                         shape_of(program_.steps))) {
+Formula::Formula(Program program, std::string text) : program_(std::move(program)), text_(std::move(text)) {
   if (program_.field) program_.field->name = text_;
 }
 
@@ -57,12 +62,12 @@ void Formula::refuse_overflow(const Buffer<u32>& overflows) const {
                     in_quotes(text_)));
 }
 
-Buffer<u8> Formula::launch(const Stream& stream, i64 rows, const Sources::Arguments& sources,
+Buffer<u8> Formula::launch(const Stream& stream, i64 rows, const Binding& binding,
                            const Buffer<i64>& values) const {
   Buffer<u8> flags = new_flags(stream, rows);
   const Buffer<u32> overflows = new_alarm(stream);
-  stream.launch(stream.device().cached(shape_, [&] { return value_kernel(program_, sources); }), rows,
-                sources, values, flags, overflows);
+  stream.launch(kernel_for(stream.device(), program_, binding, value_kernel), rows, binding.sources(), values,
+                flags, overflows);
   refuse_overflow(overflows);
   return flags;
 }
@@ -71,7 +76,7 @@ void Formula::add_to(Segment& segment, std::size_t column, const Buffer<u32>& wa
   const Stream& stream = segment.stream();
   const Binding binding(program_.steps, segment, wanted, false);
   const Buffer<i64> values = stream.temporary<i64>(segment.rows());
-  const Buffer<u8> flags = launch(stream, segment.rows(), binding.sources(), values);
+  const Buffer<u8> flags = launch(stream, segment.rows(), binding, values);
   PlainColumn result = stored_as(field().type, stream, values);
   if (std::ranges::any_of(program_.steps, [&](const Step& step) { return binding.brings_nulls(step); }))
     result.present = bitmap_of_flags(stream, flags);
@@ -80,7 +85,7 @@ void Formula::add_to(Segment& segment, std::size_t column, const Buffer<u32>& wa
 
 Buffer<u32> Formula::matches(Segment& segment, const Buffer<u32>& wanted) const {
   const Binding binding(program_.steps, segment, wanted, false);
-  return bitmap_of_flags(segment.stream(), launch(segment.stream(), segment.rows(), binding.sources(), {}));
+  return bitmap_of_flags(segment.stream(), launch(segment.stream(), segment.rows(), binding, {}));
 }
 
 Estimate Formula::estimate(Segment& segment, const Buffer<u32>& wanted) const {
@@ -90,8 +95,8 @@ Estimate Formula::estimate(Segment& segment, const Buffer<u32>& wanted) const {
   const Buffer<i64> low = stream.temporary<i64>(values), high = stream.temporary<i64>(values);
   const Buffer<u8> possible = new_flags(stream, segment.rows()), certain = new_flags(stream, segment.rows());
   const Buffer<u32> overflows = new_alarm(stream);
-  stream.launch(stream.device().cached(shape_, [&] { return bounds_kernel(program_, binding.sources()); }),
-                segment.rows(), binding.sources(), low, high, possible, certain, overflows);
+  stream.launch(kernel_for(stream.device(), program_, binding, bounds_kernel), segment.rows(),
+                binding.sources(), low, high, possible, certain, overflows);
   refuse_overflow(overflows);
   const ColumnType type = program_.field ? field().type : ColumnType::int64;
   return {stored_as(type, stream, low), stored_as(type, stream, high), bitmap_of_flags(stream, certain),

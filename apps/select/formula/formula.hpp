@@ -1,7 +1,6 @@
 #pragma once
 
-#include "select/formula/kernels.hpp"
-#include "select/segment.hpp"
+#include "select/formula/binding.hpp"
 
 namespace sennit::app {
 
@@ -35,13 +34,11 @@ public:
 private:
   Formula(Program program, std::string text);
   /// Returns the flags.
-  Buffer<u8> launch(const Stream& stream, i64 rows, const Sources::Arguments& sources,
-                    const Buffer<i64>& values) const;
+  Buffer<u8> launch(const Stream& stream, i64 rows, const Binding& binding, const Buffer<i64>& values) const;
   void refuse_overflow(const Buffer<u32>& overflows) const;
 
   Program program_;
   std::string text_;
-  std::string shape_;
 };
 
 }  // namespace sennit::app

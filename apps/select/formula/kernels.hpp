@@ -7,7 +7,8 @@
 namespace sennit::app {
 
 /// What a program reads. Each list is in the order of the steps. For bounds, an input has two buffers of
-/// values, the low and the high, and a test two bitmaps, the certain rows and the possible ones.
+/// values, the low and the high or else its codes and their ends, and a test two bitmaps, the certain rows
+/// and the possible ones.
 struct Sources {
   SENNIT_PARAMETERS((std::vector<In<u8>>)bytes, (std::vector<In<u16>>)shorts, (std::vector<In<u32>>)words,
                     (std::vector<In<u64>>)longs, (std::vector<In<u32>>)bitmaps, (std::vector<In<i32>>)tables,

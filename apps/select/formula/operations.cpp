@@ -41,13 +41,7 @@ Val<double> operate_on_reals(Step::Op op, Val<double> a, Val<double> b) {
   }
 }
 
-}  // namespace
-
-Checked SourceReader::value(ColumnType type) {
-  const Val<u64> bits = width_of(type) == 1   ? Val<u64>(sources_.bytes[bytes_++][row_])
-                        : width_of(type) == 2 ? Val<u64>(sources_.shorts[shorts_++][row_])
-                        : width_of(type) == 4 ? Val<u64>(sources_.words[words_++][row_])
-                                              : Val<u64>(sources_.longs[longs_++][row_]);
+Checked value_of_bits(ColumnType type, Val<u64> bits) {
   if (type == ColumnType::uint64) return saturated(cast<i64>(bits), cast<i64>(bits) < 0, false);
   return with_storage(type, [&]<class T>(T) -> Checked {
     if constexpr (std::is_same_v<T, float>)
@@ -55,6 +49,29 @@ Checked SourceReader::value(ColumnType type) {
     else
       return {cast<i64>(cast<std::conditional_t<std::is_integral_v<T>, T, i64>>(bits))};
   });
+}
+
+}  // namespace
+
+std::function<Val<u64>(Val<i64>)> SourceReader::next_buffer(ColumnType type) {
+  const auto reader = [](const auto& buffer) {
+    return [&buffer](Val<i64> i) { return Val<u64>(buffer[i]); };
+  };
+  switch (width_of(type)) {
+    case 1: return reader(sources_.bytes[bytes_++]);
+    case 2: return reader(sources_.shorts[shorts_++]);
+    case 4: return reader(sources_.words[words_++]);
+    default: return reader(sources_.longs[longs_++]);
+  }
+}
+
+Checked SourceReader::value(ColumnType type) { return value_of_bits(type, next_buffer(type)(row_)); }
+
+std::array<Checked, 2> SourceReader::ends(const Step& input) {
+  if (!input.is_coded) return {value(input.type), value(input.type)};
+  const Val<i64> code = value(ColumnType::uint16).value;
+  const auto table = next_buffer(input.type);
+  return {value_of_bits(input.type, table(2 * code)), value_of_bits(input.type, table(2 * code + 1))};
 }
 
 Val<bool> SourceReader::flag() { return is_set(sources_.bitmaps[bitmaps_++], row_); }

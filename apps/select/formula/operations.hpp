@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <functional>
+
 #include "select/formula/kernels.hpp"
 
 // The pieces from which both kernels of a program are traced.
@@ -17,6 +20,8 @@ public:
   SourceReader(const Sources& sources, Val<i64> row) : sources_(sources), row_(row) {}
 
   Checked value(ColumnType type);
+  /// For bounds: the low one and the high one.
+  std::array<Checked, 2> ends(const Step& input);
   Val<bool> flag();
   /// The flag of an input.
   Val<bool> is_present(const Step& input);
@@ -25,6 +30,8 @@ public:
   Val<i64> look_up(Val<i64> code) { return sources_.tables[tables_++].load_or(code, 0); }
 
 private:
+  std::function<Val<u64>(Val<i64>)> next_buffer(ColumnType type);
+
   const Sources& sources_;
   Val<i64> row_;
   std::size_t bytes_ = 0, shorts_ = 0, words_ = 0, longs_ = 0, bitmaps_ = 0, tables_ = 0;

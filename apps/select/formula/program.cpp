@@ -272,10 +272,10 @@ bool has_too_many_sources(std::span<const Step> steps) {
 std::string shape_of(std::span<const Step> steps) {
   std::string shape;
   for (const Step& step : steps) {
-    const auto [has_no_nulls, is_known, fits, has_no_negative_factor] = step.promises;
-    fmt::format_to(std::back_inserter(shape), ";{} {} {} {:d}{:d}{:d}{:d} {}", int(step.op), int(step.type),
-                   step.immediate, has_no_nulls, is_known, fits, has_no_negative_factor,
-                   fmt::join(step.operands, " "));
+    const auto [has_no_nulls, is_known, has_range, fits, has_no_negative_factor] = step.promises;
+    fmt::format_to(std::back_inserter(shape), ";{} {} {} {:d}{:d}{:d}{:d}{:d}{:d} {}", int(step.op),
+                   int(step.type), step.immediate, step.is_coded, has_no_nulls, is_known, has_range, fits,
+                   has_no_negative_factor, fmt::join(step.operands, " "));
   }
   return shape;
 }

@@ -47,10 +47,12 @@ struct Step {
   /// How an input is stored; for other steps, float64 if they work on doubles.
   ColumnType type = ColumnType::int64;
   std::int64_t immediate = 0;
+  bool is_coded = false;  ///< whether an input's ends are looked up by its code
   /// What a kernel may take for granted. Whoever sets these must see that they hold.
   struct Promises {
     bool has_no_nulls = false;  ///< of an input
     bool is_known = false;      ///< that an input's two ends are one value
+    bool has_range = false;     ///< that the host knows how large an input is
     bool fits = false;          ///< that no overflow can happen
     bool has_no_negative_factor = false;
   } promises = {};

@@ -94,7 +94,25 @@ FormulaSums::Slot FormulaSums::slot_for(const Binding& binding, const Result* re
   return {result->step, is_count, has_doubt || is_rough ? side : lower};
 }
 
-bool FormulaSums::check_promises(std::span<const i64> extents) {
+void FormulaSums::make_promises(const Binding& binding) {
+  binding.fit(steps_);
+  for (Step& step : steps_) {
+    if (step.op != Step::Op::input) continue;
+    const Binding::Input& input = binding.input(step);
+    step.promises.has_no_nulls = !input.has_nulls();
+    step.promises.is_known = input.operand.form == Operand::Form::exact;
+    step.promises.has_range = trusts_ranges_ && input.operand.range;
+  }
+}
+
+bool FormulaSums::check_promises(const Binding& binding, std::span<const i64> extents) {
+  const auto too_large = [&] {
+    const auto has_range = [](const Step& step) { return step.promises.has_range; };
+    has_given_up_ = std::ranges::none_of(steps_, has_range);
+    trusts_ranges_ = false;
+    make_promises(binding);
+    return false;
+  };
   std::vector<Span> spans;
   bool have_held = true;
   for (Step& step : steps_) {
@@ -103,18 +121,20 @@ bool FormulaSums::check_promises(std::span<const i64> extents) {
     if (has_extent(step)) {
       spans.push_back(span_of_extent(extents.front()));
       extents = extents.subspan(1);
+    } else if (step.promises.has_range) {
+      const IntegerRange range = binding.input(step).operand.range.value();
+      spans.push_back({range.low, range.high});
     } else {
       spans.push_back(step.is_real() ? Span() : span_of(step, a, b));
     }
-    has_given_up_ = spans.back().size() >= INT64_MAX;
-    if (has_given_up_) return false;
+    if (spans.back().size() >= INT64_MAX) return too_large();
     if (step.promises.has_no_negative_factor && std::min(a.low, b.low) < 0)
       have_held = step.promises.has_no_negative_factor = false;
   }
-  has_given_up_ = std::ranges::any_of(results_, [&](const Result& result) {
+  const bool sums_may_overflow = std::ranges::any_of(results_, [&](const Result& result) {
     return spans[result.step].size() > INT64_MAX / rows_added_at_once;
   });
-  return have_held && !has_given_up_;
+  return sums_may_overflow ? too_large() : have_held;
 }
 
 std::optional<FormulaSums::Totals> FormulaSums::add(Segment& segment, const Buffer<u32>& groups,
@@ -129,11 +149,7 @@ std::optional<FormulaSums::Totals> FormulaSums::add(Segment& segment, const Buff
   if (has_given_up_) return std::nullopt;
 
   const Binding binding(steps_, segment, passing, for_bounds_);
-  for (Step& step : steps_) {
-    if (step.op != Step::Op::input) continue;
-    step.promises.has_no_nulls = !binding.input(step).has_nulls;
-    step.promises.is_known = binding.input(step).is_known;
-  }
+  make_promises(binding);
   std::vector<Slot> slots;
   std::string key = fmt::format("{:d}{:d}{:d}", for_bounds_, groups.empty(), certain.empty());
   const auto places_of = [&](const Result* result, bool is_count) {
@@ -151,8 +167,8 @@ std::optional<FormulaSums::Totals> FormulaSums::add(Segment& segment, const Buff
   for (const Result& result : results_)
     for (const bool is_count : {true, false}) wanted.push_back(places_of(&result, is_count));
 
-  const i64 sum_count = group_count * std::ssize(slots), inputs = std::ranges::count_if(steps_, has_extent);
-  const Buffer<i64> output = stream.temporary<i64>(2 * sum_count + inputs);
+  const i64 sum_count = group_count * std::ssize(slots);
+  const Buffer<i64> output = stream.temporary<i64>(2 * sum_count + max_sources);
   const SumsArguments::Arguments arguments{
       binding.sources(),
       groups,
@@ -160,7 +176,7 @@ std::optional<FormulaSums::Totals> FormulaSums::add(Segment& segment, const Buff
       segment.rows(),
       i32(std::min<i64>(room / sum_count, most_copies_of_sums(device.traits()))),
       output.slice(0, 2 * sum_count),
-      output.slice(2 * sum_count, inputs).as<u64>()};
+      output.slice(2 * sum_count, max_sources).as<u64>()};
   std::vector<i64> found;
   do {
     if (has_given_up_) return std::nullopt;
@@ -170,7 +186,7 @@ std::optional<FormulaSums::Totals> FormulaSums::add(Segment& segment, const Buff
     stream.fill(output, 0);
     stream.launch(add_rows, (segment.rows() + rows_added_at_once - 1) / rows_added_at_once, arguments);
     found = output.read();
-  } while (!check_promises(std::span(found).last(inputs)));
+  } while (!check_promises(binding, std::span(found).last(max_sources)));
 
   const auto figures_at = [&](const std::array<std::size_t, 2>& places) {
     Figures figures;

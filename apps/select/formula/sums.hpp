@@ -12,8 +12,9 @@ enum Side { lower, upper };
 
 /// Counts rows and adds up integer formulas, for a few groups, in one kernel: no value passes through memory.
 ///
-/// The kernel does not look for overflows. It notes how large its inputs were, and the host then works out
-/// whether anything could have overflowed. If so, the answer is dropped and the caller takes a slower way.
+/// The kernel does not look for overflows. It notes how large its inputs were, unless that is known, and the
+/// host then works out whether anything could have overflowed. If so, the answer is dropped and the caller
+/// takes a slower way.
 class FormulaSums {
 public:
   /// Whether such a value can be among the formulas.
@@ -53,13 +54,18 @@ private:
     std::vector<int> steps;  ///< all of its formula
   };
 
+  /// For the segment of `binding`.
+  void make_promises(const Binding& binding);
   Slot slot_for(const Binding& binding, const Result* result, bool is_count, Side side, bool has_doubt) const;
   /// Returns false if what was promised may not have held, and then promises less.
-  bool check_promises(std::span<const i64> extents);
+  bool check_promises(const Binding& binding, std::span<const i64> extents);
 
   std::vector<Step> steps_;
   std::vector<Result> results_;
   bool for_bounds_;
+  /// A column's range also covers the rows that are filtered out, so it may be too wide where extents are
+  /// not.
+  bool trusts_ranges_ = true;
   bool has_given_up_ = false;
 };
 

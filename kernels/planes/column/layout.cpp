@@ -10,9 +10,14 @@ Val<u32> Planes::bit(Val<i64> row, Val<i32> plane) const {
 static_assert(tile_rows == 1 << 10 && word_rows == 1 << 5);
 
 Val<u64> Planes::code(Val<i64> row) const {
-  Var<u64> code;
-  loop(0, bits, [&](Val<i32> plane) { code = (code << 1) | bit(row, plane); });
-  return code;
+  const auto half = [&](Val<i32> first, Val<i32> end) {
+    Var<u32> found;
+    loop(first, end, [&](Val<i32> plane) { found = (found << 1) | bit(row, plane); });
+    return cast<u64>(found);
+  };
+  const Val<i32> middle = max(bits - 32, 0);
+  const Val<u64> high = half(0, middle);
+  return high << 32 | half(middle, bits);
 }
 
 Val<bool> Planes::is_present(Val<i64> row) const {
@@ -77,6 +82,15 @@ bool PackedColumn::nullable() const { return state_->nullable; }
 int PackedColumn::bits() const { return state_->mapping.bits(); }
 
 int PackedColumn::residual_bits() const { return state_->mapping.residual_bits(); }
+
+std::optional<IntegerRange> PackedColumn::integer_range() const {
+  const std::vector<KeyRange>& segments = state_->mapping.segments();
+  if (type() >= ValueType::f32 || (type() == ValueType::u64 && segments.back().high > INT64_MAX))
+    return std::nullopt;
+  const u64 key_of_zero = flips_of(type()).x;
+  return IntegerRange{static_cast<i64>(segments.front().low - key_of_zero),
+                      static_cast<i64>(segments.back().high - key_of_zero)};
+}
 
 bool PackedColumn::residuals_on_host() const { return state_->residuals_on_host(); }
 

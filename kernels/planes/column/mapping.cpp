@@ -123,6 +123,13 @@ Position Mapping::position_in(std::size_t segment, u64 key) const {
   return {first_code | (low < 64 ? offset >> low : 0), offset & low_bits(low)};
 }
 
+KeyRange Mapping::keys_of(u64 code) const {
+  const std::size_t segment = std::min<u64>(code >> fine_bits_, segments_.size() - 1);
+  const auto [low, high] = segments_[segment];
+  const u64 first = low + std::min((code & low_bits(fine_bits_)) << shift(segment), high - low);
+  return {first, first + std::min(low_bits(shift(segment)), high - first)};
+}
+
 std::optional<PositionRange> Mapping::positions_of(KeyRange keys) const {
   const auto count_while = [&](const auto& test) {
     return static_cast<std::size_t>(std::ranges::partition_point(segments_, test) - segments_.begin());

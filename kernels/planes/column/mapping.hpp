@@ -53,6 +53,8 @@ public:
   /// Nothing if no segment holds one of `keys`.
   std::optional<PositionRange> positions_of(KeyRange keys) const;
   Position position_in(std::size_t segment, u64 key) const;
+  /// The keys of a bucket, for codes of fewer than 64 bits. A code that no key has gets some of the column's.
+  KeyRange keys_of(u64 code) const;
 
 private:
   std::vector<KeyRange> segments_;

@@ -124,25 +124,27 @@ struct Wanted {
   bool gathered;
 };
 
-void decode(const Stream& stream, const PackedState& column, const Wanted& wanted, const Buffer<u8>& bytes) {
+/// If `type` is narrower than the column's, it takes the low bits of integers, which are those of their keys.
+void decode(const Stream& stream, const PackedState& column, const Wanted& wanted, ValueType type,
+            const Buffer<u8>& bytes) {
   const bool listed = !wanted.list.empty();
   const i64 skipped = wanted.first_tile * column.planes_per_tile() * tile_words;
   const int3 widths{column.mapping.bits(), column.mapping.fine_bits(),
                     wanted.gathered ? gathered_width : column.mapping.residual_bits()};
-  with_width_of(column.type, [&]<class Bits>(Bits) {
+  with_width_of(type, [&]<class Bits>(Bits) {
     const Buffer<Bits> values = bytes.as<Bits>();
     stream.launch(
         stream.device().cached(listed ? "listed" : "all", [&] { return decode_kernel<Bits>(listed); }),
         values.size(), wanted.list, column.plane_words.slice(skipped, column.plane_words.size() - skipped),
         column.planes_per_tile(), wanted.residuals, wanted.gathered ? 1 : 0, column.starts, column.shifts,
-        widths, flips_of(column.type), values);
+        widths, type == column.type ? flips_of(type) : ulong2{}, values);
   });
 }
 
 /// Room for `count` values, and which of them are present.
-ColumnValues start_unpacking(const Stream& stream, const PackedState& column, const Buffer<i64>& list,
-                             i64 count) {
-  ColumnValues values{column.type, stream.temporary<u8>(count * bytes_of(column.type))};
+ColumnValues start_unpacking(const Stream& stream, const PackedState& column, ValueType type,
+                             const Buffer<i64>& list, i64 count) {
+  ColumnValues values{type, stream.temporary<u8>(count * bytes_of(type))};
   if (column.nullable) {
     values.present = stream.temporary<u32>(words_for(count));
     stream.launch(stream.device().cached("", [] { return presence_kernel(); }), values.present.size(), list,
@@ -151,8 +153,26 @@ ColumnValues start_unpacking(const Stream& stream, const PackedState& column, co
   return values;
 }
 
+ColumnValues decode_all(const Stream& stream, const PackedState& state, ValueType type) {
+  const int width = state.mapping.residual_bits();
+  ColumnValues values = start_unpacking(stream, state, type, {}, state.rows);
+  if (!state.residuals_on_host()) {
+    decode(stream, state, {{}, 0, state.residuals, false}, type, values.bytes);
+    return values;
+  }
+  const i64 value_bytes = bytes_of(type);
+  for (i64 first = 0; first < tiles_for(state.rows); first += slab_tiles) {
+    const i64 rows = std::min(slab_tiles * tile_rows, state.rows - first * tile_rows);
+    const auto slab = std::span(state.host_residuals)
+                          .subspan(first * residual_words(width), tiles_for(rows) * residual_words(width));
+    decode(stream, state, {{}, first, upload(stream, slab), false}, type,
+           values.bytes.slice(first * tile_rows * value_bytes, rows * value_bytes));
+  }
+  return values;
+}
+
 ValueBounds find_bounds(const Stream& stream, const PackedState& column, const Buffer<i64>& list, i64 count) {
-  const ColumnValues low = start_unpacking(stream, column, list, count);
+  const ColumnValues low = start_unpacking(stream, column, column.type, list, count);
   const ColumnValues high{low.type, stream.temporary<u8>(low.bytes.size()), low.present};
   std::vector<ulong2> segments;
   for (const KeyRange& keys : column.mapping.segments()) segments.push_back({keys.low, keys.high});
@@ -192,36 +212,34 @@ PackedColumn pack(const Stream& stream, const ColumnValues& values, const PackOp
 }
 
 ColumnValues unpack(const Stream& stream, const PackedColumn& column) {
-  const PackedState& state = column.state();
-  const int width = state.mapping.residual_bits();
-  ColumnValues values = start_unpacking(stream, state, {}, state.rows);
-  if (!state.residuals_on_host()) {
-    decode(stream, state, {{}, 0, state.residuals, false}, values.bytes);
-    return values;
+  return decode_all(stream, column.state(), column.type());
+}
+
+ColumnValues unpack_as(const Stream& stream, const PackedColumn& column, ValueType type) {
+  const std::optional<IntegerRange> range = column.integer_range();
+  if (!range || type >= ValueType::f32 || bytes_of(type) >= bytes_of(column.type()))
+    throw Error("unpack_as: it takes a column that has an integer_range, and a narrower type of integers");
+  const i64 least = -static_cast<i64>(flips_of(type).x);
+  const i64 most = least + static_cast<i64>(low_bits(8 * bytes_of(type)));
+  if (range->low < least || range->high > most) {
+    throw Error(fmt::format("unpack_as: the values reach from {} to {}, and the type holds {} to {}",
+                            range->low, range->high, least, most));
   }
-  const i64 value_bytes = bytes_of(state.type);
-  for (i64 first = 0; first < tiles_for(state.rows); first += slab_tiles) {
-    const i64 rows = std::min(slab_tiles * tile_rows, state.rows - first * tile_rows);
-    const auto slab = std::span(state.host_residuals)
-                          .subspan(first * residual_words(width), tiles_for(rows) * residual_words(width));
-    decode(stream, state, {{}, first, upload(stream, slab), false},
-           values.bytes.slice(first * tile_rows * value_bytes, rows * value_bytes));
-  }
-  return values;
+  return decode_all(stream, column.state(), type);
 }
 
 ColumnValues unpack(const Stream& stream, const PackedColumn& column, const Buffer<i64>& rows) {
   const PackedState& state = column.state();
   check_rows(stream, rows, state.rows);
-  ColumnValues values = start_unpacking(stream, state, rows, rows.size());
+  ColumnValues values = start_unpacking(stream, state, state.type, rows, rows.size());
   if (!state.residuals_on_host()) {
-    decode(stream, state, {rows, 0, state.residuals, false}, values.bytes);
+    decode(stream, state, {rows, 0, state.residuals, false}, state.type, values.bytes);
     return values;
   }
   const i64 value_bytes = bytes_of(state.type);
   for (i64 first = 0; first < rows.size(); first += slab_tiles * tile_rows) {
     const Buffer<i64> slab = rows.slice(first, std::min(slab_tiles * tile_rows, rows.size() - first));
-    decode(stream, state, {slab, 0, gather_residuals(stream, state, slab), true},
+    decode(stream, state, {slab, 0, gather_residuals(stream, state, slab), true}, state.type,
            values.bytes.slice(first * value_bytes, slab.size() * value_bytes));
   }
   return values;
@@ -234,8 +252,9 @@ PackedColumn take(const Stream& stream, const PackedColumn& column, const Buffer
 PackedColumn repack(const Stream& stream, const PackedColumn& column, int bits) {
   if (bits < 1) throw Error(fmt::format("repack: bits is {}; give 1 to 64", bits));
   const PackedState& state = column.state();
-  return encode(stream, unpack(stream, column), state.mapping.with_bits(std::min(bits, 64)),
-                state.device_budget);
+  Mapping mapping = state.mapping.with_bits(std::min(bits, 64));
+  if (mapping.bits() == state.mapping.bits()) return column;
+  return encode(stream, unpack(stream, column), std::move(mapping), state.device_budget);
 }
 
 ValueBounds unpack_bounds(const Stream& stream, const PackedColumn& column) {
@@ -245,6 +264,28 @@ ValueBounds unpack_bounds(const Stream& stream, const PackedColumn& column) {
 ValueBounds unpack_bounds(const Stream& stream, const PackedColumn& column, const Buffer<i64>& rows) {
   check_rows(stream, rows, column.rows());
   return find_bounds(stream, column.state(), rows, rows.size());
+}
+
+CodedBounds unpack_codes(const Stream& stream, const PackedColumn& column) {
+  if (column.bits() > CodedBounds::max_bits) {
+    throw Error(
+        fmt::format("unpack_codes: the column has {} planes, and a code may have {}; use unpack_bounds",
+                    column.bits(), CodedBounds::max_bits));
+  }
+  const PackedState& state = column.state();
+  const ColumnValues codes = start_unpacking(stream, state, ValueType::u16, {}, state.rows);
+  stream.launch(stream.device().cached("", [] { return codes_kernel(); }), state.rows, state.plane_words,
+                column.bits(), state.planes_per_tile(), codes.bytes.as<u16>());
+  return with_width_of(state.type, [&]<class Bits>(Bits) {
+    const ulong2 flips = flips_of(state.type);
+    std::vector<Bits> ends;
+    for (u64 code = 0; code >> column.bits() == 0; ++code) {
+      const KeyRange keys = state.mapping.keys_of(code);
+      for (const u64 key : {keys.low, keys.high})
+        ends.push_back(static_cast<Bits>(key ^ (ordering::is_top_clear<Bits>(key) ? flips.y : flips.x)));
+    }
+    return CodedBounds{codes, upload<Bits>(stream, ends).template as<u8>()};
+  });
 }
 
 }  // namespace sennit

@@ -171,11 +171,15 @@ decode_kernel(bool listed) {
         const Planes planes{words, widths.x, per_tile};
         const Val<i64> row = listed ? rows[i] : i;
         const Val<u64> code = planes.code(row);
-        // Planes that were stored and damaged may name a segment that does not exist.
-        const Val<i64> segment = min(cast<i64>(code >> widths.y), starts.size() - 1);
-        const Val<u64> bucket = code & ((Val<u64>(1) << widths.y) - 1);
-        const Val<u64> residual = read_residual(residuals, select(gathered != 0, i, row), widths.z);
-        const Val<u64> key = starts[segment] + (bucket << shifts[segment]) + residual;
+        Var<u64> key = starts[0] + (code << shifts[0]);
+        when(starts.size() > 1, [&] {
+          // Planes that were stored and damaged may name a segment that does not exist.
+          const Val<i64> segment = min(cast<i64>(code >> widths.y), starts.size() - 1);
+          Var<u64> offset = code & ((Val<u64>(1) << widths.y) - 1);
+          when(widths.z > 0, [&] { offset <<= shifts[segment]; });
+          key = starts[segment] + offset;
+        });
+        when(widths.z > 0, [&] { key += read_residual(residuals, select(gathered != 0, i, row), widths.z); });
         values[i] = select(planes.is_present(row), value_of<Bits>(key, flips), 0);
       },
       {.labels = {"rows", "planes", "per_tile", "residuals", "gathered", "starts", "shifts", "widths",
@@ -198,6 +202,14 @@ bucket_ends_kernel(bool listed) {
         high[i] = value_of<Bits>(first + min((Val<u64>(1) << shift) - 1, keys.y - first), flips);
       },
       {.labels = {"rows", "planes", "per_tile", "segments", "shifts", "widths", "flips", "low", "high"}});
+}
+
+Kernel<In<u32>, Val<i32>, Val<i32>, Out<u16>> codes_kernel() {
+  return for_each("planes_codes",
+                  [](Val<i64> row, In<u32> words, Val<i32> bits, Val<i32> per_tile, Out<u16> codes) {
+                    codes[row] = cast<u16>(Planes{words, bits, per_tile}.code(row));
+                  },
+                  {.labels = {"planes", "bits", "per_tile", "codes"}});
 }
 
 Kernel<In<i64>, Val<i64>, In<u32>, Val<i32>, Out<u32>> presence_kernel() {

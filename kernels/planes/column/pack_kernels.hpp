@@ -35,6 +35,9 @@ template <class Bits>
 Kernel<In<i64>, In<u32>, Val<i32>, In<ulong2>, In<u8>, Val<int3>, Val<ulong2>, Out<Bits>, Out<Bits>>
 bucket_ends_kernel(bool listed);
 
+/// (planes, bits, planes per tile, codes), over the rows.
+Kernel<In<u32>, Val<i32>, Val<i32>, Out<u16>> codes_kernel();
+
 /// (rows, count, planes, bits, present), over words: the bitmap of those of the `count` listed `rows` that
 /// are not null. An empty list stands for all rows.
 Kernel<In<i64>, Val<i64>, In<u32>, Val<i32>, Out<u32>> presence_kernel();

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -32,6 +33,12 @@ struct PackOptions {
   i64 device_budget = no_budget;
 };
 
+/// Both ends are included.
+struct IntegerRange {
+  i64 low;
+  i64 high;
+};
+
 /// A handle to a packed column, which never changes. Packing loses nothing, not even the bits of a NaN.
 class PackedColumn {
 public:
@@ -44,6 +51,8 @@ public:
   int bits() const;
   /// Zero if the planes alone give every value.
   int residual_bits() const;
+  /// It holds every value that is not null. Nothing for floats, or if it reaches beyond an `i64`.
+  std::optional<IntegerRange> integer_range() const;
   bool residuals_on_host() const;
   i64 device_bytes() const;
   i64 host_bytes() const;
@@ -72,6 +81,8 @@ PackedColumn pack(const Stream& stream, const Buffer<T>& values, const PackOptio
 }
 
 ColumnValues unpack(const Stream& stream, const PackedColumn& column);
+/// The same for integers, in a narrower integer type. Throws unless that holds the column's `integer_range`.
+ColumnValues unpack_as(const Stream& stream, const PackedColumn& column, ValueType type);
 /// The values of `rows`, which may come in any order and repeat. Throws if one is not in the column.
 ColumnValues unpack(const Stream& stream, const PackedColumn& column, const Buffer<i64>& rows);
 /// The same values as a packed column, with the mapping and the budget of `column`.
@@ -90,6 +101,18 @@ struct ValueBounds {
 /// Like `unpack`, but these read no residuals.
 ValueBounds unpack_bounds(const Stream& stream, const PackedColumn& column);
 ValueBounds unpack_bounds(const Stream& stream, const PackedColumn& column, const Buffer<i64>& rows);
+
+/// The same bounds in less memory: each row's code, and what each code stands for.
+struct CodedBounds {
+  static constexpr int max_bits = 16;
+
+  ColumnValues codes;  ///< as `u16`
+  /// Values of the column's type: the low end of code c is at 2 c, and its high end follows.
+  Buffer<u8> ends;
+};
+
+/// Throws if the column has more than `CodedBounds::max_bits` planes.
+CodedBounds unpack_codes(const Stream& stream, const PackedColumn& column);
 
 /// The column in the byte layout of docs/planes.md, which is the same on every device.
 std::vector<std::byte> save_column(const Stream& stream, const PackedColumn& column);
