@@ -196,6 +196,8 @@ private:
                                                 : "; it can be compared only with text in single quotes"));
     if (!field.is_text()) return place_among_times(value, field);
     // Compared as text, dates and times in another spelling would give a wrong answer and no error.
+    if (value.is_moment && field.note.empty())
+      expression_.fail(value, describe(field) + ", so a value for it is a text, and no date or time");
     if (!field.note.empty() &&
         (parse_moment(value.text, DateOrder::day_first) || parse_time_of_day(value.text)))
       expression_.fail(
@@ -239,9 +241,24 @@ private:
   std::vector<std::string> names_;
 };
 
+/// Inf and NaN are read as numbers, which is a guess if a column has such a name.
+void refuse_numbers_that_are_names(const Expression& expression, const Term& term,
+                                   std::span<const std::string> names) {
+  const auto check = [&](const Token& token) {
+    if (token.kind != Token::Kind::number) return;
+    const std::string word = token.text.substr(token.text.starts_with('-') ? 1 : 0);
+    if (word.find_first_of("0123456789") == std::string::npos && is_among(names, word))
+      expression.fail(token, "this may be a number or a column; put a column's name in double quotes");
+  };
+  check(term.token);
+  std::ranges::for_each(term.values, check);
+  for (const Term& part : term.parts) refuse_numbers_that_are_names(expression, part, names);
+}
+
 }  // namespace
 
 std::vector<std::size_t> columns_of(const Expression& expression, std::span<const std::string> names) {
+  refuse_numbers_that_are_names(expression, expression.root(), names);
   std::vector<std::size_t> columns;
   for (const Term* test : expression.leaves()) {
     try {

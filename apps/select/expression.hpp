@@ -21,6 +21,7 @@ struct Token {
   std::string text;  ///< without its quotes
   std::size_t offset = 0;
   std::size_t length = 0;
+  bool is_moment = false;  ///< of a text: that it follows DATE, TIMESTAMP or TIME, or comes from an INTERVAL
 };
 
 struct Term {
@@ -43,7 +44,6 @@ struct Term {
     // Values.
     column,
     literal,
-    moment,    ///< a literal after DATE, TIMESTAMP or TIME
     interval,  ///< the token counts the unit in `values`
     call,      ///< of the sign or function in the token; a unit or a type is in `values`
     choice     ///< CASE: each condition is followed by its result, and the last part is the ELSE
@@ -55,7 +55,7 @@ struct Term {
   std::vector<Term> parts;
 
   bool is_condition() const { return kind < Kind::column; }
-  bool is_literal() const { return kind == Kind::literal || kind == Kind::moment; }
+  bool is_literal() const { return kind == Kind::literal; }
   /// Whether it has only simple tests. Bit planes and a file's statistics can answer those.
   bool is_simple() const;
 };

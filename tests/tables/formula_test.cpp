@@ -184,6 +184,9 @@ TEST_CASE("expressions keep their types, and exact numbers their digits") {
       {"s != end", "true false null"},
       {"s like 'n_'", "true false null"},
       {"day - date '2000-01-01'", "8825 -1 null"},
+      {"day - timestamp '2000-01-01'", "762480000 -86400 null"},
+      {"day + interval 24 hours - day", "86400 86400 null"},
+      {"date '2000-01-01' + interval 48 hours - day", "-762307200 259200 null"},
       {"day + n", "2024-03-07 1999-12-24 null"},
       {"at - day", "-1709164801.500 762696000.000 null"},
       {"at + interval '2 hours'", "1970-01-01 01:59:58.500 2024-03-01 14:00:00 null"},
@@ -202,6 +205,10 @@ TEST_CASE("expressions keep their types, and exact numbers their digits") {
       {"coalesce(s, '') > end", "'s' is text, because row 2 holds 'né'; to put it in order as text"},
       {"day * 2", "a date takes + or -"},
       {"day + interval 1 year", "only to a date in quotes"},
+      {"n --1", "a comment in SQL"},
+      {"at >= date '2024-03-01 13:00'", "write TIMESTAMP"},
+      {"day = time '2024-03-01'", "expected a time"},
+      {"day = date '12:00'", "expected a date"},
       {"sqrt(n)", "no function 'sqrt'"},
       {"n like 'a'", "needs text"},
       {"case when n + 1 then 1 end", "not a condition"},
@@ -212,6 +219,34 @@ TEST_CASE("expressions keep their types, and exact numbers their digits") {
             {.input = {file, any_device(), {.texts = {"s,end"}}}, .where = "s > end", .columns = {"id"}}) ==
         "id\n0\n");
   for (const auto& mistake : mistakes) check_error([&] { computed(file, mistake.first); }, {mistake.second});
+}
+
+TEST_CASE("what could be meant in two ways is refused") {
+  const Scratch folder;
+  const InputOptions input{
+      folder.write("t.csv", "n,Inf,day\n3,2,2024-01-05\n"), any_device(), {.texts = {"day"}}};
+  const auto count = [&](const char* where) { return reduced({.input = input, .where = where}); };
+  for (const char* where : {"n < inf", "n > -INF", "n + 1 in (0, 2 * inf)"})
+    check_error([&] { count(where); }, {"a number or a column"});
+  CHECK(count("n > \"inf\" and n < infinity") == "count\n1\n");
+  for (const char* where : {"day = date '2024-1-5'", "day >= '2024-01-04' + interval 24 hours"})
+    check_error([&] { count(where); }, {"'day' is text", "no date or time"});
+}
+
+TEST_CASE("a literal beside a float32 is the nearest float32, except in arithmetic") {
+  const Scratch folder;
+  const auto file = folder.path() / "t.parquet";
+  const auto writer = file_writer(file, {{"f", ColumnType::float32}}, false);
+  writer->write({2, {column_of(ColumnType::float32, std::vector{0.1F, 0.5F})}});
+  writer->finish();
+  const auto count = [&](const char* where) {
+    return reduced({.input = {file, any_device()}, .where = where});
+  };
+  for (const char* where :
+       {"f = 0.1", "coalesce(f, 0) = 0.1", "abs(f) <= 0.1", "-f in (7, -0.1)", "f between -f and 0.1",
+        "case when f < 0.3 then f end = 1e-1", "cast(f as double) between 0.100000001 and 0.100000002",
+        "f - 0.1 between 1e-9 and 2e-9"})
+    CHECK_MESSAGE(count(where) == "count\n1\n", std::string(where));
 }
 
 TEST_CASE("LIKE takes any text for %, and one character for _") {

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "select/language/literals.hpp"
-
 namespace sennit::app {
 namespace {
 
@@ -70,7 +68,7 @@ Typed ProgramBuilder::input(std::size_t column, const Field& field, const Token&
   if (field.type == ColumnType::carried || field.type == ColumnType::wide_decimal || field.scale > max_scale)
     source_.fail(place, fmt::format("{}, and nothing can be computed from {}", describe(field),
                                     field.is_decimal() ? "more than 18 digits" : "that"));
-  Typed value{0, field, place};
+  Typed value{0, field, place, field.type == ColumnType::float32};
   if (field.is_number())
     value.field = field.is_floating() ? Field{.type = ColumnType::float64} : exact_field(field.scale);
   value.field.name = field.name;
@@ -187,11 +185,11 @@ Typed ProgramBuilder::moment_arithmetic(const Token& sign, const Typed& left, co
                                  describe(left), describe(right)));
 }
 
-Typed ProgramBuilder::shifted(const Typed& moment, std::int64_t seconds, const Token& place) {
+Typed ProgramBuilder::shifted(const Typed& moment, const Period& period, const Token& place) {
   if (moment.is(ColumnType::empty)) return moment;
   if (!moment.is_moment()) refuse(place, "a date or a timestamp", moment);
-  const bool is_days = moment.is(ColumnType::date) && seconds % seconds_a_day == 0;
-  std::array pair{moment, constant(is_days ? seconds / seconds_a_day : seconds,
+  const bool is_days = moment.is(ColumnType::date) && !period.has_time;
+  std::array pair{moment, constant(is_days ? period.seconds / seconds_a_day : period.seconds,
                                    {.type = is_days ? ColumnType::date : ColumnType::timestamp}, place)};
   const Field field = unify(pair, place);
   return apply(Op::add, pair[0], pair[1], field);
@@ -248,7 +246,7 @@ Typed ProgramBuilder::truncated(const Token& name, const Token& unit, const Type
   if (period.seconds < seconds_a_day) return down_to(seconds_of(name, value), period.seconds);
   if (period.seconds == seconds_a_day) return days;
   constexpr std::int64_t since_monday = 3 * seconds_a_day;  // of 1970-01-01
-  return shifted(down_to(shifted(days, since_monday, name), 7), -since_monday, name);
+  return shifted(down_to(shifted(days, {0, since_monday}, name), 7), {0, -since_monday}, name);
 }
 
 Typed ProgramBuilder::function(const Token& name, std::span<const Token> word, const Typed& value) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "select/formula/program.hpp"
-#include "table/text.hpp"
+#include "select/language/literals.hpp"
 
 namespace sennit::app {
 
@@ -10,6 +10,9 @@ struct Typed {
   int step;
   Field field;
   Token place;
+  /// Whether a double is only what a float32 column holds, perhaps with another sign or a literal in its
+  /// place.
+  bool is_float32 = false;
 
   bool is(ColumnType type) const { return field.type == type; }
   bool is_exact() const {
@@ -36,7 +39,7 @@ public:
   Field unify(std::span<Typed> values, const Token& place);
   Typed as_real(const Typed& value);
   Typed arithmetic(const Token& sign, const Typed& left, const Typed& right);
-  Typed shifted(const Typed& moment, std::int64_t seconds, const Token& place);
+  Typed shifted(const Typed& moment, const Period& period, const Token& place);
   /// A function of one value. `word` is its unit or type, if it has one.
   Typed function(const Token& name, std::span<const Token> word, const Typed& value);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <cstdlib>
 
 #include "select/condition.hpp"
 #include "select/formula/builder.hpp"
@@ -48,7 +50,6 @@ public:
     switch (term.kind) {
       case Kind::column: return column(term.token);
       case Kind::literal: return literal(term.token, beside);
-      case Kind::moment: return moment(term.token, parse_time_of_day(trimmed(term.token.text)).has_value());
       case Kind::interval:
         source_.fail(term.token, "an INTERVAL must follow a date or a timestamp, after + or -");
       case Kind::call: return call(term);
@@ -134,15 +135,18 @@ private:
     return join(negated, equalities, term.token);
   }
 
-  /// Values that will be combined, so that literals take after the others.
-  std::vector<Typed> values(std::span<const Term> terms) {
+  /// Values that will be combined, so that literals take after the others. Arithmetic is on doubles;
+  /// otherwise a literal beside float32 values is one of them, as in a simple test.
+  std::vector<Typed> values(std::span<const Term> terms, bool for_arithmetic = false) {
     std::vector<Typed> found(terms.size());
     ColumnType beside = ColumnType::empty;
     for (const bool literals : {false, true}) {
       for (std::size_t i = 0; i < terms.size(); ++i) {
-        if ((terms[i].kind == Kind::literal) != literals) continue;
+        if ((terms[i].is_literal() && !terms[i].token.is_moment) != literals) continue;
         found[i] = value(terms[i], beside);
-        if (!found[i].is_exact() && !found[i].is(ColumnType::empty)) beside = found[i].field.type;
+        if (found[i].is_exact() || found[i].is(ColumnType::empty)) continue;
+        const bool stays_narrow = found[i].is_float32 && !for_arithmetic && beside != ColumnType::float64;
+        beside = stays_narrow ? ColumnType::float32 : found[i].field.type;
       }
     }
     return found;
@@ -164,18 +168,30 @@ private:
     if (is_word(token, "null")) return builder_.null(token);
     if (token.kind == Token::Kind::word)
       return builder_.constant(is_word(token, "true"), {.type = boolean}, token);
+    if (token.is_moment) return moment(token, parse_time_of_day(trimmed(token.text)).has_value());
     if (token.kind == Token::Kind::text) {
       if (beside == date || beside == timestamp || beside == time) return moment(token, beside == time);
       return {builder_.add({.op = Op::text, .text = token.text}, token), {.type = text}, token};
     }
-    if (beside == float64 || token.text.find_first_not_of("-.0123456789") != std::string::npos)
-      return builder_.constant(std::bit_cast<std::int64_t>(*parse_real(token.text, '.')), {.type = float64},
-                               token);
+    if (beside == float32 || beside == float64 ||
+        token.text.find_first_not_of("-.0123456789") != std::string::npos)
+      return real(token, beside == float32);
     const std::optional<Decimal> number = decimal_of(token);
     if (!number)
       source_.fail(token,
                    "an exact number may have only 18 digits; with an exponent, such as e0, it is a double");
     return builder_.constant(number->units, ProgramBuilder::exact_field(number->scale), token);
+  }
+
+  /// A number that is out of a float32's range keeps its value.
+  Typed real(const Token& token, bool as_float32) {
+    double number = *parse_real(token.text, '.');
+    const float nearest = std::strtof(token.text.c_str(), nullptr);
+    if (as_float32 && std::isfinite(nearest) && nearest != 0) number = nearest;
+    Typed result =
+        builder_.constant(std::bit_cast<std::int64_t>(number), {.type = ColumnType::float64}, token);
+    result.is_float32 = as_float32;
+    return result;
   }
 
   Typed moment(const Token& token, bool is_time) {
@@ -199,20 +215,24 @@ private:
     const bool is_sign = name.kind == Token::Kind::sign;
     if (is_sign && term.parts.size() == 1) {
       const Typed operand = value(term.parts[0]);
-      return builder_.arithmetic({name.kind, "*", name.offset, name.length}, operand,
-                                 builder_.integer(-1, name));
+      Typed negated = builder_.arithmetic({name.kind, "*", name.offset, name.length}, operand,
+                                          builder_.integer(-1, name));
+      negated.is_float32 = operand.is_float32;
+      return negated;
     }
     if (term.parts.back().kind == Kind::interval && is_any_word(name, {"+", "-"})) {
       const Period period = period_of(source_, term.parts[1], name);
       if (period.months != 0)
         source_.fail(term.parts[1].token, "months and years can be added only to a date in quotes");
-      return builder_.shifted(value(term.parts[0]), period.seconds, name);
+      return builder_.shifted(value(term.parts[0]), period, name);
     }
-    std::vector<Typed> operands = values(term.parts);
+    std::vector<Typed> operands = values(term.parts, is_sign);
     if (is_sign) return builder_.arithmetic(name, operands[0], operands[1]);
     if (name.text == "coalesce") return first_of({}, operands, name);
     if (operands.size() > 1) source_.fail(name, "only coalesce takes several values");
-    return builder_.function(name, term.values, operands[0]);
+    Typed result = builder_.function(name, term.values, operands[0]);
+    result.is_float32 = operands[0].is_float32 && name.text == "abs";
+    return result;
   }
 
   /// The first result whose condition holds, or else the last. Without conditions, the first that is not
@@ -221,6 +241,8 @@ private:
     const auto noted =
         std::ranges::find_if(results, [](const Typed& result) { return !result.field.note.empty(); });
     const Field origin = noted != results.end() ? noted->field : Field();
+    const bool is_float32 = std::ranges::all_of(
+        results, [](const Typed& result) { return result.is_float32 || result.is(ColumnType::empty); });
     Field field = builder_.unify(results, place);
     field.name = origin.name;
     field.note = origin.note;
@@ -232,7 +254,7 @@ private:
                              field.is_floating() ? field.type : ColumnType::int64},
                             place);
     }
-    return {chosen, field, place};
+    return {chosen, field, place, is_float32 && field.is_floating()};
   }
 
   Typed choice(const Term& term) {

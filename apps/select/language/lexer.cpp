@@ -22,6 +22,8 @@ Token Lexer::next() {
   if (at_ == text_.size()) return token;
   refuse_typesetting(token);
   if (is_digit(peek())) refuse_bare_date(token);
+  if (peek() == '-' && peek(1) == '-')
+    expression_.fail(token, "-- starts a comment in SQL, and there are none here; for two signs, write - -");
   if (peek() == '\'' || peek() == '"' || peek() == '`') {
     token.kind = peek() == '\'' ? Token::Kind::text : Token::Kind::name;
     token.text = take_quoted(token);

@@ -35,7 +35,7 @@ std::string shifted(const Moment& moment, const Period& period) {
   append_date(text,
               sys_days(date.ok() ? date : date.year() / date.month() / last).time_since_epoch().count());
   append_timestamp(clock, time, {.scale = 9});
-  return moment.has_time || time != 0 ? text + clock.substr(clock.find(' ')) : text;
+  return moment.has_time || period.has_time ? text + clock.substr(clock.find(' ')) : text;
 }
 
 /// The place after the character at `at`.
@@ -65,10 +65,25 @@ Moment moment_of(const Expression& source, const Token& text, const std::string&
   return day_first ? *day_first : *month_first;
 }
 
+Term typed_moment(const Expression& source, const Token& word, Token text) {
+  text.is_moment = true;
+  if (equal_ignoring_case(word.text, "time")) {
+    if (!parse_time_of_day(trimmed(text.text))) source.fail(text, "expected a time such as '13:05:00'");
+    return {Term::Kind::literal, text};
+  }
+  const Moment moment = moment_of(source, text);
+  const bool is_date = equal_ignoring_case(word.text, "date");
+  if (is_date && moment.has_time) source.fail(word, "a DATE has no time of day; write TIMESTAMP");
+  if (!is_date && !moment.has_time) text.text = shifted(moment, {.has_time = true});
+  return {Term::Kind::literal, text};
+}
+
 Period unit_of(const Expression& source, const Token& word) {
   constexpr std::pair<std::string_view, Period> units[] = {
-      {"year", {12, 0}},           {"quarter", {3, 0}}, {"month", {1, 0}},   {"week", {0, 7 * seconds_a_day}},
-      {"day", {0, seconds_a_day}}, {"hour", {0, 3600}}, {"minute", {0, 60}}, {"second", {0, 1}}};
+      {"year", {12, 0}},           {"quarter", {3, 0}},
+      {"month", {1, 0}},           {"week", {0, 7 * seconds_a_day}},
+      {"day", {0, seconds_a_day}}, {"hour", {0, 3600, true}},
+      {"minute", {0, 60, true}},   {"second", {0, 1, true}}};
   std::string name = lower_case(word.text);
   if (name.ends_with('s')) name.pop_back();
   for (const auto& [unit, period] : units)
@@ -85,7 +100,7 @@ Period period_of(const Expression& source, const Term& interval, const Token& si
   if (!count || *count < -most || *count > most)
     source.fail(interval.token, "expected a whole number, and less than 10,000 years");
   const std::int64_t times = sign.text == "-" ? -*count : *count;
-  return {times * unit.months, times * unit.seconds};
+  return {times * unit.months, times * unit.seconds, unit.has_time};
 }
 
 Term folded(const Expression& source, Term call) {
@@ -105,7 +120,7 @@ Term folded(const Expression& source, Term call) {
   if (first.is_literal() && first.token.kind == Token::Kind::text && second.kind == Term::Kind::interval &&
       (sign == "+" || sign == "-")) {
     Term moment = literal(shifted(moment_of(source, first.token), period_of(source, second, call.token)));
-    moment.kind = Term::Kind::moment;
+    moment.token.is_moment = true;
     return moment;
   }
   return call;

@@ -17,10 +17,14 @@ std::optional<Decimal> decimal_of(const Token& number);
 /// Throws unless the text is one date or point in time. `reason` starts the message.
 Moment moment_of(const Expression& source, const Token& text, const std::string& reason = "");
 
-/// A length of time. One of the two is zero.
+/// The literal `text` after the word DATE, TIMESTAMP or TIME. Throws unless it is one of those.
+Term typed_moment(const Expression& source, const Token& word, Token text);
+
+/// A length of time. One of its two numbers is zero.
 struct Period {
   std::int64_t months = 0;
   std::int64_t seconds = 0;
+  bool has_time = false;  ///< whether its unit is below a day, so that it makes a timestamp of a date
 };
 
 inline constexpr std::int64_t seconds_a_day = 86'400;

@@ -244,7 +244,8 @@ private:
   Term after_word() {
     const Token word = take();
     const bool has_text = token_.kind == Token::Kind::text;
-    if (has_text && is_any_word(word, {"date", "timestamp", "time"})) return {Kind::moment, take()};
+    if (has_text && is_any_word(word, {"date", "timestamp", "time"}))
+      return typed_moment(source_, word, take());
     if (is_word(word, "interval") && (has_text || token_.kind == Token::Kind::number)) return interval();
     const bool starts_case =
         is_word(token_, "when") || is_word(token_, "(") ||
