@@ -105,7 +105,8 @@ void run_as_team(InputOptions& input, bool can_share, const std::function<void()
   sem::work_as_team([&](sem::Team& team) {
     if (can_share && !is_piped)
       input.ranks = {{std::size_t(team.rank()), std::size_t(team.size())},
-                     [&team](std::span<const std::byte> bytes) { return team.gather(bytes); }};
+                     [&team](std::span<const std::byte> bytes) { return team.gather(bytes); },
+                     team.local_rank()};
     try {
       if (input.ranks.has_others() || team.is_root()) run();
     } catch (const std::bad_alloc&) {  // The team would give advice for a mesh.

@@ -9,6 +9,7 @@
 #include <ostream>
 #include <set>
 
+#include "common/devices.hpp"
 #include "common/parallel.hpp"
 #include "select/scan/screen.hpp"
 #include "sennit/error.hpp"
@@ -67,9 +68,11 @@ double work_in(const TableFile& file) {
   return double(size_of(file)) / (PackReader::recognises(file.bytes) ? 0x1p28 : 0x1p31);
 }
 
-Device device_for(const std::string& name, Dataset::Work work, std::span<const TableFile> files) {
+Device device_for(const InputOptions& options, Dataset::Work work, std::span<const TableFile> files) {
+  const std::string& name = options.device;
+  const int ranks = int(options.ranks.share.count);
   double gpu_starts = 0;
-  for (const TableFile& file : files) gpu_starts += work_in(file);
+  for (const TableFile& file : files) gpu_starts += work_in(file) / ranks;
   const char* preset = std::getenv("SENNIT_DEVICE");
   const bool is_open = name == "auto" && (preset == nullptr || *preset == '\0');
   if (is_open && work == Dataset::Work::one_query && gpu_starts <= omp_get_max_threads()) {
@@ -78,7 +81,9 @@ Device device_for(const std::string& name, Dataset::Work work, std::span<const T
     } catch (const DeviceUnavailable&) {  // It needs a compiler, which a GPU does not.
     }
   }
-  return Device::open(name, {.doubles = true, .atomics_of_64_bits = true});
+  const std::vector<std::string> devices =
+      devices_for_ranks(Device::open(name, {.doubles = true, .atomics_of_64_bits = true}), name, ranks);
+  return Device::open(devices[options.ranks.local_index % devices.size()]);
 }
 
 }  // namespace
@@ -86,7 +91,7 @@ Device device_for(const std::string& name, Dataset::Work work, std::span<const T
 Dataset::Dataset(const InputOptions& options, Work work) : Dataset(options, work, files_of(options)) {}
 
 Dataset::Dataset(const InputOptions& options, Work work, std::span<const TableFile> files)
-    : stream_(device_for(options.device, work, files).stream()),
+    : stream_(device_for(options, work, files).stream()),
       batch_rows_(options.batch_rows),
       share_(options.ranks.share) {
   for (const TableFile& file : files)

@@ -17,6 +17,8 @@ struct Ranks {
   Share share;
   /// All ranks call it. The first gets the bytes of each, in their order, and the others nothing.
   std::function<std::vector<Bytes>(std::span<const std::byte>)> gather;
+  /// This rank's number among those on its machine, which take its devices in turn.
+  int local_index = 0;
 
   bool has_others() const { return share.count > 1; }
   bool is_first() const { return share.index == 0; }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "common/devices.hpp"
 #include "support/program.hpp"
 #include "tables/commands.hpp"
 #ifdef SENNIT_MPIRUN
@@ -148,6 +149,17 @@ TEST_CASE("any number of ranks gives the same answer") {
     return reduced(own);
   };
   check_error([&] { in_turn(2, options, another_query); }, {"rank 1 has another"});
+}
+
+TEST_CASE("ranks share the devices of one model and back end, unless one is named") {
+  const std::vector<DeviceInfo> present{{"cuda:0", "large"},
+                                        {"cuda:1", "small"},
+                                        {"cuda:2", "large"},
+                                        {"cuda:3", "large", {}, "it is taken"},
+                                        {"opencl:0", "large"}};
+  using Names = std::vector<std::string>;
+  CHECK(devices_like("cuda:0", "large", present) == Names{"cuda:0", "cuda:2"});
+  CHECK(devices_for_ranks(Device::open("check:wave64"), "check:wave64", 4) == Names{"check:wave64"});
 }
 
 #ifdef SENNIT_MPIRUN

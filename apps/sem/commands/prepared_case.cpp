@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/devices.hpp"
 #include "common/output_file.hpp"
 #include "sem/commands/checkpoint_file.hpp"
 #include "sem/division/bisection.hpp"
@@ -61,17 +62,7 @@ std::vector<std::string> devices_to_share(const Team& team, const CaseOptions& o
                     "division; choose another device",
                     first.name()));
   }
-  const char* fallback = std::getenv("SENNIT_DEVICE");
-  const std::string asked = name == "auto" && fallback ? fallback : name;
-  const std::size_t colon = first.name().find(':');
-  if (team.size() == 1 || asked.find(':') != asked.npos || colon == std::string::npos) return {first.name()};
-  std::vector<std::string> alike;
-  for (const DeviceInfo& info : Device::list()) {
-    if (info.available() && info.model == first.model() &&
-        info.name.starts_with(first.name().substr(0, colon)))
-      alike.push_back(info.name);
-  }
-  return alike;
+  return app::devices_for_ranks(first, name, team.size());
 }
 
 Case load_with_model(const CaseOptions& options, Ranks& ranks, const fs::path& output, bool whole_mesh) {
