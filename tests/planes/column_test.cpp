@@ -63,6 +63,45 @@ TEST_CASE("chosen rows come back decoded or packed, wherever the residuals are")
   });
 }
 
+TEST_CASE("integers unpack into any narrower type that holds their range") {
+  on_each_device([](const Device& device) {
+    const Stream& stream = device.stream();
+    const PackedColumn packed = HostColumn::of<i64>({-32768, 7, 32767}).pack(device, {.bits = 3});
+    CHECK(packed.integer_range().value().low == -32768);
+    CHECK(packed.integer_range().value().high == 32767);
+    CHECK(HostColumn::read(unpack_as(stream, packed, ValueType::i16)) ==
+          HostColumn::of<i16>({-32768, 7, 32767}));
+    check_error([&] { unpack_as(stream, packed, ValueType::u16); }, {"from -32768 to 32767", "0 to 65535"});
+    check_error([&] { unpack_as(stream, packed, ValueType::f32); }, {"narrower type of integers"});
+    CHECK(!HostColumn::of<u64>({0, ~u64{0}}).pack(device).integer_range());
+    CHECK(!HostColumn::of<double>({1, 2}).pack(device).integer_range());
+  });
+}
+
+TEST_CASE("codes and their ends give the bounds of each row") {
+  on_each_device([](const Device& device) {
+    std::mt19937_64 random(2);
+    for (const ValueType type : {ValueType::i16, ValueType::f64}) {
+      for (const Spread spread : all_spreads) {
+        const PackedColumn packed = random_column(random, type, spread, 1100, true).pack(device, {.bits = 7});
+        const CodedBounds coded = unpack_codes(device.stream(), packed);
+        const HostColumn codes = HostColumn::read(coded.codes), ends = HostColumn::read({type, coded.ends});
+        HostColumn low{type, {}, codes.present}, high = low;
+        for (const u64 code : codes.values) {
+          low.values.push_back(ends.values.at(2 * code));
+          high.values.push_back(ends.values.at(2 * code + 1));
+        }
+        const ValueBounds bounds = unpack_bounds(device.stream(), packed);
+        CHECK(low == HostColumn::read(bounds.low));
+        CHECK(high == HostColumn::read(bounds.high));
+      }
+    }
+    const PackedColumn wide =
+        random_column(random, ValueType::f64, Spread::any_bits, 1100, false).pack(device);
+    check_error([&] { unpack_codes(device.stream(), repack(device.stream(), wide, 17)); }, {"17 planes"});
+  });
+}
+
 TEST_CASE("the budget decides where residuals stay") {
   on_each_device([](const Device& device) {
     std::mt19937_64 random(2);

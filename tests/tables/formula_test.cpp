@@ -8,7 +8,9 @@
 #include <optional>
 #include <random>
 
+#include "reduce/totals/statistics.hpp"
 #include "select/language/literals.hpp"
+#include "table/writer.hpp"
 #include "tables/commands.hpp"
 
 using namespace sennit;
@@ -382,6 +384,45 @@ TEST_CASE("sums carry, and keep their sign, over many rows on every device") {
             {.input = {file, device.name()}, .by = {"key"}, .requests = {{Statistic::sum, "3 * n as s"}}}) ==
         fmt::format("key,s\n0,{}\n1,{}\n", sums[0], sums[1]));
   });
+}
+
+TEST_CASE("long packed segments, which a CPU reads as narrow values and codes, give the same answers") {
+  std::mt19937_64 random(8);
+  std::string csv = "key,price,rate,far\n";
+  std::array<i64, 2> products{}, squares{};
+  for (int row = 0; row < 66'000; ++row) {
+    const i64 price = i64(random() % 3'000'000) - 1000, rate = i64(random() % 200) - 100;
+    const bool is_null = row % 17 == 0, is_kept = rate > 80;
+    const i64 far =
+        is_kept ? rate : 4'000'000'000;  // Its range is too wide to square; its kept rows are not.
+    csv += fmt::format("{},{},{},{}\n", row % 2, is_null ? "" : std::to_string(price), rate, far);
+    products[row % 2] += is_kept && !is_null ? price * rate : 0;
+    squares[row % 2] += is_kept ? far * far : 0;
+  }
+  const Scratch folder;
+  const auto packed = folder.path() / "t.sennit";
+  std::ostringstream log;
+  run_pack({.input = {folder.write("t.csv", csv), "serial"}, .out = packed}, log);
+  const std::string expected =
+      fmt::format("key,p,s\n0,{},{}\n1,{},{}\n", products[0], squares[0], products[1], squares[1]);
+  ReduceOptions options{.input = {packed, "serial"},
+                        .where = "rate + 0 > 80",
+                        .by = {"key"},
+                        .requests = {{Statistic::sum, "price * rate as p, far * far as s"}}};
+  CHECK(reduced(options) == expected);
+  options.where.reset();
+  options.queries = folder.write("queries", "rate > 80\n");
+  CHECK(reduced(options) == expected + "\n");
+
+  options.requests = {{Statistic::sum, "price * rate"}, {Statistic::max, "price"}};
+  options.approximate = true;
+  const std::string resident = reduced(options);
+  options.queries.clear();
+  options.where = "rate > 80";  // So few rows are unpacked by themselves, as two ends.
+  CHECK(reduced(options) + "\n" == resident);
+  options.approximate = false;
+  options.where = "rate > -50";
+  check_bounds(options, {8, 11, 16, 17});
 }
 
 TEST_CASE("bounds hold for floats of any size, for dates, and past 64 bits") {

@@ -5,8 +5,10 @@
 #include <cstring>
 #include <iomanip>
 #include <random>
+#include <set>
 #include <sstream>
 
+#include "table/sort_texts.hpp"
 #include "tables/support.hpp"
 
 using namespace sennit::app;
@@ -191,6 +193,24 @@ TEST_CASE("columns are found in any letter case, or listed") {
   CHECK(find_column(names, "X") == 2);
   check_error([&] { find_column(names, "tip"); }, {"no column 'tip'", "Fare, x, X"});
   check_error([&] { find_column(names, "twin"); }, {"2 columns"});
+}
+
+TEST_CASE("many texts sort as a set of strings does") {
+  std::mt19937_64 random(3);
+  Dictionary texts, sorted;
+  std::set<std::string> distinct;
+  for (int i = 0; i < 60'000; ++i) {
+    std::string text = i % 3 == 0 ? "a long start that many share" : "";
+    for (u64 left = random() % 12; left > 0; --left) text += std::array{'\0', 'a', '\xe9'}[random() % 3];
+    texts.add(*distinct.insert(text).first);
+  }
+  const std::vector<std::int32_t> codes = sort_texts(texts, sorted);
+  std::vector<std::string> found;
+  for (std::size_t code = 0; code < sorted.size(); ++code) found.emplace_back(sorted[code]);
+  CHECK(std::ranges::equal(found, distinct));
+  std::size_t wrong = 0;
+  for (std::size_t code = 0; code < texts.size(); ++code) wrong += sorted[codes[code]] != texts[code];
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("doubles read back exactly") {

@@ -139,14 +139,17 @@ private:
   /// otherwise a literal beside float32 values is one of them, as in a simple test.
   std::vector<Typed> values(std::span<const Term> terms, bool for_arithmetic = false) {
     std::vector<Typed> found(terms.size());
+    const auto is_open = [](const Term& term) { return term.is_literal() && !term.token.is_moment; };
     ColumnType beside = ColumnType::empty;
+    bool are_float32 = !for_arithmetic;
     for (const bool literals : {false, true}) {
       for (std::size_t i = 0; i < terms.size(); ++i) {
-        if ((terms[i].is_literal() && !terms[i].token.is_moment) != literals) continue;
-        found[i] = value(terms[i], beside);
-        if (found[i].is_exact() || found[i].is(ColumnType::empty)) continue;
-        const bool stays_narrow = found[i].is_float32 && !for_arithmetic && beside != ColumnType::float64;
-        beside = stays_narrow ? ColumnType::float32 : found[i].field.type;
+        if (is_open(terms[i]) != literals) continue;
+        found[i] =
+            value(terms[i], are_float32 && beside == ColumnType::float64 ? ColumnType::float32 : beside);
+        if (found[i].is(ColumnType::empty)) continue;
+        are_float32 = are_float32 && found[i].is_float32;
+        if (!found[i].is_exact()) beside = found[i].field.type;
       }
     }
     return found;
