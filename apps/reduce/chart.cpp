@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "common/svg.hpp"
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 namespace {

@@ -8,7 +8,7 @@
 #include "reduce/histogram.hpp"
 #include "reduce/order.hpp"
 #include "reduce/totals/report.hpp"
-#include "table/wide_decimal.hpp"
+#include "table/cells/wide_decimal.hpp"
 #include "table/writer.hpp"
 
 namespace sennit::app {

@@ -4,8 +4,8 @@
 
 #include "reduce/groups.hpp"
 #include "reduce/join.hpp"
+#include "select/data/loaded_table.hpp"
 #include "select/filter.hpp"
-#include "select/loaded_table.hpp"
 
 namespace sennit::app {
 

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "select/segment.hpp"
+#include "select/data/segment.hpp"
 #include "sennit/kernels/key_index.hpp"
 #include "sennit/parameters.hpp"
 

@@ -12,7 +12,7 @@
 #include "reduce/chart.hpp"
 #include "reduce/grouped_rows.hpp"
 #include "reduce/totals/statistics.hpp"
-#include "select/condition.hpp"
+#include "select/scan/condition.hpp"
 #include "select/scan/kernel_support.hpp"
 #include "sennit/kernels/by_key.hpp"
 #include "sennit/kernels/ordering.hpp"

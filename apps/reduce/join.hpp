@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "reduce/command.hpp"
-#include "select/dataset.hpp"
+#include "select/data/dataset.hpp"
 
 namespace sennit::app {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "sennit/kernels/ordering.hpp"
+#include "table/cells/text.hpp"
 #include "table/table.hpp"
-#include "table/text.hpp"
 
 namespace sennit::app {
 namespace {

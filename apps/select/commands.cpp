@@ -4,7 +4,7 @@
 
 #include <ostream>
 
-#include "select/loaded_table.hpp"
+#include "select/data/loaded_table.hpp"
 #include "select/search.hpp"
 
 namespace sennit::app {

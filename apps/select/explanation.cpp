@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "table/share.hpp"
+#include "table/sources/share.hpp"
 
 namespace sennit::app {
 

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "table/blocks.hpp"
+#include "table/cells/text.hpp"
 #include "table/sort_texts.hpp"
-#include "table/text.hpp"
 
 namespace sennit::app {
 namespace {

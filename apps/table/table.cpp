@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "common/parallel.hpp"
-#include "table/formats.hpp"
+#include "table/sources/formats.hpp"
 
 namespace sennit::app {
 namespace {

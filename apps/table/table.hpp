@@ -7,8 +7,8 @@
 
 #include "table/column.hpp"
 #include "table/csv/options.hpp"
-#include "table/share.hpp"
-#include "table/sieve.hpp"
+#include "table/sources/share.hpp"
+#include "table/sources/sieve.hpp"
 
 namespace sennit::app {
 

@@ -15,9 +15,9 @@
 #include "common/parallel.hpp"
 #include "table/arrow/carried.hpp"
 #include "table/arrow/writer.hpp"
+#include "table/cells/formulas.hpp"
+#include "table/cells/text.hpp"
 #include "table/csv/quotes.hpp"
-#include "table/formulas.hpp"
-#include "table/text.hpp"
 
 namespace sennit::app {
 namespace {

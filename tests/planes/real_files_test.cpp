@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "planes/naive.hpp"
-#include "select/segment.hpp"
+#include "select/data/segment.hpp"
 #include "support/devices.hpp"
 #include "tables/support.hpp"
 

@@ -16,10 +16,10 @@
 #include <algorithm>
 #include <random>
 
-#include "select/condition.hpp"
+#include "select/scan/condition.hpp"
 #include "select/scan/screen.hpp"
 #include "table/arrow/support.hpp"
-#include "table/wide_decimal.hpp"
+#include "table/cells/wide_decimal.hpp"
 #include "tables/commands.hpp"
 #include "tables/support.hpp"
 

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-#include "select/expression.hpp"
+#include "select/language/expression.hpp"
 #include "table/writer.hpp"
 #include "tables/commands.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "reduce/totals/row_counts.hpp"
-#include "table/wide_decimal.hpp"
+#include "table/cells/wide_decimal.hpp"
 
 namespace sennit::app {
 namespace {

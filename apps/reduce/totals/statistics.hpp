@@ -4,8 +4,8 @@
 
 #include "reduce/command.hpp"
 #include "reduce/parcel.hpp"
-#include "select/segment.hpp"
-#include "table/text.hpp"
+#include "select/data/segment.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 

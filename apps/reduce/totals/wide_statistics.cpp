@@ -1,7 +1,7 @@
 #include "reduce/totals/wide_statistics.hpp"
 
 #include "reduce/groups.hpp"
-#include "table/wide_decimal.hpp"
+#include "table/cells/wide_decimal.hpp"
 
 namespace sennit::app {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "select/data/segment.hpp"
 #include "select/formula/kernels.hpp"
-#include "select/segment.hpp"
 
 namespace sennit::app {
 

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "select/condition.hpp"
 #include "select/formula/builder.hpp"
 #include "select/language/lexer.hpp"
 #include "select/language/literals.hpp"
+#include "select/scan/condition.hpp"
 #include "table/table.hpp"
 
 namespace sennit::app {

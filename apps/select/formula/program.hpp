@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "select/condition.hpp"
+#include "select/scan/condition.hpp"
 
 // An expression whose types are known, as steps that a kernel takes for each row. Every value is a 64-bit
 // integer or a double, or else null. Decimals, dates and times are the integers that store them, and a text

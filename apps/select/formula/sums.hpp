@@ -3,7 +3,7 @@
 #include <array>
 
 #include "select/formula/binding.hpp"
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "select/expression.hpp"
+#include "select/language/expression.hpp"
 
 namespace sennit::app {
 

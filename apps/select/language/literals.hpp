@@ -1,7 +1,7 @@
 #pragma once
 
-#include "select/expression.hpp"
-#include "table/text.hpp"
+#include "select/language/expression.hpp"
+#include "table/cells/text.hpp"
 
 // What literals stand for, whatever column they meet.
 namespace sennit::app {

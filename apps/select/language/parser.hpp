@@ -1,6 +1,6 @@
 #pragma once
 
-#include "select/expression.hpp"
+#include "select/language/expression.hpp"
 
 // These read the text of `source`, and throw with a caret under a mistake.
 namespace sennit::app {

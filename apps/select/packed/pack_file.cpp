@@ -13,8 +13,8 @@
 #include "common/parallel.hpp"
 #include "select/packed/rounded.hpp"
 #include "table/arrow/compression.hpp"
+#include "table/cells/text.hpp"
 #include "table/table.hpp"
-#include "table/text.hpp"
 
 namespace sennit::app {
 namespace {

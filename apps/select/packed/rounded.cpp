@@ -6,7 +6,7 @@
 #include "select/scan/kernel_support.hpp"
 #include "sennit/kernels/ordering.hpp"
 #include "table/blocks.hpp"
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 namespace {

@@ -1,7 +1,7 @@
 #include "select/scan/plain_scan.hpp"
 
-#include "select/condition.hpp"
 #include "select/scan/bitmaps.hpp"
+#include "select/scan/condition.hpp"
 #include "select/scan/kernel_support.hpp"
 #include "sennit/kernels/ordering.hpp"
 

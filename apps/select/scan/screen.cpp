@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "select/condition.hpp"
+#include "select/scan/condition.hpp"
 
 namespace sennit::app {
 namespace {

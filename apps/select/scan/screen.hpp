@@ -1,7 +1,7 @@
 #pragma once
 
-#include "select/expression.hpp"
-#include "table/sieve.hpp"
+#include "select/language/expression.hpp"
+#include "table/sources/sieve.hpp"
 
 namespace sennit::app {
 

@@ -8,7 +8,7 @@
 
 #include "table/arrow/columns.hpp"
 #include "table/arrow/support.hpp"
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 namespace {

@@ -16,7 +16,7 @@
 
 #include "table/arrow/carried.hpp"
 #include "table/arrow/support.hpp"
-#include "table/wide_decimal.hpp"
+#include "table/cells/wide_decimal.hpp"
 
 namespace sennit::app {
 namespace {

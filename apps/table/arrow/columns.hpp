@@ -2,7 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
-#include "table/source.hpp"
+#include "table/sources/source.hpp"
 
 // Columns to and from Arrow's types and arrays.
 namespace sennit::app {

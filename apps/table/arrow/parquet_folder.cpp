@@ -10,7 +10,7 @@
 #include <set>
 
 #include "table/arrow/support.hpp"
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 namespace {

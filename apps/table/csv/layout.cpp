@@ -6,9 +6,9 @@
 #include <map>
 #include <stdexcept>
 
+#include "table/cells/formulas.hpp"
 #include "table/csv/records.hpp"
 #include "table/csv/types.hpp"
-#include "table/formulas.hpp"
 
 namespace sennit::app {
 namespace {

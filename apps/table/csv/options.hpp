@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 

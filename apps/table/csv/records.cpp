@@ -10,8 +10,8 @@
 #include <optional>
 
 #include "table/arrow/support.hpp"
+#include "table/cells/text.hpp"
 #include "table/csv/quotes.hpp"
-#include "table/text.hpp"
 
 namespace sennit::app {
 namespace {

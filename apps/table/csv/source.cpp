@@ -6,11 +6,11 @@
 #include <stdexcept>
 
 #include "common/parallel.hpp"
+#include "table/cells/formulas.hpp"
 #include "table/csv/layout.hpp"
 #include "table/csv/records.hpp"
 #include "table/csv/types.hpp"
-#include "table/formulas.hpp"
-#include "table/source.hpp"
+#include "table/sources/source.hpp"
 #include "table/table.hpp"
 
 // A column's type follows from all of its rows, so the file is read twice: once to survey, once to convert.

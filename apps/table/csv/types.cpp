@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "table/formulas.hpp"
+#include "table/cells/formulas.hpp"
 
 namespace sennit::app {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "table/csv/cell.hpp"
 #include "table/csv/options.hpp"
-#include "table/source.hpp"
+#include "table/sources/source.hpp"
 
 namespace sennit::app {
 

@@ -1,4 +1,4 @@
-#include "table/source.hpp"
+#include "table/sources/source.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "select/loaded_table.hpp"
+#include "select/data/loaded_table.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

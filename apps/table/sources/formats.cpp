@@ -1,4 +1,4 @@
-#include "table/formats.hpp"
+#include "table/sources/formats.hpp"
 
 #include <arrow/io/compressed.h>
 #include <arrow/util/compression.h>

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 // Decimals that do not fit 64 bits. A column holds them as it holds texts, in a dictionary, under keys that
 // sort byte by byte as the numbers do. They are thus compared, grouped and packed by the code that serves

@@ -5,7 +5,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "table/source.hpp"
+#include "table/sources/source.hpp"
 
 // The format is described in NumPy's manual, under numpy.lib.format.
 namespace sennit::app {

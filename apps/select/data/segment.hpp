@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "select/expression.hpp"
+#include "select/language/expression.hpp"
 #include "select/scan/plain_scan.hpp"
 #include "sennit/kernels/query.hpp"
 

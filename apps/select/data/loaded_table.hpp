@@ -3,7 +3,7 @@
 #include <iosfwd>
 #include <set>
 
-#include "select/dataset.hpp"
+#include "select/data/dataset.hpp"
 #include "select/explanation.hpp"
 
 // What --queries needs, in select and in reduce.

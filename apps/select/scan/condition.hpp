@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "select/expression.hpp"
+#include "select/language/expression.hpp"
 #include "sennit/kernels/predicate.hpp"
 #include "table/column.hpp"
 

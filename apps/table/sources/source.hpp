@@ -8,7 +8,7 @@
 
 #include "table/column.hpp"
 #include "table/csv/options.hpp"
-#include "table/sieve.hpp"
+#include "table/sources/sieve.hpp"
 
 // What a file format implements. Formats cut a table into pieces; `Table` decodes these side by side, each
 // straight into its place in a batch.

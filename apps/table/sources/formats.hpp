@@ -1,6 +1,6 @@
 #pragma once
 
-#include "table/source.hpp"
+#include "table/sources/source.hpp"
 
 namespace sennit::app {
 

@@ -1,4 +1,4 @@
-#include "select/expression.hpp"
+#include "select/language/expression.hpp"
 
 #include <fmt/core.h>
 

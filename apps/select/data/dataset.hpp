@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "select/commands.hpp"
-#include "select/condition.hpp"
+#include "select/data/segment.hpp"
 #include "select/packed/pack_file.hpp"
-#include "select/segment.hpp"
+#include "select/scan/condition.hpp"
 #include "table/table.hpp"
 
 namespace sennit::app {

@@ -1,11 +1,11 @@
-#include "select/segment.hpp"
+#include "select/data/segment.hpp"
 
 #include <algorithm>
 
 #include "common/parallel.hpp"
-#include "select/condition.hpp"
 #include "select/packed/rounded.hpp"
 #include "select/scan/bitmaps.hpp"
+#include "select/scan/condition.hpp"
 
 namespace sennit::app {
 

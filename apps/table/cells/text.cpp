@@ -1,4 +1,4 @@
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 #include <arrow/util/utf8.h>
 #include <fmt/core.h>
@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <iterator>
 
-#include "table/wide_decimal.hpp"
+#include "table/cells/wide_decimal.hpp"
 
 namespace sennit::app {
 namespace {

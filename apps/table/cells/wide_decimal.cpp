@@ -1,4 +1,4 @@
-#include "table/wide_decimal.hpp"
+#include "table/cells/wide_decimal.hpp"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <map>
 
-#include "table/source.hpp"
+#include "table/sources/source.hpp"
 #include "table/table.hpp"
 
 // Several files as one table. Each has found its own types, so a column may be all nulls in one file, or

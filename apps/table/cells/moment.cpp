@@ -2,7 +2,7 @@
 #include <array>
 #include <chrono>
 
-#include "table/text.hpp"
+#include "table/cells/text.hpp"
 
 namespace sennit::app {
 namespace {

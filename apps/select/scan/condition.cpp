@@ -1,4 +1,4 @@
-#include "select/condition.hpp"
+#include "select/scan/condition.hpp"
 
 #include <fmt/core.h>
 
@@ -10,9 +10,9 @@
 
 #include "select/language/literals.hpp"
 #include "sennit/kernels/ordering.hpp"
+#include "table/cells/text.hpp"
+#include "table/cells/wide_decimal.hpp"
 #include "table/table.hpp"
-#include "table/text.hpp"
-#include "table/wide_decimal.hpp"
 
 // The values of every type are numbered in order: an integer by itself, a text by its place in the
 // dictionary, a float by its key. A literal falls on one of these ranks or between two, and every test is a

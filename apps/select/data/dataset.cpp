@@ -1,4 +1,4 @@
-#include "select/dataset.hpp"
+#include "select/data/dataset.hpp"
 
 #include <fmt/core.h>
 #include <omp.h>
