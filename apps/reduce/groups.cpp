@@ -41,7 +41,7 @@ Buffer<u32> only_rows_with(bool bit, const Stream& stream, const Buffer<u32>& gr
 }  // namespace
 
 Val<u32> RowNumbers::operator[](Val<i64> row) const {
-  Var<u32> number = codes[row];
+  Var<u32> number = codes[row] + first;
   when(table.size() > 0, [&] { number = table[min(number, cast<u32>(table.size() - 1))]; });
   when(present.size() > 0, [&] { number = select(is_set(present, row), number, 0U); });
   return number;
@@ -71,17 +71,17 @@ Groups::Numbers Groups::numbers_of(Level& level, const Segment::Coded& coded) co
       if (is_new) level.texts.add(entry->first);
       table[code] = entry->second + 1;
     }
-    return {column.bytes.as<u32>(), column.present, Buffer(stream_.device(), table)};
+    const auto has_gap = [](u32 number, u32 next) { return next != number + 1; };
+    if (!table.empty() && std::ranges::adjacent_find(table, has_gap) == table.end())
+      return {column.bytes.as<u32>(), column.present, {}, table.front()};
+    return {column.bytes.as<u32>(), column.present, Buffer(stream_.device(), table), 0};
   }
   const Buffer<u64> keys = stream_.temporary<u64>(column.rows());
   with_storage(column.type, [&]<class T>(T) {
     const auto body = [](Val<i64> row, In<T> values, Out<u64> bits) { bits[row] = key_bits<T>(values[row]); };
     launch_each(stream_, "widen_keys", column.rows(), body, column.bytes.as<T>(), keys);
   });
-  const auto reserve_zero = [](Val<i64> row, InOut<u32> numbers) { numbers[row] += 1U; };
-  const Buffer<u32> numbers = level.values.insert(keys);
-  launch_each(stream_, "reserve_zero", column.rows(), reserve_zero, numbers);
-  return {numbers, column.present, {}};
+  return {level.values.insert(keys), column.present, {}, 1};
 }
 
 Buffer<u32> Groups::paired(Level& level, const Numbers& groups, i64 group_count,
@@ -116,9 +116,10 @@ Buffer<u32> Groups::assign(Segment& segment, std::span<const std::size_t> column
     const Numbers numbers = numbers_of(levels_[i], segment.in_any_order(columns[i]));
     groups = {paired(levels_[i], groups, i == 1 ? levels_[0].width() : levels_[i - 1].pairs.size(), numbers),
               {},
-              {}};
+              {},
+              0};
   }
-  if (groups.present.empty() && groups.table.empty()) return groups.codes;
+  if (levels_.size() > 1) return groups.codes;
   const auto body = [](Val<i64> row, const RowNumbers& numbers, Out<u32> to) { to[row] = numbers[row]; };
   Buffer<u32> result = stream_.temporary<u32>(segment.rows());
   launch_each(stream_, "number_rows", segment.rows(), body, groups, result);

@@ -12,9 +12,9 @@ namespace sennit::app {
 inline constexpr u32 no_group = ~0U;
 
 /// A number for each row: 0 if it is not present, else its code's entry in the table, or without one its
-/// code.
+/// code plus `first`.
 struct RowNumbers {
-  SENNIT_PARAMETERS((In<u32>)codes, (In<u32>)present, (In<u32>)table);
+  SENNIT_PARAMETERS((In<u32>)codes, (In<u32>)present, (In<u32>)table, (Val<u32>)first);
 
   Val<u32> operator[](Val<i64> row) const;
 };

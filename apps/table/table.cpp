@@ -79,6 +79,9 @@ private:
     std::vector<std::int32_t> first_codes;
     std::size_t codes = 0;  // entries of the dictionary, or rows of the arrays
     bool has_nulls = false;
+    std::size_t bytes = 0;
+    for (const auto& piece : targets_) bytes += piece[column].dictionary().bytes.size();
+    dictionary->bytes.reserve(bytes);
     for (const auto& piece : targets_) {
       const Target& target = piece[column];
       const Dictionary& texts = target.dictionary();

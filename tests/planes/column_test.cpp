@@ -84,7 +84,7 @@ TEST_CASE("codes and their ends give the bounds of each row") {
     for (const ValueType type : {ValueType::i16, ValueType::f64}) {
       for (const Spread spread : all_spreads) {
         const PackedColumn packed = random_column(random, type, spread, 1100, true).pack(device, {.bits = 7});
-        const CodedBounds coded = unpack_codes(device.stream(), packed);
+        const CodedBounds coded = unpack_codes(device.stream(), packed, type);
         const HostColumn codes = HostColumn::read(coded.codes), ends = HostColumn::read({type, coded.ends});
         HostColumn low{type, {}, codes.present}, high = low;
         for (const u64 code : codes.values) {
@@ -98,7 +98,8 @@ TEST_CASE("codes and their ends give the bounds of each row") {
     }
     const PackedColumn wide =
         random_column(random, ValueType::f64, Spread::any_bits, 1100, false).pack(device);
-    check_error([&] { unpack_codes(device.stream(), repack(device.stream(), wide, 17)); }, {"17 planes"});
+    check_error([&] { unpack_codes(device.stream(), repack(device.stream(), wide, 17), wide.type()); },
+                {"17 planes"});
   });
 }
 

@@ -100,30 +100,38 @@ bool Segment::prefers_compact_operands() const {
   return chosen_.empty() && rows_ >= 1 << 16 && stream_.device().traits().kind == Traits::Kind::cpu;
 }
 
-std::optional<Operand> Segment::narrowed(const Entry& entry) const {
-  if (!prefers_compact_operands() || !entry.packed || entry.host || entry.plain) return std::nullopt;
-  const std::optional<IntegerRange> range = entry.packed->integer_range();
-  if (!range || entry.digits || entry.field.has_dictionary()) return std::nullopt;
+std::optional<IntegerRange> Segment::Entry::range() const {
+  return packed && !digits && !field.has_dictionary() ? packed->integer_range() : std::nullopt;
+}
+
+std::optional<ColumnType> Segment::Entry::narrower_type() const {
+  const std::optional<IntegerRange> ends = range();
+  if (!ends) return std::nullopt;
+  const auto holds = [&]<class T>(T) {
+    return i64(T(ends->low)) == ends->low && i64(T(ends->high)) == ends->high;
+  };
   using enum ColumnType;
-  for (const ColumnType type : {uint8, int8, uint16, int16, uint32, int32}) {
-    const bool fits = with_storage(type, [&]<class T>(T) {
-      return i64(T(range->low)) == range->low && i64(T(range->high)) == range->high;
-    });
-    if (!fits || width_of(type) >= width_of(entry.field.type)) continue;
-    const ColumnValues values = unpack_as(stream_, *entry.packed, value_type(type));
-    return Operand{Operand::Form::exact, {type, values.bytes, values.present}, {}, range};
-  }
+  for (const ColumnType type : {uint8, int8, uint16, int16, uint32, int32})
+    if (width_of(type) < width_of(field.type) && with_storage(type, holds)) return type;
   return std::nullopt;
+}
+
+std::optional<Operand> Segment::narrowed(const Entry& entry) const {
+  const std::optional<ColumnType> type = entry.narrower_type();
+  if (!type || !prefers_compact_operands() || entry.host || entry.plain) return std::nullopt;
+  const ColumnValues values = unpack_as(stream_, *entry.packed, value_type(*type));
+  return Operand{Operand::Form::exact, {*type, values.bytes, values.present}, {}, entry.range()};
 }
 
 Operand Segment::estimated(const Entry& entry) const {
   const PackedColumn& packed = *entry.packed;
   if (prefers_compact_operands() && packed.bits() <= CodedBounds::max_bits) {
-    const auto [codes, ends] = unpack_codes(stream_, packed);
+    const std::optional<ColumnType> type = entry.narrower_type();  // The ends should fit the first cache.
+    const auto [codes, ends] = unpack_codes(stream_, packed, type ? value_type(*type) : packed.type());
     return {Operand::Form::codes,
             {ColumnType::uint16, codes.bytes, codes.present},
-            as_plain(entry, {packed.type(), ends}),
-            entry.digits ? std::nullopt : packed.integer_range()};
+            type ? PlainColumn{*type, ends} : as_plain(entry, {packed.type(), ends}),
+            entry.range()};
   }
   const ValueBounds found =
       chosen_.empty() ? unpack_bounds(stream_, packed) : unpack_bounds(stream_, packed, chosen_);

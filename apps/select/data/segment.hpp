@@ -10,10 +10,10 @@
 
 namespace sennit::app {
 
-/// What a formula reads of a column.
+/// What a formula reads of a column. Integers may come in a narrower type than the column has.
 struct Operand {
   enum class Form {
-    exact,  ///< `values` may be of a narrower type than the column
+    exact,  ///< `values` has them
     ends,   ///< `values` has the low ends, and `more` the high ones
     codes   ///< `values` has the codes of `CodedBounds`, and `more` their ends
   };
@@ -101,6 +101,10 @@ private:
     std::optional<int> digits;            ///< if `packed` has counts
     /// Unless it is `plain`: the exact one, and that for bounds. And what they were before `only`.
     std::array<std::optional<Operand>, 2> operands, all_operands;
+
+    /// These are known of packed integers.
+    std::optional<IntegerRange> range() const;
+    std::optional<ColumnType> narrower_type() const;
   };
 
   bool are_packed(std::span<const std::size_t> columns) const;

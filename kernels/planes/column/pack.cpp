@@ -124,7 +124,12 @@ struct Wanted {
   bool gathered;
 };
 
-/// If `type` is narrower than the column's, it takes the low bits of integers, which are those of their keys.
+/// What turns a column's keys into values of `type`. A narrower one takes only the low bits of integers,
+/// which are those of their keys.
+ulong2 flips_for(const PackedState& column, ValueType type) {
+  return type == column.type ? flips_of(type) : ulong2{};
+}
+
 void decode(const Stream& stream, const PackedState& column, const Wanted& wanted, ValueType type,
             const Buffer<u8>& bytes) {
   const bool listed = !wanted.list.empty();
@@ -137,7 +142,7 @@ void decode(const Stream& stream, const PackedState& column, const Wanted& wante
         stream.device().cached(listed ? "listed" : "all", [&] { return decode_kernel<Bits>(listed); }),
         values.size(), wanted.list, column.plane_words.slice(skipped, column.plane_words.size() - skipped),
         column.planes_per_tile(), wanted.residuals, wanted.gathered ? 1 : 0, column.starts, column.shifts,
-        widths, type == column.type ? flips_of(type) : ulong2{}, values);
+        widths, flips_for(column, type), values);
   });
 }
 
@@ -187,6 +192,20 @@ ValueBounds find_bounds(const Stream& stream, const PackedState& column, const B
   return {low, high};
 }
 
+void check_type(std::string_view call, const PackedColumn& column, ValueType type) {
+  if (type == column.type()) return;
+  const std::optional<IntegerRange> range = column.integer_range();
+  if (!range || type >= ValueType::f32 || bytes_of(type) >= bytes_of(column.type()))
+    throw Error(
+        fmt::format("{}: give the column's own type or, for integers, a narrower type of integers", call));
+  const i64 least = -static_cast<i64>(flips_of(type).x);
+  const i64 most = least + static_cast<i64>(low_bits(8 * bytes_of(type)));
+  if (range->low < least || range->high > most) {
+    throw Error(fmt::format("{}: the values reach from {} to {}, and the type holds {} to {}", call,
+                            range->low, range->high, least, most));
+  }
+}
+
 void check_rows(const Stream& stream, const Buffer<i64>& rows, i64 limit) {
   const auto outside = upload<i64>(stream, std::vector{rows.size()});
   stream.launch(stream.device().cached("", [] { return check_rows_kernel(); }), rows.size(), rows, limit,
@@ -216,15 +235,7 @@ ColumnValues unpack(const Stream& stream, const PackedColumn& column) {
 }
 
 ColumnValues unpack_as(const Stream& stream, const PackedColumn& column, ValueType type) {
-  const std::optional<IntegerRange> range = column.integer_range();
-  if (!range || type >= ValueType::f32 || bytes_of(type) >= bytes_of(column.type()))
-    throw Error("unpack_as: it takes a column that has an integer_range, and a narrower type of integers");
-  const i64 least = -static_cast<i64>(flips_of(type).x);
-  const i64 most = least + static_cast<i64>(low_bits(8 * bytes_of(type)));
-  if (range->low < least || range->high > most) {
-    throw Error(fmt::format("unpack_as: the values reach from {} to {}, and the type holds {} to {}",
-                            range->low, range->high, least, most));
-  }
+  check_type("unpack_as", column, type);
   return decode_all(stream, column.state(), type);
 }
 
@@ -266,7 +277,8 @@ ValueBounds unpack_bounds(const Stream& stream, const PackedColumn& column, cons
   return find_bounds(stream, column.state(), rows, rows.size());
 }
 
-CodedBounds unpack_codes(const Stream& stream, const PackedColumn& column) {
+CodedBounds unpack_codes(const Stream& stream, const PackedColumn& column, ValueType type) {
+  check_type("unpack_codes", column, type);
   if (column.bits() > CodedBounds::max_bits) {
     throw Error(
         fmt::format("unpack_codes: the column has {} planes, and a code may have {}; use unpack_bounds",
@@ -276,8 +288,8 @@ CodedBounds unpack_codes(const Stream& stream, const PackedColumn& column) {
   const ColumnValues codes = start_unpacking(stream, state, ValueType::u16, {}, state.rows);
   stream.launch(stream.device().cached("", [] { return codes_kernel(); }), state.rows, state.plane_words,
                 column.bits(), state.planes_per_tile(), codes.bytes.as<u16>());
-  return with_width_of(state.type, [&]<class Bits>(Bits) {
-    const ulong2 flips = flips_of(state.type);
+  return with_width_of(type, [&]<class Bits>(Bits) {
+    const ulong2 flips = flips_for(state, type);
     std::vector<Bits> ends;
     for (u64 code = 0; code >> column.bits() == 0; ++code) {
       const KeyRange keys = state.mapping.keys_of(code);

@@ -81,7 +81,7 @@ PackedColumn pack(const Stream& stream, const Buffer<T>& values, const PackOptio
 }
 
 ColumnValues unpack(const Stream& stream, const PackedColumn& column);
-/// The same for integers, in a narrower integer type. Throws unless that holds the column's `integer_range`.
+/// The same in a `type`, which is the column's own or a narrower one that holds its `integer_range`.
 ColumnValues unpack_as(const Stream& stream, const PackedColumn& column, ValueType type);
 /// The values of `rows`, which may come in any order and repeat. Throws if one is not in the column.
 ColumnValues unpack(const Stream& stream, const PackedColumn& column, const Buffer<i64>& rows);
@@ -107,12 +107,13 @@ struct CodedBounds {
   static constexpr int max_bits = 16;
 
   ColumnValues codes;  ///< as `u16`
-  /// Values of the column's type: the low end of code c is at 2 c, and its high end follows.
+  /// The low end of code c is at 2 c, and its high end follows.
   Buffer<u8> ends;
 };
 
-/// Throws if the column has more than `CodedBounds::max_bits` planes.
-CodedBounds unpack_codes(const Stream& stream, const PackedColumn& column);
+/// The ends get a `type` as in `unpack_as`. Throws if the column has more than `CodedBounds::max_bits`
+/// planes.
+CodedBounds unpack_codes(const Stream& stream, const PackedColumn& column, ValueType type);
 
 /// The column in the byte layout of docs/planes.md, which is the same on every device.
 std::vector<std::byte> save_column(const Stream& stream, const PackedColumn& column);
