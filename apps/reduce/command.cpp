@@ -142,10 +142,12 @@ bool Request::counts_rows() const {
 
 std::string Request::name_of_count() const {
   const std::size_t star = column.find('*');
-  const std::string alias = star == std::string::npos
-                                ? ""
-                                : Expression::list(std::string(column).replace(star, 1, "1")).back().alias;
-  return alias.empty() ? "count" : alias;
+  if (star == std::string::npos) return "count";
+  const std::vector<Item> items = Expression::list(std::string(column).replace(star, 1, "1"));
+  if (items.size() > 1)
+    throw std::runtime_error(
+        fmt::format("--count {} counts rows and values; give * a --count of its own", in_quotes(column)));
+  return items[0].alias.empty() ? "count" : items[0].alias;
 }
 
 void run_reduce(const ReduceOptions& options, std::ostream& out, std::ostream& log) {

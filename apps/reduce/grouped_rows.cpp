@@ -30,6 +30,8 @@ InputOptions input_of(const ReduceOptions& options) {
     input.csv.keys.push_back(list);
     for (std::string& name : names_inside(list)) input.csv.keys.push_back(std::move(name));
   }
+  for (const JoinOptions& join : options.joins)
+    for (const std::string_view name : key_names(join)) input.csv.keys.emplace_back(name);
   input.csv.has_other_tables = !options.joins.empty();
   return input;
 }
@@ -206,8 +208,11 @@ void GroupedRows::visit_passing(Groups& groups, Segment& segment, Approximation 
 }
 
 void GroupedRows::visit(Groups& groups, Segment& segment, Approximation rows, const Visitor& use) {
-  for (const Join& join : joins_)
-    rows.candidates = intersection(stream(), rows.candidates, join.apply(segment, needed_));
+  for (Join& join : joins_) {
+    const Buffer<u32> joined = intersection(stream(), rows.candidates, join.apply(segment, needed_));
+    if (!loaded_) join.note_lost_rows(segment, rows.candidates, joined);
+    rows.candidates = joined;
+  }
   if (filter_ && options_.approximate) rows = filter_->approximate_rest(segment, rows);
   if (filter_ && !options_.approximate) rows.candidates = filter_->pass_rest(segment, rows.candidates);
   for (const std::size_t column : key_columns_)

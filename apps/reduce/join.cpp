@@ -72,18 +72,23 @@ void store_row(Val<i64> row, Val<i32> theirs, In<u32> present, Out<i64> rows, Ou
 
 }  // namespace
 
+std::array<std::string_view, 2> key_names(const JoinOptions& options) {
+  const std::string_view on = options.on;
+  const std::size_t sign = on.find('=');
+  return {trimmed(on.substr(0, sign)), trimmed(on.substr(sign == std::string::npos ? 0 : sign + 1))};
+}
+
 Join::Join(const JoinOptions& options, const InputOptions& input, std::vector<std::string>& names)
     : path_(options.file),
       dataset_(input_of_join(options, input), Dataset::Work::one_query),
       first_(names.size()) {
-  const std::string_view on = options.on;
-  const std::size_t sign = on.find('=');
+  const auto [ours, theirs] = key_names(options);
   try {
-    our_key_ = find_column(names, trimmed(on.substr(0, sign)));
-    their_key_ = find_column(dataset_.names(), trimmed(on.substr(sign == std::string::npos ? 0 : sign + 1)));
+    our_key_ = find_column(names, ours);
+    their_key_ = find_column(dataset_.names(), theirs);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("--on {} needs a column of the table, then = and one of '{}': {}",
-                                         in_quotes(on), path_.string(), error.what()));
+                                         in_quotes(options.on), path_.string(), error.what()));
   }
   for (std::string name : dataset_.names()) {
     while (is_among(std::span(names).first(first_), name))
@@ -225,6 +230,16 @@ Buffer<u32> Join::apply(Segment& segment, std::span<const std::size_t> columns) 
     segment.add(column, held.field, gather(stream, held.values, rows), held.dictionary);
   }
   return bitmap_of_flags(stream, found);
+}
+
+void Join::note_lost_rows(const Segment& segment, const Buffer<u32>& before, const Buffer<u32>& after) {
+  const auto count = [&](const Buffer<u32>& rows) {
+    return rows.empty() ? segment.rows() : count_bits(segment.stream(), rows);
+  };
+  if (has_noted_ || count(after) == count(before)) return;
+  has_noted_ = true;
+  fmt::print(stderr, "note: some rows are left out, because their {} is null or is not in '{}'\n",
+             in_quotes(segment.field(our_key_).name), path_.string());
 }
 
 }  // namespace sennit::app

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <unordered_map>
 
@@ -7,6 +8,9 @@
 #include "select/data/dataset.hpp"
 
 namespace sennit::app {
+
+/// What --on calls our key and theirs.
+std::array<std::string_view, 2> key_names(const JoinOptions& options);
 
 /// A small table that is held whole, and whose rows are found by a unique key. As in SQL's inner join, a row
 /// of the large table is left out if its key is null or is not found.
@@ -25,6 +29,8 @@ public:
   bool is_empty() const { return index_.keys.empty() && rows_of_texts_.empty(); }
   /// Gives the segment those of `columns` that it has. Returns the bitmap of the rows that found their key.
   Buffer<u32> apply(Segment& segment, std::span<const std::size_t> columns) const;
+  /// Says once, on standard error, that it has left rows out. `before` is empty for all rows.
+  void note_lost_rows(const Segment& segment, const Buffer<u32>& before, const Buffer<u32>& after);
 
 private:
   /// Keys in order. `starts` has the first place for each value of `(key - keys[0]) >> shift`.
@@ -52,6 +58,7 @@ private:
   std::size_t our_key_ = 0;
   std::size_t their_key_ = 0;  ///< in its own table
   bool is_indexed_ = false;
+  bool has_noted_ = false;
   Index index_;
   std::shared_ptr<const Dictionary> key_texts_;
   std::unordered_map<std::string_view, i32> rows_of_texts_;

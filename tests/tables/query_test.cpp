@@ -45,6 +45,16 @@ TEST_CASE("joins follow keys from table to table, and drop the rows that find no
   check_error([&] { count_with("k\n3\n", "k=shop"); }, {"--on 'k=shop'", "no column 'k'"});
 }
 
+TEST_CASE("a statistic changes neither the keys of a join nor another statistic") {
+  const Scratch folder;
+  ReduceOptions options{.input = {folder.write("t.csv", "zip,n\n007,1\n7,\n"), any_device()},
+                        .requests = {{Statistic::min, "zip"}},
+                        .joins = {{folder.write("zips.csv", "zip,city\n007,x\n"), "zip"}}};
+  check_error([&] { reduced(options); }, {"'zip' is text", "--as-number"});
+  options.requests = {{Statistic::count, "* as rows, n as values"}};
+  check_error([&] { reduced(options); }, {"a --count of its own"});
+}
+
 TEST_CASE("several files are one table, whatever types each would have alone") {
   const Scratch folder;
   const auto first = folder.write("1.csv", "k,x,s\na,1,\nb,2,\n"),
@@ -99,6 +109,13 @@ TEST_CASE("the command line joins, derives, bounds and answers many queries") {
                 names, "--on", "k=id", "--by", "k", "--sum", "n * 2"}) ==
         "k,sum(n * 2)\n1,30\n2,12\n\nk,sum(n * 2)\n\nk,sum(n * 2)\n1,38\n\n");
   CHECK(reduce({"--histogram", "n % 2"}) == "low,high,count\n0,0,2\n1,1,1\n");
+  const auto notes_of_join = [&](const char* where) {
+    return run_program({SENNIT_COMMAND, "reduce", file, "--device", any_device(), "--where", where, "--join",
+                        folder.write("one.csv", "k,w\n1,5\n"), "--on", "k"})
+        .errors;
+  };
+  CHECK(notes_of_join("n > 0").starts_with("note: some rows are left out, because their 'k' is null or"));
+  CHECK(notes_of_join("n != 6").empty());
   CHECK(reduce({"--join", names}).find("needs one --on") != std::string::npos);
 }
 
