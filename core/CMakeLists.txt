@@ -49,6 +49,7 @@ add_library(sennit_core STATIC
   src/passes/groups/spread_atomics.cpp
   src/passes/groups/totals.cpp
   src/passes/indices/fold_by_ranges.cpp
+  src/passes/indices/index_sum.cpp
   src/passes/indices/mark_index_parameters.cpp
   src/passes/indices/multiply_by_reciprocals.cpp
   src/passes/indices/narrow_indices.cpp
@@ -61,6 +62,16 @@ add_library(sennit_core STATIC
   src/passes/language/lower_exits.cpp
   src/passes/language/settle_target.cpp
   src/passes/language/tile_items.cpp
+  src/passes/loops/chunk_row_loops.cpp
+  src/passes/loops/cut_phases.cpp
+  src/passes/loops/fission.cpp
+  src/passes/loops/fuse_phases.cpp
+  src/passes/loops/interchange_loops.cpp
+  src/passes/loops/split_rows.cpp
+  src/passes/loops/sweep_columns.cpp
+  src/passes/loops/trim_phases.cpp
+  src/passes/loops/unguard_loops.cpp
+  src/passes/loops/unroll_short_loops.cpp
   src/passes/lower.cpp
   src/passes/lower_atomics.cpp
   src/passes/number_values.cpp
@@ -77,20 +88,14 @@ add_library(sennit_core STATIC
   src/passes/tiles/place_tiles.cpp
   src/passes/tiles/tile_writer.cpp
   src/passes/vectors/choose_lanes.cpp
-  src/passes/vectors/chunk_row_loops.cpp
-  src/passes/vectors/cut_phases.cpp
   src/passes/vectors/flatten_branches.cpp
-  src/passes/vectors/fuse_phases.cpp
-  src/passes/vectors/interchange_loops.cpp
+  src/passes/vectors/join_accesses.cpp
   src/passes/vectors/lanes.cpp
   src/passes/vectors/narrow_byte_arithmetic.cpp
   src/passes/vectors/predicate.cpp
   src/passes/vectors/promote_item_arrays.cpp
   src/passes/vectors/recompute_item_values.cpp
-  src/passes/vectors/split_rows.cpp
   src/passes/vectors/split_vectors.cpp
-  src/passes/vectors/trim_phases.cpp
-  src/passes/vectors/unroll_short_loops.cpp
   src/passes/vectors/widen.cpp
   src/passes/vectors/widen_accesses.cpp
   src/passes/vectors/widen_places.cpp

@@ -1,3 +1,3 @@
 sennit_add_test(fuzz
-  SOURCES emulated_arm.cpp fuzz.cpp index_kernels.cpp interpreting_device.cpp targets.cpp
+  SOURCES access_kernels.cpp emulated_arm.cpp fuzz.cpp index_kernels.cpp interpreting_device.cpp targets.cpp trials.cpp
   LIBRARIES sennit_core_internals sennit_self_test)

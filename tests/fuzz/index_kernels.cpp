@@ -1,15 +1,10 @@
 // Random kernels that are mostly indices, loops and exits, written in the public language: the grids, guards,
 // strides and histograms that the passes look for, with scalars of any size.
 
-#include <algorithm>
-#include <cstdio>
 #include <deque>
-#include <random>
 
-#include "cpu/cpp_source.hpp"
-#include "fuzz/interpreting_device.hpp"
-#include "runtime/state.hpp"
-#include "sennit/sennit.hpp"
+#include "fuzz/trials.hpp"
+#include "ir/kernel.hpp"
 #include "support/devices.hpp"
 
 namespace sennit::test {
@@ -17,21 +12,6 @@ namespace {
 
 constexpr int bin_count = 37;
 constexpr int longest_phase = 300;
-
-class Dice {
-public:
-  explicit Dice(u64 seed) : random_(seed) {}
-
-  int below(int bound) { return static_cast<int>(random_() % bound); }
-  bool one_in(int odds) { return below(odds) == 0; }
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[below(static_cast<int>(choices.size()))];
-  }
-
-private:
-  std::mt19937_64 random_;
-};
 
 #define INDEX_PARAMETERS                                                                                \
   In<i32> x, InView<i32, 2> image, InOut<i64> hashes, Out<i32> last, Accum<i32> bins, Accum<i64> peaks, \
@@ -294,26 +274,8 @@ std::vector<i64> outputs_of(const Device& device, const Kernel& kernel, const Ex
 
 template <class Kernel, class Extents>
 void compare_devices(const Kernel& kernel, const Extents& extents, i64 cells, unsigned seed) {
-  static const Device plain = interpreting_device("the interpreter", std::nullopt);
-  const passes::Target threads{.items_are_threads = true,
-                               .native_atomics = [](const auto&, const auto&) { return true; }};
-  static const std::array lowering{
-      interpreting_device("passes for 16 bytes", backend::lowering_for({16, true})),
-      interpreting_device("passes for 32 bytes", backend::lowering_for({32, true})),
-      interpreting_device("passes for 64 bytes", backend::lowering_for({64, true})),
-      interpreting_device("passes for threads", threads)};
-  kernel.state().find_host_state = [] { return std::nullopt; };  // the dice are host state, on purpose
-  if (const char* target = std::getenv("SENNIT_FUZZ_EMIT")) std::puts(emit(kernel, target).c_str());
-  const std::vector<i64> expected = outputs_of(plain, kernel, extents, cells, seed);
-  std::vector<Device> all = devices();
-  all.push_back(lowering.at(seed % lowering.size()));
-  for (const Device& device : all) {
-    INFO("on ", device.name());
-    std::vector<i64> found = expected;
-    CHECK_NOTHROW(found = outputs_of(device, kernel, extents, cells, seed));
-    const auto first_difference = std::ranges::mismatch(found, expected).in1 - found.begin();
-    CHECK(first_difference == std::ssize(expected));
-  }
+  compare_with_interpreter(
+      kernel, seed, [&](const Device& device) { return outputs_of(device, kernel, extents, cells, seed); });
 }
 
 void try_index_kernel(unsigned seed) {
@@ -351,16 +313,7 @@ void try_index_kernel(unsigned seed) {
 #undef INDEX_PARAMETERS
 #undef INDEX_WRITER
 
-TEST_CASE("random kernels of indices give the interpreter's results") {
-  unsigned first = 1;
-  unsigned last = 8;
-  if (const char* chosen = std::getenv("SENNIT_FUZZ_SEEDS"))
-    REQUIRE(std::sscanf(chosen, "%u-%u", &first, &last) == 2);
-  for (unsigned seed = first; seed <= last; ++seed) {
-    CAPTURE(seed);
-    try_index_kernel(seed);
-  }
-}
+TEST_CASE("random kernels of indices give the interpreter's results") { for_seeds(8, try_index_kernel); }
 
 }  // namespace
 }  // namespace sennit::test

@@ -121,6 +121,81 @@ TEST_CASE("chunk_row_loops loads an item's own row in fours, and nothing else") 
   CHECK(count(step.after, [](const auto& each) { return each.access.width == 4; }) == 1);
 }
 
+TEST_CASE("join_accesses moves the fields of an item's record together") {
+  const Step step("join_accesses",
+                  for_each("k",
+                           [](Val<i64> i, PARAMETERS) {
+                             for (const int k : {2, 0, 1}) y[3 * i + k] += x[2 * i + k % 2] * x[i + k];
+                           }),
+                  cpu_target());
+  const auto of_width = [&](Op op, int width) {
+    return count(step.after, [&](const auto& each) { return each.op == op && each.access.width == width; });
+  };
+  CHECK(of_width(Op::load, 3) == 1);
+  CHECK(of_width(Op::load, 2) == 1);
+  CHECK(of_width(Op::load, 1) == 3);
+  CHECK(of_width(Op::store, 3) == 1);
+  CHECK(of_width(Op::store, 1) == 0);
+}
+
+TEST_CASE("unguard_loops copies a loop over neighbours without its clamps and tests") {
+  const Step step("unguard_loops",
+                  for_each("k",
+                           [](Val<i64> i, PARAMETERS) {
+                             loop(-n, n + 1, [&](Val<i64> k) {
+                               when((i + k >= 0) & (i + k < 2400),
+                                    [&] { y[i] += x[clamp(i - k, 0, 2000)] * cast<i32>(k); });
+                             });
+                           }),
+                  cpu_target());
+  const ir::Block& inside = step.after[step.after[step.after.body.back()].body.back()].otherwise;
+  CHECK(count(step.after, Op::loop) == 2);
+  CHECK_FALSE(any_of(step.after, inside, [](const auto& each) {
+    return each.op == Op::branch || each.op == Op::min || each.op == Op::max;
+  }));
+}
+
+TEST_CASE("sweep_columns lets the items take each row together") {
+  const Step step("sweep_columns",
+                  for_each("k",
+                           [](Val<i64> i, PARAMETERS) {
+                             Var<i32> sum = x[i];
+                             loop(0, n, [&](Val<i64> k) { sum = 3 * sum + x[k * n + i]; });
+                             y[i] = sum;
+                           }),
+                  cpu_target());
+  const ir::Block& swept = step.after[step.after.body.back()].otherwise;
+  CHECK(any_of(step.after, swept, [](const auto& each) { return each.op == Op::phase; }));
+  walk(step.after, swept, [&](ir::Id id) {
+    if (step.after[id].op == Op::phase)
+      CHECK_FALSE(
+          any_of(step.after, step.after[id].body, [](const auto& each) { return each.op == Op::loop; }));
+  });
+}
+
+TEST_CASE("interchange_loops makes one phase of a loop that fills a tile") {
+  const Step step("interchange_loops",
+                  kernel("k", GroupSize{64},
+                         [](Group g, PARAMETERS) {
+                           auto tile = g.shared<i32>("tile", 100);
+                           g.each([&](Val<i32> t) {
+                             loop(t, 100, 64, [&](Val<i32> k) { tile[k] = x[k / 10 * n + k % 10]; });
+                           });
+                           g.each([&](Val<i32> t) { y[g.id() * 64 + t] = tile[t + 36] - tile[t]; });
+                         }),
+                  cpu_target());
+  CHECK(count(step.after, Op::loop) == 0);
+  CHECK(count(step.after, Op::phase) == 2);
+}
+
+TEST_CASE("widen reads a coarser grid without gathers") {
+  const auto traced = for_each("k", [](Val<i64> i, PARAMETERS) { y[i] = x[(i + 1) / 2 + n] - x[i >> 2]; });
+  const Step step("widen", traced, cpu_target());
+  CHECK(count(step.after, [&](const auto& each) {
+          return each.op == Op::load && step.after[each.operands[0]].lanes > 1 && !each.access.is_gated;
+        }) == 0);
+}
+
 TEST_CASE("widen fetches ahead down a matrix's columns, but not along its rows") {
   const auto prefetches = [](const AnyKernel& kernel) {
     return count(Step("widen", kernel, cpu_target()).after, Op::prefetch);

@@ -179,7 +179,7 @@ Kernel narrow_indices(const Kernel& kernel, const Target& target);
 /// factor.
 Kernel multiply_by_reciprocals(const Kernel& kernel);
 
-// vectors/: a CPU's vector code, in the order in which they run
+// loops/: the loops and phases of code that was written for a GPU, in the shape that suits a CPU
 
 /// Unrolls the short loops that pick elements of per-item arrays, or neighbours that are clamped or wrapped
 /// around. Later passes need those offsets as constants.
@@ -188,19 +188,40 @@ Kernel unroll_short_loops(const Kernel& kernel);
 /// Where only a phase's first items pass its one test, as in `when(t < half, ...)`, gives it just those.
 Kernel trim_phases(const Kernel& kernel);
 
-/// Turns a phase over a small tile, whose `t % n` and `t / n` no vector could follow, into a loop of phases
-/// over its rows. Tiles with a halo have such widths.
-Kernel split_rows(const Kernel& kernel);
-
 /// Turns a phase whose items each stride through a long loop, as GPU threads do, into a loop of phases, which
 /// reads memory in order.
 Kernel interchange_loops(const Kernel& kernel);
 
-/// Replaces an element of a per-item array that is a simple function of the item by that function.
-Kernel recompute_item_values(const Kernel& kernel);
+/// Turns a phase over a small tile, whose `t % n` and `t / n` no vector could follow, into a loop of phases
+/// over its rows. Tiles with a halo have such widths.
+Kernel split_rows(const Kernel& kernel);
+
+/// Gives a loop over an item's neighbours, which clamps or tests them against an edge, a second copy that
+/// does neither, for the items whose neighbours all lie inside.
+Kernel unguard_loops(const Kernel& kernel);
+
+/// Cuts a phase into runs of indices, within which `i % n` is linear and `i / n` and `i < n` are constant.
+/// What would have been gathers and masks become whole vectors.
+Kernel cut_phases(const Kernel& kernel);
+
+/// Where each item walks down a long column, lets a strip of items take each row together, so that memory is
+/// read in order.
+Kernel sweep_columns(Kernel kernel);
+
+/// Where each item walks along a row of its own, moves four rounds' values at once, which vectors then
+/// transpose.
+Kernel chunk_row_loops(const Kernel& kernel);
+
+/// Joins short phases that follow each other and pass only per-item values on.
+Kernel fuse_phases(const Kernel& kernel);
+
+// vectors/: a CPU's vector code
 
 /// Replaces short branches that only assign variables by selects, which later passes can see through.
 Kernel flatten_branches(const Kernel& kernel);
+
+/// Replaces an element of a per-item array that is a simple function of the item by that function.
+Kernel recompute_item_values(const Kernel& kernel);
 
 /// Keeps the elements of per-item arrays that a phase's loops use in variables, from its start to its end.
 Kernel promote_item_arrays(const Kernel& kernel);
@@ -208,16 +229,9 @@ Kernel promote_item_arrays(const Kernel& kernel);
 /// Computes in 16 bits what comes from bytes in memory and fits, which doubles a CPU's lanes.
 Kernel narrow_byte_arithmetic(const Kernel& kernel);
 
-/// Cuts a phase into runs of indices, within which `i % n` is linear and `i / n` and `i < n` are constant.
-/// What would have been gathers and masks become whole vectors.
-Kernel cut_phases(const Kernel& kernel);
-
-/// Where each item walks along a row of its own, loads four rounds' values at once, which vectors then
-/// transpose.
-Kernel chunk_row_loops(const Kernel& kernel);
-
-/// Joins short phases that follow each other and pass only per-item values on.
-Kernel fuse_phases(const Kernel& kernel);
+/// Makes one access of those to `3 * i`, `3 * i + 1` and so on. Vectors then move whole records, and do not
+/// gather and scatter each field.
+Kernel join_accesses(const Kernel& kernel);
 
 /// Gives each phase the number of lanes with which it is expected to be fastest, perhaps 1.
 Kernel choose_lanes(Kernel kernel, const Target& target);

@@ -1,27 +1,14 @@
-// The index of an access to a small array is below 2^31, or the access is out of bounds. So it can be
-// computed modulo 2^32, whatever the ranges of its parts.
-
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "ir/builder.hpp"
-#include "ir/ranges.hpp"
+#include "passes/indices/index_sum.hpp"
 #include "passes/passes.hpp"
 
 namespace sennit::passes {
 namespace {
 
 using namespace ir;
-
-/// An index as a constant plus multiples of other values, modulo 2^32.
-struct Sum {
-  std::map<Id, u32> terms;
-  u32 constant = 0;
-  bool has_wide_product = false;
-  /// Whether it has 32-bit arithmetic that may wrap.
-  bool may_wrap = false;
-};
 
 class IndexNarrowing {
 public:
@@ -52,42 +39,7 @@ private:
     }
   }
 
-  bool is_word(Id id) const { return is_integer(kernel_[id].type) && bytes_of(kernel_[id].type) >= 4; }
-
-  void gather_terms(Sum& sum, Id id, u32 factor) {
-    const Instruction& each = kernel_[id];
-    if (const auto known = integer_of(kernel_, id)) {
-      sum.constant += factor * static_cast<u32>(*known);
-      return;
-    }
-    const bool opens = is_pure(each.op) && is_word(id) && is_word(each.operands[0]) && budget_-- > 0;
-    const Op op = opens ? each.op : Op::constant;
-    const Id a = opens ? each.operands.front() : id;
-    const Id b = opens ? each.operands.back() : id;
-    const auto left = integer_of(kernel_, a);
-    const auto right = integer_of(kernel_, b);
-    const bool is_linear = op == Op::add || op == Op::sub || op == Op::neg || op == Op::mul || op == Op::shl;
-    sum.may_wrap |= is_linear && bytes_of(each.type) == 4 && !ranges_[id].exact;
-    sum.has_wide_product |= op == Op::mul && !left && !right && !ranges_[id].fits(Scalar::i32);
-    if (op == Op::add || op == Op::sub) {
-      gather_terms(sum, a, factor);
-      gather_terms(sum, b, op == Op::add ? factor : -factor);
-    } else if (op == Op::cast || op == Op::neg) {
-      gather_terms(sum, a, op == Op::cast ? factor : -factor);
-    } else if (op == Op::mul && (left || right)) {
-      gather_terms(sum, right ? a : b, factor * static_cast<u32>(right ? *right : *left));
-    } else if (op == Op::shl && right && *right >= 0 && *right < 32) {
-      gather_terms(sum, a, factor << static_cast<int>(*right));
-    } else {
-      sum.terms[id] += factor;
-    }
-  }
-
-  Sum sum_of(Id id) {
-    Sum sum;
-    gather_terms(sum, id, 1);
-    return sum;
-  }
+  IndexSum sum_of(Id id) { return {kernel_, ranges_, id, budget_}; }
 
   /// Finds the products that an index is a sum of, if no part of it is negative. None can exceed the index.
   void find_small_products(Id id) {
@@ -114,7 +66,7 @@ private:
 
   /// What changes least often is added first, and the constant last, so that neighbours share most of their
   /// sums. In an index, the last terms cannot make the sum wrap if they are known to be small.
-  Id write(const Sum& sum, bool is_index) {
+  Id write(const IndexSum& sum, bool is_index) {
     std::vector<std::pair<Id, u32>> terms(sum.terms.begin(), sum.terms.end());
     std::ranges::stable_sort(terms, {}, [&](const auto& term) { return depth_[term.first]; });
     const auto constant = static_cast<i32>(sum.constant);
@@ -142,11 +94,9 @@ private:
     const Instruction& each = kernel_[old];
     if (!is_access(each.op)) return std::nullopt;
     const Array& array = kernel_.array_of(each);
-    const i64 places = std::max(
-        array.count, array.bytes() / std::max(each.access.stride, 1));  // an index may count components
-    if (places > max_small_count || array.role == Role::per_item) return std::nullopt;
+    if (!has_small_indices(array, each.access) || array.role == Role::per_item) return std::nullopt;
     budget_ = most_operations;
-    const Sum sum = sum_of(each.operands[0]);
+    const IndexSum sum = sum_of(each.operands[0]);
     if (!sum.has_wide_product && !sum.may_wrap) return std::nullopt;
     small_products_.clear();
     // Told that a product cannot wrap, a GPU's compiler steps a pointer through a loop, and unrolls it

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "passes/passes.hpp"
 #include "passes/vectors/lanes.hpp"
@@ -53,6 +54,13 @@ private:
     return once * std::max(registers_for(each.type), registers_for(kernel_[each.operands.back()].type));
   }
 
+  double lane_of_gather(bool is_masked) const {
+    if (!target_.has_gathers()) return 2;
+    if (!is_masked) return 1;
+    // With AVX2, lanes that each go through a list of their own are no faster than one after another.
+    return has_own_lists_ && !target_.has_cheap_masks() ? 2.5 : 1.5;
+  }
+
   double of_access(Id id, bool is_masked) {
     const Instruction& each = kernel_[id];
     const double once = each.op == Op::atomic ? 2 : 1;
@@ -70,13 +78,10 @@ private:
       if (step && !is_masked && std::abs(*step) <= 4 * bytes_of(each.type))
         return 3 * each.access.width * registers;
       if (lanes_.permutation_of(each)) return 2 * registers;
-      if (is_usually_adjacent) return 6 * registers;
+      if (is_usually_adjacent || (!is_masked && lanes_.quotient_in(each))) return 6 * registers;
       // Rows that lie a power of two apart compete for one set of the cache, which has about eight ways.
-      if (each.access.stride < bytes_accessed(each) && width_ > 8) return 6 * width_;
-      return width_ * (target_.has_gathers() && !is_masked ? 1
-                       : target_.has_gathers()             ? 1.5
-                                                           : 2) +
-             2 * each.access.width;
+      if (loops_ > 0 && each.access.stride * 4 == bytes_accessed(each) && width_ > 8) return 6 * width_;
+      return width_ * lane_of_gather(is_masked) + 2 * each.access.width;
     }
     if (is_usually_adjacent && each.op == Op::store) return 6 * registers;
     return width_ * (once + (is_masked ? 5 : 1) + (uses_[id] > 0 ? 2 : 0)) + 2 * each.access.width;
@@ -115,7 +120,9 @@ private:
                               ? usual_rounds / 4
                               : std::min<double>(usual_rounds, ranges_[id].high - ranges_[id].low + 1);
     ++loops_;
+    const bool outer = std::exchange(has_own_lists_, lanes_[id].kind == Lanes::varying);
     const double work = 1 + of(loop.body, is_masked || lanes_.diverges(id));
+    has_own_lists_ = outer;
     --loops_;
     const double round = std::max(work, is_short ? 0 : chain_of(id));
     // Each lane waits for the slowest.
@@ -159,6 +166,7 @@ private:
   const int width_;
   std::vector<double> ready_;
   int loops_ = 0;
+  bool has_own_lists_ = false;
   bool fits_ = true;
   bool is_stream_ = true;
   double total_ = 0;
@@ -167,7 +175,6 @@ private:
 }  // namespace
 
 Kernel choose_lanes(Kernel kernel, const Target& target) {
-  constexpr int most_lanes = 64;
   const std::vector<Range> ranges = find_ranges(kernel);
   const std::vector<int> uses = count_uses(kernel);
   walk(kernel, kernel.body, [&](Id phase) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/evaluate.hpp"
+#include "passes/indices/index_sum.hpp"
 
 namespace sennit::passes {
 
@@ -98,6 +99,27 @@ std::optional<std::vector<int>> PhaseLanes::permutation_of(const Instruction& ac
   }
   const auto [lowest, highest] = std::ranges::minmax(distances);
   return highest - lowest == width_ - 1 ? std::optional(distances) : std::nullopt;
+}
+
+std::optional<std::pair<Id, int>> PhaseLanes::quotient_in(const Instruction& access) const {
+  const Array& array = kernel_.array_of(access);
+  if (array.role == Role::per_item || access.access.width > 1 ||
+      access.access.stride != bytes_of(access.type) || !has_small_indices(array, access.access))
+    return std::nullopt;
+  int budget = 32;
+  std::map<Id, u32> terms = IndexSum(kernel_, ranges_, access.operands[0], budget).terms;
+  std::erase_if(terms, [&](const auto& term) { return is_uniform(term.first); });
+  if (terms.size() != 1 || terms.begin()->second != 1) return std::nullopt;
+  const Id id = terms.begin()->first;
+  const Instruction& quotient = kernel_[id];
+  if (quotient.op != Op::div && quotient.op != Op::shr) return std::nullopt;
+  const Id dividend = quotient.operands[0];
+  const Wide by = integer_of(kernel_, quotient.operands[1]).value_or(0);
+  const Wide divisor = quotient.op == Op::div ? by : by == 1 || by == 2 ? 2 * by : 0;
+  const bool counts_up = of_[dividend].kind == Lanes::linear && of_[dividend].stride == 1 &&
+                         lasting_range(dividend).low >= 0 && is_steady(dividend);
+  if (!counts_up || (divisor != 2 && divisor != 4) || divisor >= width_) return std::nullopt;
+  return std::pair(id, static_cast<int>(divisor));
 }
 
 bool PhaseLanes::has_only(const Instruction& instruction, Lanes::Kind most) const {

@@ -5,6 +5,10 @@
 
 namespace sennit::passes {
 
+/// What passes assume before a phase has its lanes.
+inline constexpr int usual_lanes = 8;
+inline constexpr int most_lanes = 64;
+
 /// How a value differs between the consecutive indices of a phase that one vector holds.
 struct Lanes {
   enum Kind : u8 {
@@ -44,6 +48,10 @@ public:
   /// For an index that is a function of the phase's alone: how far each lane's is from lane 0's, if that is
   /// the same in all vectors, and they span just a vector.
   std::optional<std::vector<int>> permutation_of(const ir::Instruction& access) const;
+
+  /// If an index is what all lanes share plus half or a quarter of the phase's, as where a coarse grid is
+  /// read, that quotient and its divisor.
+  std::optional<std::pair<ir::Id, int>> quotient_in(const ir::Instruction& access) const;
 
 private:
   bool has_only(const ir::Instruction& instruction, Lanes::Kind most) const;

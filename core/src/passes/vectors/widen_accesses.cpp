@@ -80,13 +80,12 @@ Widening::Ids Widening::load_records(const Place& place) {
   return transposed(rows);
 }
 
-/// Loads the stretch that the lanes span, and picks theirs out. All fields of whole records load the same.
+/// Loads the stretch that the lanes span, and picks theirs out. All fields load the same stretch.
 Id Widening::load_spaced(const Place& place, int scalar) {
   const int step = static_cast<int>(*place.step / place.size());
   const bool takes_records = *place.step == place.access.stride && place.access.width <= step;
-  const int start =
-      takes_records ? -place.access.offset / place.size() : scalar + std::min(step, 0) * (width_ - 1);
-  const int span = takes_records ? step * width_ : std::abs(step) * (width_ - 1) + 1;
+  const int start = takes_records ? -place.access.offset / place.size() : std::min(step, 0) * (width_ - 1);
+  const int span = takes_records ? step * width_ : std::abs(step) * (width_ - 1) + place.access.width;
   const auto position = [&](int lane) { return scalar + lane * step - start; };
   Id picked = 0;
   for (int covered = 0; covered < span; covered += width_) {
@@ -102,6 +101,27 @@ Id Widening::load_spaced(const Place& place, int scalar) {
     });
   }
   return picked;
+}
+
+/// With `i / 2`, every other lane reads the next scalar: the even lanes are one short vector, and the odd
+/// ones another.
+Id Widening::load_repeated(Id old, Place place) {
+  const auto [quotient, divisor] = *lanes_.quotient_in(kernel_[old]);
+  const auto in_lane_0 = [&](Id id) {
+    return out_.cast(Scalar::i64,
+                     out_.recompute(id, [&](Id from) { return lanes_[from].kind != Lanes::varying; }));
+  };
+  const Id shared = out_.apply(Op::sub, {in_lane_0(kernel_[old].operands[0]), in_lane_0(quotient)});
+  const Id dividend = in_lane_0(kernel_[quotient].operands[0]);
+  const int lanes = width_ / divisor;
+  Ids parts(divisor);
+  for (int lane = 0; lane < divisor; ++lane) {
+    place.index =
+        out_.apply(Op::add, {shared, out_.apply(Op::shr, out_.apply(Op::add, dividend, lane), divisor / 2)});
+    parts[lane] = access(Op::load, place, lanes);
+  }
+  return out_.shuffle({out_.join(parts)}, width_,
+                      [&, divisor = divisor](int lane) { return lane % divisor * lanes + lane / divisor; });
 }
 
 Id Widening::gather(const Place& place) {
@@ -152,8 +172,8 @@ Widening::Ids Widening::load(Id old) {
   const Id index = kernel_[old].operands[0];
   const int count = place.access.width;
   // These cannot be out of bounds in an idle lane alone.
-  const bool is_inside =
-      !array.is_buffer() && !live_ && ranges_[index].within(0, array.bytes() / place.access.stride - 1);
+  const i64 last = (array.bytes() - place.access.offset - count * place.size()) / place.access.stride;
+  const bool is_inside = !array.is_buffer() && !live_ && ranges_[index].within(0, last);
   if (place.step == 0 || (place.step && array.role == Role::per_item) || is_inside) place.gate.reset();
   if (lanes_.is_uniform(old)) return out_.load(place.access, place.type, place.index, place.where);
   look_ahead(old, place);
@@ -163,6 +183,7 @@ Widening::Ids Widening::load(Id old) {
     const Id stretch = access(Op::load, place, width_, {}, lowest);
     return {out_.shuffle({stretch}, width_, [&](int lane) { return (*distances)[lane] - lowest; })};
   }
+  if (!place.gate && lanes_.quotient_in(kernel_[old])) return {load_repeated(old, place)};
 
   const i64 step = place.step.value_or(0) / place.size();
   const bool is_spaced = !place.gate && step != 0 && std::abs(step) <= (count == 1 ? 4 : 3);

@@ -101,18 +101,28 @@ int Widening::distance_ahead(Id old, const Place& place) const {
   if (!array.is_buffer() || place.access.offset % line_bytes != 0 || live_) return 0;
   if (record_bytes < 1 || record_bytes > 4 * line_bytes) return 0;
 
+  const auto count = integer_of(kernel_, kernel_[phase_].operands[0]);
+  const bool is_short_row = count && *count % usual_lanes != 0;  // as `split_rows` leaves it
   bool has_short_rows = false;
+  bool has_far_rows = false;
+  bool has_next_group_beside = false;
   bool walks_down = false;
   const std::function<void(Id, int, bool)> look_at = [&](Id id, int depth, bool is_scaled) {
     const Instruction& each = kernel_[id];
     walks_down |= each.op == Op::loop && id > phase_ && is_scaled;
     has_short_rows |= each.op == Op::rem && each.operands[0] == phase_;
-    if (id < phase_ || !is_pure(each.op) || depth > 8) return;
+    const bool is_row = (each.op == Op::div && each.operands[0] == phase_) ||
+                        (each.op == Op::loop && id < phase_ && is_short_row && short_rounds_of(kernel_, id));
+    has_far_rows |= is_row && is_scaled;
+    has_next_group_beside |= each.op == Op::group_id && !is_scaled;
+    if (!is_pure(each.op) || depth > 10) return;
     const bool scales = each.op == Op::mul && integer_of(kernel_, each.operands[1]).value_or(far) >= far &&
                         integer_of(kernel_, each.operands[0]).value_or(far) >= far;
     for (const Id operand : each.operands) look_at(operand, depth + 1, is_scaled || scales);
   };
   look_at(kernel_[old].operands[0], 0, false);
+  // A tile of a matrix.
+  if (has_far_rows && has_next_group_beside) return 2 * line_bytes;
   if (has_short_rows) return 0;
   // Items that loop down the columns of a matrix start more streams than it can follow.
   if (walks_down) return static_cast<int>(std::max(2 * width_ * record_bytes, 2 * line_bytes));

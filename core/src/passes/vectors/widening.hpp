@@ -78,6 +78,7 @@ private:
                    const std::function<void()>& otherwise);
   Id gather(const Place& place);
   Id load_spaced(const Place& place, int scalar);
+  Id load_repeated(Id old, Place place);
   Ids load_records(const Place& place);
   void store(Id old);
   void store_interleaved(const Place& place, const Ids& columns);

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/builder.hpp"
+#include "passes/loops/whole_steps.hpp"
 #include "passes/passes.hpp"
 #include "passes/vectors/lanes.hpp"
 
@@ -40,8 +40,8 @@ private:
     return cannot_wrap && (is_sum(0, 1) || is_sum(1, 0));
   }
 
-  /// The loads by which each item walks along a row of its own.
-  std::vector<Id> row_loads(Id id) const {
+  /// The accesses by which each item walks along a row of its own.
+  std::vector<Id> row_accesses(Id id) const {
     constexpr std::size_t largest_body = 150;
     const Instruction& loop = kernel_[id];
     if (loop.operands.empty() || integer_of(kernel_, loop.operands[2]) != 1 || lanes_->diverges(id))
@@ -49,28 +49,29 @@ private:
     if (bytes_of(loop.type) < 4 || loop.body.size() > largest_body || has_exit(kernel_, loop.body)) return {};
     if (any_of(kernel_, loop.body, [](const Instruction& each) { return each.op == Op::loop; })) return {};
     const std::vector<bool> is_invariant = find_invariants(kernel_, id);
-    std::vector<Id> loads;
-    std::ranges::copy_if(loop.body, std::back_inserter(loads), [&](Id statement) {
-      const Instruction& load = kernel_[statement];
-      if (load.op != Op::load || !kernel_.array_of(load).is_read_only() ||
-          load.access.stride != bytes_of(load.type))
+    std::vector<Id> accesses;
+    std::ranges::copy_if(loop.body, std::back_inserter(accesses), [&](Id statement) {
+      const Instruction& each = kernel_[statement];
+      if ((each.op != Op::load && each.op != Op::store) || kernel_.array_of(each).is_scratch() ||
+          each.access.stride != bytes_of(each.type))
         return false;
-      const auto step = lanes_->step_of(load);
-      return (!step || std::abs(*step) >= chunk * load.access.stride) &&
-             counts_rounds(load.operands[0], id, is_invariant);
+      const auto step = lanes_->step_of(each);
+      return (!step || std::abs(*step) >= chunk * each.access.stride) &&
+             counts_rounds(each.operands[0], id, is_invariant);
     });
-    return loads;
+    return accesses;
   }
 
-  void write_loops(Id old, const std::vector<Id>& loads) {
+  void write_loops(Id old, const std::vector<Id>& accesses) {
     const Instruction& loop = kernel_[old];
     const Id begin = out_.mapped(loop.operands[0]);
     const Id end = out_.apply(Op::max, {out_.mapped(loop.operands[1]), begin});
-    const Id whole =
-        out_.apply(Op::add, {begin, out_.apply(Op::bit_and, out_.apply(Op::sub, {end, begin}), -chunk)});
-    const Id middle = out_.apply(Op::max, {out_.apply(Op::min, {whole, end}), begin});
+    const Id middle = end_of_whole_steps(out_, begin, end, chunk);
     out_.loop(begin, middle, out_.number(loop.type, chunk), [&](Id first) {
-      for (const Id load : loads) chunks_[load];
+      // What may be written is left to `join_accesses`, which minds the order.
+      for (const Id access : accesses) {
+        if (kernel_.array_of(kernel_[access]).is_read_only()) chunks_[access];
+      }
       for (round_ = 0; round_ < chunk; ++round_) {
         out_.map(old, out_.apply(Op::add, first, round_));
         out_.copy(loop.body);
@@ -84,7 +85,6 @@ private:
   }
 
   std::optional<Id> replace(Id old) {
-    constexpr int usual_lanes = 8;
     const Instruction& each = kernel_[old];
     if (const auto found = chunks_.find(old); found != chunks_.end()) {
       Access wide = each.access;
@@ -98,9 +98,9 @@ private:
       lanes_.reset();
       return phase;
     }
-    const std::vector<Id> loads = each.op == Op::loop && lanes_ ? row_loads(old) : std::vector<Id>();
-    if (loads.empty()) return std::nullopt;
-    write_loops(old, loads);
+    const std::vector<Id> accesses = each.op == Op::loop && lanes_ ? row_accesses(old) : std::vector<Id>();
+    if (accesses.empty()) return std::nullopt;
+    write_loops(old, accesses);
     return old;
   }
 

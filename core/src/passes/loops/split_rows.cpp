@@ -2,6 +2,7 @@
 
 #include "ir/builder.hpp"
 #include "passes/passes.hpp"
+#include "passes/vectors/lanes.hpp"
 
 namespace sennit::passes {
 namespace {
@@ -18,7 +19,6 @@ std::optional<i64> divisor_of(const Kernel& kernel, Id id, Id phase) {
 
 /// The length of the phase's rows, if vectors would straddle them and it has a whole number of them.
 std::optional<i64> row_length(const Kernel& kernel, Id phase) {
-  constexpr int usual_lanes = 8;
   const auto count = integer_of(kernel, kernel[phase].operands[0]);
   if (!count || uses_items(kernel, phase)) return std::nullopt;
   i64 length = 0;
