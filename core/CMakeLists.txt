@@ -65,13 +65,16 @@ add_library(sennit_core STATIC
   src/passes/loops/chunk_row_loops.cpp
   src/passes/loops/cut_phases.cpp
   src/passes/loops/fission.cpp
+  src/passes/loops/follow_rows.cpp
   src/passes/loops/fuse_phases.cpp
+  src/passes/loops/hoist_loads.cpp
   src/passes/loops/interchange_loops.cpp
   src/passes/loops/split_rows.cpp
   src/passes/loops/sweep_columns.cpp
   src/passes/loops/trim_phases.cpp
   src/passes/loops/unguard_loops.cpp
   src/passes/loops/unroll_short_loops.cpp
+  src/passes/loops/unswitch_phases.cpp
   src/passes/lower.cpp
   src/passes/lower_atomics.cpp
   src/passes/number_values.cpp

@@ -24,7 +24,7 @@ public:
       : Dice(~seed), given_(given), fields_(fields), i_(cast<Index>(item)), hash_(first) {}
 
   void write() {
-    for (int statements = 2 + below(4); statements > 0; --statements) statement(0);
+    for (int statements = 1 + below(5); statements > 0; --statements) statement(0);
     given_.records[field(below(fields_))] = hash_;
   }
 
@@ -72,12 +72,23 @@ private:
     one_in(3) ? loop(depth() - 1, 0, -1, round) : loop(1, depth(), round);
   }
 
+  /// Rounds that pass nothing on, unless through memory.
+  void fill_row() {
+    const Val<T> kept = hash_;
+    loop(1, depth(), [&](const Number& k) {
+      const Number cell = i_ * depth() + k;
+      const Val<T> value = given_.rows[one_in(4) ? cell - 1 : cell] * kept + given_.x[k];
+      when(one_in(2) ? k > 0 : (value & 3) != 0, [&] { given_.rows[cell] = value; });
+    });
+  }
+
   void read_neighbours() {
     const Number radius = one_in(4) ? Number(4) : cast<Index>(given_.radius);
     const Number last = items() - 1;
     loop(-radius, radius + 1, one_of({1, 1, 2}), [&](const Number& k) {
       const Number at = one_in(3) ? i_ - k : i_ + k * one_of({1, 1, 3});
-      switch (below(5)) {
+      switch (below(6)) {
+        case 4: return mix(given_.x[(at + items()) % items() + 200]);
         case 0: return mix(given_.x[min(max(at, 0), last)]);
         case 1: return mix(given_.x[max(0, min(last, at))]);
         case 2: return when((at >= 0) & (at < items()), [&] { mix(given_.x[at]); });
@@ -89,11 +100,21 @@ private:
 
   void read_coarse() {
     const Number fine = i_ + (one_in(2) ? Number(below(4)) : depth());
-    mix(given_.x[(one_in(2) ? fine / one_of({2, 3, 4}) : fine >> one_of({1, 2})) + depth() * below(2)]);
+    const Number shift = one_in(2) ? Number(one_of({1, 2})) : cast<Index>(given_.radius);
+    mix(given_.x[(one_in(2) ? fine / one_of({2, 3, 4}) : fine >> shift) + depth() * below(2)]);
+  }
+
+  /// The index is inside only for the items that get to use it.
+  void read_again() {
+    const Number own = (i_ - 3) * one_of({1, 2, 9});
+    loop(0, depth(), [&](const Number& k) {
+      continue_if((i_ < 3) | (k == i_));
+      mix(given_.x[own] + given_.x[k]);
+    });
   }
 
   void statement(int nesting) {
-    switch (below(nesting < 2 ? 10 : 8)) {
+    switch (below(nesting < 2 ? 12 : 10)) {
       case 0:
       case 1: return touch_record();
       case 2: return read_record();
@@ -102,7 +123,9 @@ private:
       case 5: return walk(true);
       case 6: return read_neighbours();
       case 7: return read_coarse();
-      case 8: return when(one_in(2) ? (hash_ & 1) == 0 : i_ > 5, [&] { statement(nesting + 1); });
+      case 8: return read_again();
+      case 9: return fill_row();
+      case 10: return when(one_in(2) ? (hash_ & 1) == 0 : i_ > 5, [&] { statement(nesting + 1); });
       default:
         return loop(0, given_.radius % 3, [&](const Val<i32>&) {
           touch_record();

@@ -52,9 +52,7 @@ TEST_CASE("random kernels give the interpreter's results") {
   unsigned last = 12;
   if (const char* chosen = std::getenv("SENNIT_FUZZ_SEEDS"))
     REQUIRE(std::sscanf(chosen, "%u-%u", &first, &last) == 2);
-  const bool has_own_cpu =
-      std::ranges::any_of(devices(), [](const Device& device) { return device.name() == "serial"; });
-  const std::vector<Device> arms = has_own_cpu ? open_emulated_arms() : std::vector<Device>();
+  const std::vector<Device> arms = has_own_cpu() ? open_emulated_arms() : std::vector<Device>();
 
   for (unsigned seed = first; seed <= last; ++seed) {
     CAPTURE(seed);
@@ -71,10 +69,10 @@ TEST_CASE("random kernels give the interpreter's results") {
       CHECK_MESSAGE(difference.empty(), difference);
     };
     for (const Device& device : devices()) compare(device);
-    const std::vector<Device>& targets = has_own_cpu ? compiler_targets() : std::vector<Device>();
+    const std::vector<Device>& targets = has_own_cpu() ? compiler_targets() : std::vector<Device>();
     if (!targets.empty() && (seed < 100 || seed % 11 == 0)) compare(targets[seed % targets.size()]);
     if (!arms.empty() && seed % 2 == 0) compare(arms[seed / 2 % arms.size()]);
-    if (has_own_cpu && seed % 3 == 0) CHECK_NOTHROW(compile_for_widest(kernel.state().code, seed % 2 == 0));
+    if (has_own_cpu() && seed % 3 == 0) CHECK_NOTHROW(compile_for_widest(kernel.state().code, seed % 2 == 0));
   }
 }
 

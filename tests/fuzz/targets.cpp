@@ -61,6 +61,10 @@ void compile_for_widest(const ir::Kernel& kernel, bool with_clang) {
                      "x86-64-v4");
 }
 
+bool has_own_cpu() {
+  return std::ranges::any_of(devices(), [](const Device& device) { return device.name() == "serial"; });
+}
+
 const std::vector<Device>& compiler_targets() {
   static const std::vector<Device> targets = open_targets();
   return targets;

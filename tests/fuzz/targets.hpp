@@ -7,6 +7,9 @@
 
 namespace sennit::test {
 
+/// Whether `serial` is among the devices under test.
+bool has_own_cpu();
+
 /// A CPU device for each of g++ and clang++ with each of x86-64-v2, x86-64-v3 and native, as far as this
 /// machine has them. Those that it lacks are reported as skipped.
 const std::vector<Device>& compiler_targets();

@@ -5,6 +5,7 @@
 
 #include "cpu/cpp_source.hpp"
 #include "fuzz/interpreting_device.hpp"
+#include "fuzz/targets.hpp"
 #include "runtime/state.hpp"
 #include "support/devices.hpp"
 
@@ -24,6 +25,10 @@ void compare_with_interpreter(const AnyKernel& kernel, unsigned seed,
   if (const char* target = std::getenv("SENNIT_FUZZ_EMIT")) std::puts(emit(kernel, target).c_str());
   const std::vector<i64> expected = run(plain);
   std::vector<Device> all = devices();
+  if (has_own_cpu()) {
+    if (!compiler_targets().empty()) all.push_back(compiler_targets()[seed % compiler_targets().size()]);
+    if (seed % 3 == 0) CHECK_NOTHROW(compile_for_widest(kernel.state().code, seed % 2 == 0));
+  }
   all.push_back(lowering.at(seed % lowering.size()));
   for (const Device& device : all) {
     INFO("on ", device.name());

@@ -76,6 +76,25 @@ int count(const ir::Kernel& kernel, ir::Op op, ir::Scalar type) {
   return count(kernel, [&](const ir::Instruction& each) { return each.op == op && each.type == type; });
 }
 
+int gathers_in(const ir::Kernel& kernel) {
+  return count(kernel, [&](const auto& each) {
+    return each.op == ir::Op::load && kernel[each.operands[0]].lanes > 1;
+  });
+}
+
+AnyKernel accumulating() {
+  return kernel("k", GroupSize{32}, [](Group g, PARAMETERS) {
+    auto sums = g.per_item<i32>(4);
+    g.each([&](Val<i32> t) {
+      for (int e = 0; e < 4; ++e) sums[e] = t;
+    });
+    g.each([&](Val<i32> t) {
+      loop(0, n, [&](Val<i64> k) { loop(0, 4, [&](Val<i32> e) { sums[e] += x[k + t] * e; }); });
+    });
+    g.each([&](Val<i32> t) { y[g.id() * 32 + t] = sums[1] - sums[3]; });
+  });
+}
+
 int count_arrays(const ir::Kernel& kernel, ir::Role role) {
   return static_cast<int>(std::ranges::count(kernel.arrays, role, &ir::Array::role));
 }

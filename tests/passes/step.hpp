@@ -32,5 +32,9 @@ int count(const ir::Kernel& kernel, const Test& test);
 int count(const ir::Kernel& kernel, ir::Op op);
 int count(const ir::Kernel& kernel, ir::Op op, ir::Scalar type);
 int count_arrays(const ir::Kernel& kernel, ir::Role role);
+int gathers_in(const ir::Kernel& kernel);
+
+/// A kernel that adds to a per-item array in two nested loops.
+AnyKernel accumulating();
 
 }  // namespace sennit::test

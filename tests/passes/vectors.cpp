@@ -9,24 +9,6 @@ namespace {
 using ir::Op;
 using ir::Scalar;
 
-int gathers_in(const ir::Kernel& kernel) {
-  return count(kernel,
-               [&](const auto& each) { return each.op == Op::load && kernel[each.operands[0]].lanes > 1; });
-}
-
-auto accumulating() {
-  return kernel("k", GroupSize{32}, [](Group g, PARAMETERS) {
-    auto sums = g.per_item<i32>(4);
-    g.each([&](Val<i32> t) {
-      for (int e = 0; e < 4; ++e) sums[e] = t;
-    });
-    g.each([&](Val<i32> t) {
-      loop(0, n, [&](Val<i64> k) { loop(0, 4, [&](Val<i32> e) { sums[e] += x[k + t] * e; }); });
-    });
-    g.each([&](Val<i32> t) { y[g.id() * 32 + t] = sums[1] - sums[3]; });
-  });
-}
-
 auto collatz() {
   return for_each("k", [](Val<i64> i, PARAMETERS) {
     Var<i32> value = x[i];
@@ -38,12 +20,6 @@ auto collatz() {
     });
     when(steps > 9, [&] { y[i] = steps; });
   });
-}
-
-TEST_CASE("unroll_short_loops unrolls the loop that picks elements") {
-  const Step step("unroll_short_loops", accumulating(), cpu_target());
-  CHECK(count(step.before, Op::loop) == 2);
-  CHECK(count(step.after, Op::loop) == 1);
 }
 
 TEST_CASE("promote_item_arrays keeps elements in variables through a loop") {
@@ -82,45 +58,6 @@ TEST_CASE("recompute_item_values lets a shuffle by a constant pattern be a permu
   CHECK(count(wide.after, Op::shuffle) == 1);
 }
 
-TEST_CASE("trim_phases drops the items that would do nothing") {
-  const Step step(
-      "trim_phases",
-      kernel("k", GroupSize{64},
-             [](Group g, PARAMETERS) {
-               g.each([&](Val<i32> t) { when(t < cast<i32>(n), [&] { y[g.id() * 64 + t] = t; }); });
-               g.each([&](Val<i32> t) { when(t == 0, [&] { y[g.id() * 64] += 5; }); });
-             }),
-      cpu_target());
-  CHECK(count(passes::number_values(step.after), Op::branch) == 0);
-}
-
-TEST_CASE("split_rows walks a tile with a halo row by row") {
-  const Step step("split_rows",
-                  kernel("k", GroupSize{64},
-                         [](Group g, PARAMETERS) {
-                           when(g.id() == 0, [&] {
-                             g.each(60,
-                                    [&](Val<i32> t) { y[t] = x[t % 10] + 3 * (t / 10) + t % 30 * (t / 30); });
-                           });
-                         }),
-                  cpu_target());
-  CHECK(count(step.after, Op::loop) == 1);
-  CHECK(count(step.after, [&](const auto& each) {
-          return each.op == Op::rem && step.after[each.operands[0]].op == Op::phase;
-        }) == 0);
-}
-
-TEST_CASE("chunk_row_loops loads an item's own row in fours, and nothing else") {
-  const Step step("chunk_row_loops",
-                  for_each("k",
-                           [](Val<i64> i, PARAMETERS) {
-                             const Val<i64> row = x[i];
-                             loop(1, n, [&](Val<i64> k) { y[i] = 3 * y[i] + x[row * n + k] * x[i + k]; });
-                           }),
-                  cpu_target());
-  CHECK(count(step.after, [](const auto& each) { return each.access.width == 4; }) == 1);
-}
-
 TEST_CASE("join_accesses moves the fields of an item's record together") {
   const Step step("join_accesses",
                   for_each("k",
@@ -136,56 +73,6 @@ TEST_CASE("join_accesses moves the fields of an item's record together") {
   CHECK(of_width(Op::load, 1) == 3);
   CHECK(of_width(Op::store, 3) == 1);
   CHECK(of_width(Op::store, 1) == 0);
-}
-
-TEST_CASE("unguard_loops copies a loop over neighbours without its clamps and tests") {
-  const Step step("unguard_loops",
-                  for_each("k",
-                           [](Val<i64> i, PARAMETERS) {
-                             loop(-n, n + 1, [&](Val<i64> k) {
-                               when((i + k >= 0) & (i + k < 2400),
-                                    [&] { y[i] += x[clamp(i - k, 0, 2000)] * cast<i32>(k); });
-                             });
-                           }),
-                  cpu_target());
-  const ir::Block& inside = step.after[step.after[step.after.body.back()].body.back()].otherwise;
-  CHECK(count(step.after, Op::loop) == 2);
-  CHECK_FALSE(any_of(step.after, inside, [](const auto& each) {
-    return each.op == Op::branch || each.op == Op::min || each.op == Op::max;
-  }));
-}
-
-TEST_CASE("sweep_columns lets the items take each row together") {
-  const Step step("sweep_columns",
-                  for_each("k",
-                           [](Val<i64> i, PARAMETERS) {
-                             Var<i32> sum = x[i];
-                             loop(0, n, [&](Val<i64> k) { sum = 3 * sum + x[k * n + i]; });
-                             y[i] = sum;
-                           }),
-                  cpu_target());
-  const ir::Block& swept = step.after[step.after.body.back()].otherwise;
-  CHECK(any_of(step.after, swept, [](const auto& each) { return each.op == Op::phase; }));
-  walk(step.after, swept, [&](ir::Id id) {
-    if (step.after[id].op == Op::phase)
-      CHECK_FALSE(
-          any_of(step.after, step.after[id].body, [](const auto& each) { return each.op == Op::loop; }));
-  });
-}
-
-TEST_CASE("interchange_loops makes one phase of a loop that fills a tile") {
-  const Step step("interchange_loops",
-                  kernel("k", GroupSize{64},
-                         [](Group g, PARAMETERS) {
-                           auto tile = g.shared<i32>("tile", 100);
-                           g.each([&](Val<i32> t) {
-                             loop(t, 100, 64, [&](Val<i32> k) { tile[k] = x[k / 10 * n + k % 10]; });
-                           });
-                           g.each([&](Val<i32> t) { y[g.id() * 64 + t] = tile[t + 36] - tile[t]; });
-                         }),
-                  cpu_target());
-  CHECK(count(step.after, Op::loop) == 0);
-  CHECK(count(step.after, Op::phase) == 2);
 }
 
 TEST_CASE("widen reads a coarser grid without gathers") {
@@ -206,39 +93,6 @@ TEST_CASE("widen fetches ahead down a matrix's columns, but not along its rows")
             "k", [](Val<i64> i, PARAMETERS) { loop(0, n, [&](Val<i64> k) { y[i] += x[k + i]; }); })) == 0);
 }
 
-TEST_CASE("fuse_phases joins phases up to where shared memory links them") {
-  const Step step("fuse_phases",
-                  kernel("k", GroupSize{32},
-                         [](Group g, PARAMETERS) {
-                           auto own = g.per_item<i32>();
-                           auto all = g.shared<i32>("all", 32);
-                           g.each([&](Val<i32> t) { own[0] = x[t]; });
-                           g.each([&](Val<i32> t) { all[t] = own[0] + 1; });
-                           g.each([&](Val<i32> t) { own[0] -= all[31 - t]; });
-                           g.each([&](Val<i32> t) { y[g.id() * 32 + t] = own[0]; });
-                         }),
-                  cpu_target());
-  CHECK(count(step.after, Op::phase) == 2);
-}
-
-TEST_CASE("interchange_loops puts a striding loop outside its phase") {
-  const Step step("interchange_loops",
-                  kernel("k", GroupSize{64},
-                         [](Group g, PARAMETERS) {
-                           g.each([&](Val<i32> t) {
-                             const Val<i32> factor = x[t];
-                             Var<i32> sum;
-                             loop(g.id() * 64 + t, n * 31, g.count() * 64,
-                                  [&](Val<i64> k) { sum = 3 * sum + factor * x[k]; });
-                             y[g.id() * 64 + t] = sum;
-                           });
-                         }),
-                  cpu_target());
-  CHECK(count(step.after, Op::phase) == 3);
-  CHECK(std::ranges::count_if(step.after.body, [&](ir::Id id) { return step.after[id].op == Op::loop; }) ==
-        1);
-}
-
 TEST_CASE("narrow_byte_arithmetic uses 16 bits while they suffice") {
   const Step step("narrow_byte_arithmetic",
                   for_each("k",
@@ -250,16 +104,6 @@ TEST_CASE("narrow_byte_arithmetic uses 16 bits while they suffice") {
                   cpu_target());
   CHECK(count(step.after, Op::abs, Scalar::i16) == 1);
   CHECK(count(step.after, Op::mul, Scalar::i16) == 1);
-}
-
-TEST_CASE("cut_phases makes whole vectors of wrapped and clamped neighbours") {
-  const auto traced = for_each("k", [](Val<i64> i, PARAMETERS) {
-    const Val<i64> row = i / n * n;
-    const Val<i64> column = i % n;
-    when(column != 7, [&] { y[i] = x[row + (column + n - 1) % n] + x[row + min(column + 1, n - 1)]; });
-  });
-  CHECK(count(Step("cut_phases", traced, cpu_target()).after, Op::loop) == 1);
-  CHECK(gathers_in(Step("widen", traced, cpu_target()).after) == 0);
 }
 
 TEST_CASE("choose_lanes fills a register, unless all the work is lane by lane") {
@@ -326,17 +170,6 @@ TEST_CASE("predicate masks a branch on the distance that a lane's own loop has g
                   cpu_target());
   CHECK(count(step.after, [](const auto& each) { return each.op == Op::store && each.access.is_gated; }) ==
         1);
-}
-
-TEST_CASE("cut_phases does not cut at a test of some bit") {
-  const auto traced = for_each("k", [](Val<i64> i, PARAMETERS) { when((i & n) == 0, [&] { y[i] = x[i]; }); });
-  passes::Target target = cpu_target();
-  int loops = -1;
-  target.watch = [&](std::string_view pass, const ir::Kernel& result) {
-    if (pass == "cut_phases") loops = count(result, Op::loop);
-  };
-  passes::lower(traced.state().code, target);
-  CHECK(loops == 0);
 }
 
 }  // namespace

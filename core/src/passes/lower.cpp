@@ -112,8 +112,11 @@ void lower_to_vectors(Pipeline& kernel, const Target& target) {
   RUN(unguard_tiles, target);
   RUN(unguard_loops);
   RUN(cut_phases);
+  RUN(unswitch_phases);
+  RUN(hoist_loads);
   simplify_arithmetic(kernel, target);
   RUN(sweep_columns);
+  RUN(follow_rows);
   RUN(chunk_row_loops);
   RUN(join_accesses);
   RUN(fuse_phases);

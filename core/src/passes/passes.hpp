@@ -181,8 +181,8 @@ Kernel multiply_by_reciprocals(const Kernel& kernel);
 
 // loops/: the loops and phases of code that was written for a GPU, in the shape that suits a CPU
 
-/// Unrolls the short loops that pick elements of per-item arrays, or neighbours that are clamped or wrapped
-/// around. Later passes need those offsets as constants.
+/// Unrolls the short loops that pick elements of per-item arrays, fields of records, or neighbours that are
+/// clamped or wrapped around. Later passes need those offsets as constants.
 Kernel unroll_short_loops(const Kernel& kernel);
 
 /// Where only a phase's first items pass its one test, as in `when(t < half, ...)`, gives it just those.
@@ -196,17 +196,28 @@ Kernel interchange_loops(const Kernel& kernel);
 /// over its rows. Tiles with a halo have such widths.
 Kernel split_rows(const Kernel& kernel);
 
-/// Gives a loop over an item's neighbours, which clamps or tests them against an edge, a second copy that
-/// does neither, for the items whose neighbours all lie inside.
+/// Gives a loop over an item's neighbours, which clamps, wraps or tests them at an edge, a second copy that
+/// does none of that, for the items whose neighbours all lie inside.
 Kernel unguard_loops(const Kernel& kernel);
 
 /// Cuts a phase into runs of indices, within which `i % n` is linear and `i / n` and `i < n` are constant.
 /// What would have been gathers and masks become whole vectors.
 Kernel cut_phases(const Kernel& kernel);
 
+/// Where a phase's loops are all behind a test that its items share, makes that test before the phase.
+Kernel unswitch_phases(const Kernel& kernel);
+
+/// Reads before a loop what only some lanes read in it, if each round would read the same. The compiler below
+/// does not move a masked load.
+Kernel hoist_loads(const Kernel& kernel);
+
 /// Where each item walks down a long column, lets a strip of items take each row together, so that memory is
 /// read in order.
 Kernel sweep_columns(Kernel kernel);
+
+/// Where each item works along a long row of its own, and no round needs another, takes the items one by one
+/// and makes each one's rounds a phase.
+Kernel follow_rows(const Kernel& kernel);
 
 /// Where each item walks along a row of its own, moves four rounds' values at once, which vectors then
 /// transpose.

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "passes/loops/whole_steps.hpp"
+#include "passes/loops/rounds.hpp"
 #include "passes/passes.hpp"
 #include "passes/vectors/lanes.hpp"
 
@@ -25,21 +25,6 @@ public:
   }
 
 private:
-  /// Whether a value rises by one in each round of a loop.
-  bool counts_rounds(Id id, Id loop, const std::vector<bool>& is_invariant) const {
-    const Instruction& each = kernel_[id];
-    if (id <= loop) return id == loop;
-    if (each.op == Op::cast)
-      return ranges_[id].exact && ranges_[each.operands[0]].exact &&
-             counts_rounds(each.operands[0], loop, is_invariant);
-    const auto is_sum = [&](int a, int b) {
-      return is_invariant[each.operands[a]] && counts_rounds(each.operands[b], loop, is_invariant);
-    };
-    const bool cannot_wrap =
-        each.op == Op::advance || (each.op == Op::add && (ranges_[id].exact || bytes_of(each.type) == 8));
-    return cannot_wrap && (is_sum(0, 1) || is_sum(1, 0));
-  }
-
   /// The accesses by which each item walks along a row of its own.
   std::vector<Id> row_accesses(Id id) const {
     constexpr std::size_t largest_body = 150;
@@ -57,7 +42,7 @@ private:
         return false;
       const auto step = lanes_->step_of(each);
       return (!step || std::abs(*step) >= chunk * each.access.stride) &&
-             counts_rounds(each.operands[0], id, is_invariant);
+             counts_rounds(kernel_, ranges_, each.operands[0], id, is_invariant);
     });
     return accesses;
   }

@@ -1,7 +1,9 @@
 // Index-set splitting, at run time. `i % n`, `i / n` and `i < n` are linear or constant for long runs of i.
 // The phase becomes a loop that finds how long the next run is, and a phase over just that run.
 
+#include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/builder.hpp"
 #include "ir/ranges.hpp"
@@ -11,6 +13,8 @@ namespace sennit::passes {
 namespace {
 
 using namespace ir;
+
+constexpr int widest_shift = 30;
 
 /// How a value changes from one index of a run to the next.
 struct Slope {
@@ -41,6 +45,9 @@ public:
   /// In the order of the code.
   const std::map<Id, Slope>& all() const { return of_; }
   i64 stride(Id id) const { return id < phase_ ? 0 : of_.at(id).stride; }
+
+  /// The counts of shifts that are known only at run time.
+  const std::set<Id>& shifts() const { return shifts_; }
 
   bool are_worth_cutting() const {
     constexpr int most = 48;
@@ -121,16 +128,20 @@ private:
     if ((!keeps_low_part && each.op != Op::div && each.op != Op::shr) || a.stride < 1 || a.stride > 4)
       return std::nullopt;
     const auto known = integer_of(kernel_, each.operands[1]);
-    if (each.op == Op::shr && (!known || *known < 0 || *known > 30)) return std::nullopt;
+    if (each.op == Op::shr && (known ? *known < 0 || *known > widest_shift : b.has_index))
+      return std::nullopt;
     // Only `n - 1` says of a mask that its bits are the low ones.
     const Instruction& mask = kernel_[each.operands[1]];
     if (each.op == Op::bit_and && !known &&
         (mask.op != Op::sub || integer_of(kernel_, mask.operands[1]) != 1))
       return std::nullopt;
     Wide period = ranges_[each.operands[1]].high;
-    if (each.op == Op::shr) period = Wide{1} << period;
+    if (each.op == Op::shr) period = Wide{1} << std::clamp<Wide>(period, 0, widest_shift);
     if (each.op == Op::bit_and && known) period = (*known + 1) & ~*known;
-    if (period > (known ? 64 : max_tiny_number)) return keeps_low_part ? a.stride : 0;
+    if (period > (known ? 64 : max_tiny_number)) {
+      if (each.op == Op::shr && !known) shifts_.insert(each.operands[1]);
+      return keeps_low_part ? a.stride : 0;
+    }
     // A small tile of items, whose rows vectors follow only if they start at multiples of their lanes.
     needs_whole_vectors_ |= !a.has_cut && a.stride == 1 && period % 4 == 0;
     return std::nullopt;
@@ -142,6 +153,7 @@ private:
   /// Whether an index or a branch depends on the value.
   std::vector<bool> matters_;
   std::map<Id, Slope> of_;
+  std::set<Id> shifts_;
   bool needs_whole_vectors_ = false;
 };
 
@@ -247,7 +259,24 @@ private:
       return std::nullopt;
     const Slopes slopes(kernel_, ranges_, old);
     if (!slopes.are_worth_cutting()) return std::nullopt;
+    if (slopes.shifts().empty()) return write_runs(old, slopes);
 
+    constexpr int narrowest_shift = 4;
+    Id is_unfit = out_.constant(Scalar::boolean, 0);
+    for (const Id shift : slopes.shifts()) {
+      const Id count = out_.recompute(shift, [&](Id id) { return id < old; });
+      const Id fitted = out_.apply(Op::min, out_.apply(Op::max, count, narrowest_shift), widest_shift);
+      is_unfit = out_.apply(Op::bit_or, {is_unfit, out_.apply(Op::ne, {count, fitted})});
+    }
+    out_.open({.op = Op::branch, .operands = {is_unfit}});
+    out_.copy(old);
+    out_.open_otherwise();
+    write_runs(old, slopes);
+    out_.close();
+    return old;
+  }
+
+  Id write_runs(Id old, const Slopes& slopes) {
     const Id count = out_.mapped(kernel_[old].operands[0]);
     const Id next = out_.variable(out_.number(kernel_[old].type, 0));
     out_.repeat([&] {

@@ -3,7 +3,7 @@
 
 #include "passes/indices/index_sum.hpp"
 #include "passes/loops/fission.hpp"
-#include "passes/loops/whole_steps.hpp"
+#include "passes/loops/rounds.hpp"
 #include "passes/passes.hpp"
 #include "passes/vectors/lanes.hpp"
 

@@ -1,25 +1,10 @@
-#include <algorithm>
-
 #include "ir/builder.hpp"
+#include "passes/loops/only_branch.hpp"
 #include "passes/passes.hpp"
 
 namespace sennit::passes {
-namespace {
 
 using namespace ir;
-
-/// The branch that holds all of a phase's effects, if there is one.
-std::optional<Id> only_branch(const Kernel& kernel, const Block& body) {
-  if (body.empty() || kernel[body.back()].op != Op::branch || !kernel[body.back()].otherwise.empty())
-    return std::nullopt;
-  const auto is_idle = [&](Id id) {
-    return is_leaf(kernel[id].op) || is_pure(kernel[id].op) || kernel[id].op == Op::load ||
-           kernel[id].op == Op::extract;
-  };
-  return std::all_of(body.begin(), body.end() - 1, is_idle) ? std::optional(body.back()) : std::nullopt;
-}
-
-}  // namespace
 
 Kernel trim_phases(const Kernel& kernel) {
   std::optional<Id> settled;

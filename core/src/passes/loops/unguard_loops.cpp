@@ -10,8 +10,9 @@ namespace {
 
 using namespace ir;
 
-/// The clamps and comparisons by which a loop over an item's neighbours keeps within an edge. The neighbour
-/// moves one way as the loop goes on, so it is inside in all rounds if it is in the first and the last.
+/// The clamps, remainders and comparisons by which a loop over an item's neighbours keeps within an edge. The
+/// neighbour moves one way as the loop goes on, so it is inside in all rounds if it is in the first and the
+/// last.
 class Edges {
 public:
   Edges(const Kernel& kernel, const std::vector<Range>& ranges, const std::vector<bool>& is_shared, Id loop)
@@ -39,7 +40,7 @@ public:
       for (const auto& [id, edge] : edges_) {
         const Id value = then(id);
         const Id inside = kernel_[id].type != Scalar::boolean
-                              ? out.apply(Op::eq, {value, then(neighbour_in(id))})
+                              ? out.apply(Op::eq, {value, unchanged(out, id, then)})
                           : edge.holds_inside() ? value
                                                 : out.apply(Op::bit_not, {value});
         all = out.apply(Op::bit_and, {all, inside});
@@ -53,7 +54,7 @@ public:
     const auto edge = edges_.find(id);
     if (edge == edges_.end()) return std::nullopt;
     return kernel_[id].type == Scalar::boolean ? out.constant(Scalar::boolean, edge->second.holds_inside())
-                                               : out.mapped(neighbour_in(id));
+                                               : unchanged(out, id, [&](Id old) { return out.mapped(old); });
   }
 
 private:
@@ -66,7 +67,19 @@ private:
     bool holds_inside() const { return (side == 1) == is_lower; }
   };
 
-  Id neighbour_in(Id id) const { return kernel_[id].operands[edges_.at(id).side]; }
+  /// What a clamp or a remainder gives inside the edges. That of `(k + n) % n` is k.
+  Id unchanged(Rewriter& out, Id id, const std::function<Id(Id)>& value_of) const {
+    const Instruction& each = kernel_[id];
+    const Id neighbour = value_of(each.operands[edges_.at(id).side]);
+    return each.op == Op::rem ? out.apply(Op::sub, {neighbour, value_of(each.operands[1])}) : neighbour;
+  }
+
+  bool has_term(Id sum, Id term, int depth = 4) const {
+    const Instruction& each = kernel_[sum];
+    if (sum == term || depth == 0 || (each.op != Op::add && each.op != Op::sub)) return sum == term;
+    return has_term(each.operands[0], term, depth - 1) ||
+           (each.op == Op::add && has_term(each.operands[1], term, depth - 1));
+  }
 
   void classify(Id id) {
     constexpr int widest_rim = 8;
@@ -84,6 +97,9 @@ private:
     if (!moving->second || !is_shared_[other]) return;
     if (each.op == Op::min || each.op == Op::max) {
       edges_[id] = {side, each.op == Op::max};
+      moving_[id] = true;
+    } else if (each.op == Op::rem && side == 0 && has_term(each.operands[0], other)) {
+      edges_[id] = {side, true};
       moving_[id] = true;
     } else if (each.op == Op::lt || each.op == Op::le) {
       edges_[id] = {side, ranges_[other].within(-widest_rim, widest_rim)};

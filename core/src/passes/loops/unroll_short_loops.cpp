@@ -18,6 +18,7 @@ bool follows(const Kernel& kernel, Id value, Id loop, int depth = 0) {
 std::optional<i64> short_rounds(const Kernel& kernel, Id id) {
   constexpr Wide most = 64;
   constexpr i64 most_neighbours = 7;
+  constexpr i64 most_fields = 4;
   const Instruction& loop = kernel[id];
   if (loop.op != Op::loop || loop.operands.empty() || has_exit(kernel, loop.body)) return std::nullopt;
   const auto begin = integer_of(kernel, loop.operands[0]);
@@ -25,9 +26,16 @@ std::optional<i64> short_rounds(const Kernel& kernel, Id id) {
   const auto step = integer_of(kernel, loop.operands[2]);
   if (!begin || !end || !step || *end <= *begin || *end - *begin > most * *step) return std::nullopt;
   const auto rounds = static_cast<i64>((*end - *begin + *step - 1) / *step);
+  const bool picks_fields =
+      rounds <= most_fields && *step == 1 && !any_of(kernel, loop.body, [](const Instruction& each) {
+        return each.op == Op::loop || each.op == Op::phase;
+      });
   const bool pays = any_of(kernel, loop.body, [&](const Instruction& each) {
-    if (is_access(each.op))
-      return kernel.array_of(each).role == Role::per_item && follows(kernel, each.operands[0], id);
+    if (is_access(each.op)) {
+      const Array& array = kernel.array_of(each);
+      return (array.role == Role::per_item || (array.is_buffer() && picks_fields)) &&
+             follows(kernel, each.operands[0], id);
+    }
     const bool folds_index =
         is_integer(each.type) && (each.op == Op::min || each.op == Op::max || each.op == Op::rem);
     return folds_index && rounds <= most_neighbours && follows(kernel, each.operands[0], id);

@@ -22,9 +22,9 @@ struct Record {
 };
 
 /// Finds the records among the accesses of one phase.
-class Records {
+class JoinedAccesses {
 public:
-  Records(const Kernel& kernel, const std::vector<Range>& ranges, Id phase)
+  JoinedAccesses(const Kernel& kernel, const std::vector<Range>& ranges, Id phase)
       : kernel_(kernel), ranges_(ranges), lanes_(kernel, ranges, phase, usual_lanes) {
     search(kernel[phase].body);
   }
@@ -148,7 +148,7 @@ private:
 
 Kernel join_accesses(const Kernel& kernel) {
   const std::vector<Range> ranges = find_ranges(kernel);
-  std::optional<Records> records;
+  std::optional<JoinedAccesses> records;
   std::map<std::size_t, std::vector<Id>> loaded;
   return number_values(rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     const Instruction& each = kernel[old];
