@@ -15,21 +15,21 @@ add_library(sennit_backends STATIC
   check/profiler.cpp
   check/races.cpp
   check/watcher.cpp
-  cpu/amx.cpp
   cpu/compiled_program.cpp
   cpu/compiler.cpp
-  cpu/cpp_printer.cpp
-  cpu/cpp_source.cpp
   cpu/cpu_back_end.cpp
   cpu/cpu_device.cpp
   cpu/host.cpp
   cpu/host_queue.cpp
+  cpu/source/amx.cpp
+  cpu/source/cpp_printer.cpp
+  cpu/source/cpp_source.cpp
+  cpu/source/vector_arithmetic.cpp
+  cpu/source/vector_masks.cpp
+  cpu/source/vector_memory.cpp
+  cpu/source/vector_printer.cpp
   cpu/stack.cpp
   cpu/threads.cpp
-  cpu/vector_arithmetic.cpp
-  cpu/vector_masks.cpp
-  cpu/vector_memory.cpp
-  cpu/vector_printer.cpp
   gpu/context.cpp
   gpu/gpu_driver.cpp
   gpu/gpu_memory.cpp

@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "cpu/cpp_source.hpp"
 #include "cpu/host_queue.hpp"
+#include "cpu/source/cpp_source.hpp"
 #include "runtime/cache.hpp"
 #include "sennit/detail/host_threads.hpp"
 

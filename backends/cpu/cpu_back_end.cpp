@@ -2,9 +2,9 @@
 
 #include "back_end.hpp"
 #include "cpu/compiler.hpp"
-#include "cpu/cpp_source.hpp"
 #include "cpu/cpu.hpp"
 #include "cpu/host.hpp"
+#include "cpu/source/cpp_source.hpp"
 #include "sennit/error.hpp"
 
 namespace sennit::backend {

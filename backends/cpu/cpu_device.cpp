@@ -1,13 +1,13 @@
 #include <omp.h>
 
 #include "bundle/bundle.hpp"
-#include "cpu/amx.hpp"
 #include "cpu/compiled_program.hpp"
 #include "cpu/compiler.hpp"
-#include "cpu/cpp_source.hpp"
 #include "cpu/cpu.hpp"
 #include "cpu/host.hpp"
 #include "cpu/host_queue.hpp"
+#include "cpu/source/amx.hpp"
+#include "cpu/source/cpp_source.hpp"
 #include "ir/tile.hpp"
 #include "sennit/detail/host_threads.hpp"
 #include "sennit/error.hpp"

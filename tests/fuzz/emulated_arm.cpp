@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "cpu/compiler.hpp"
-#include "cpu/cpp_source.hpp"
 #include "cpu/host.hpp"
 #include "cpu/host_queue.hpp"
+#include "cpu/source/cpp_source.hpp"
 #include "support/program.hpp"
 
 namespace sennit::test {

@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-#include "cpu/cpp_source.hpp"
+#include "cpu/source/cpp_source.hpp"
 #include "fuzz/emulated_arm.hpp"
 #include "fuzz/targets.hpp"
 #include "ir/collective.hpp"

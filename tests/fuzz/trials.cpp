@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "cpu/cpp_source.hpp"
+#include "cpu/source/cpp_source.hpp"
 #include "fuzz/interpreting_device.hpp"
 #include "fuzz/targets.hpp"
 #include "runtime/state.hpp"

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "cpu/vector_printer.hpp"
+#include "cpu/source/vector_printer.hpp"
 
 namespace sennit::backend {
 namespace {

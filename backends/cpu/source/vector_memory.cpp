@@ -1,6 +1,6 @@
 // Loads and stores of vectors. With a gate, they touch no memory in the lanes that it turns off.
 
-#include "cpu/vector_printer.hpp"
+#include "cpu/source/vector_printer.hpp"
 
 namespace sennit::backend {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpu/vector_printer.hpp"
+#include "cpu/source/vector_printer.hpp"
 
 #include <algorithm>
 

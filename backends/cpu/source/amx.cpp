@@ -1,7 +1,7 @@
 // AMX has eight registers of 16 rows of 64 bytes. Four hold a block of 32 by 32 sums, and two each factor. A
 // row of the right factor has, for each of 16 columns, one word of neighbouring terms.
 
-#include "cpu/amx.hpp"
+#include "cpu/source/amx.hpp"
 
 #include <fmt/core.h>
 #include <sys/syscall.h>

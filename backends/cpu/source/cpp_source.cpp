@@ -1,8 +1,8 @@
-#include "cpu/cpp_source.hpp"
+#include "cpu/source/cpp_source.hpp"
 
-#include "cpu/amx.hpp"
 #include "cpu/compiler.hpp"
-#include "cpu/vector_printer.hpp"
+#include "cpu/source/amx.hpp"
+#include "cpu/source/vector_printer.hpp"
 
 namespace sennit::backend {
 

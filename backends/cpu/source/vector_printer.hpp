@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "cpu/cpp_printer.hpp"
+#include "cpu/source/cpp_printer.hpp"
 
 namespace sennit::backend {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/cpp_source.hpp"
+#include "cpu/source/cpp_source.hpp"
 
 namespace sennit::backend {
 

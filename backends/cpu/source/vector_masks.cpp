@@ -1,6 +1,6 @@
 // Vectors of conditions: making them, joining them, and choosing by them.
 
-#include "cpu/vector_printer.hpp"
+#include "cpu/source/vector_printer.hpp"
 
 namespace sennit::backend {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpu/cpp_printer.hpp"
+#include "cpu/source/cpp_printer.hpp"
 
 #include "ir/evaluate.hpp"
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "framework/agreement.hpp"
+#include "language/agreement.hpp"
 #include "support/errors.hpp"
 
 using namespace sennit;

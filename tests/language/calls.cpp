@@ -1,6 +1,6 @@
 // Functions that are traced once.
 
-#include "framework/agreement.hpp"
+#include "language/agreement.hpp"
 #include "sennit/function.hpp"
 #include "support/errors.hpp"
 
