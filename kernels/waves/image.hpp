@@ -41,4 +41,10 @@ auto image_points_kernel() {
   return for_each("image_points", body, {.labels = {"sign", "forward", "earlier", "adjoint", "image"}});
 }
 
+template <class Real>
+auto scale_images_kernel() {
+  const auto body = [](Val<i64> i, Val<Real> factor, InOut<Real> sums) { sums[i] *= factor; };
+  return for_each("scale_images", body, {.labels = {"factor", "sums"}});
+}
+
 }  // namespace sennit::waves

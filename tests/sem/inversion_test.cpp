@@ -19,11 +19,7 @@ namespace {
 /// Half the weighted sum of stiffness (x - centre)^2, for x up to a ceiling, and without a value past a
 /// cliff.
 struct Bowl final : Objective {
-  double inner_product(const Field& a, const Field& b) const override {
-    double sum = 0;
-    for (std::size_t i = 0; i < a.size(); ++i) sum += weights[i] * a[i] * b[i];
-    return sum;
-  }
+  std::span<const float> weights() const override { return shares; }
   Field precondition(Field gradient) const override {
     for (std::size_t i = 0; i < gradient.size() && knows_hessian; ++i) gradient[i] /= stiffness[i];
     return gradient;
@@ -33,11 +29,11 @@ struct Bowl final : Objective {
   }
   std::optional<Iterate> evaluate(Field x) override {
     if (std::ranges::max(x) > cliff) return std::nullopt;
-    Iterate result{std::move(x)};
+    Iterate result{std::move(x), 0, Field(centre.size())};
     for (std::size_t i = 0; i < centre.size(); ++i) {
       const double offset = static_cast<double>(result.x[i]) - centre[i];
-      result.value += weights[i] * stiffness[i] * offset * offset / 2;
-      result.gradient.push_back(static_cast<float>(stiffness[i] * offset));
+      result.value += offset * offset * shares[i] * stiffness[i] / 2;
+      result.gradient[i] = static_cast<float>(stiffness[i] * offset);
     }
     return result;
   }
@@ -56,7 +52,7 @@ struct Bowl final : Objective {
     return error;
   }
 
-  std::vector<double> weights{1, 0.1, 3, 0.5, 2};
+  Field shares{1, 0.1F, 3, 0.5F, 2};
   Field stiffness{1, 3, 10, 30, 100};
   Field centre{0.08F, -0.05F, 0.02F, 0.06F, -0.01F};
   float ceiling = 1;
@@ -64,7 +60,8 @@ struct Bowl final : Objective {
   bool knows_hessian = false;
 };
 
-Field model_file_of(const Scratch& folder, const std::string& iteration, const std::string& name) {
+std::vector<float> model_file_of(const Scratch& folder, const std::string& iteration,
+                                 const std::string& name) {
   return read_fortran_record(folder.path() / iteration / ("proc000000_" + name + ".bin"));
 }
 
@@ -91,15 +88,15 @@ TEST_CASE("the smoother is a Gaussian of the given widths, and symmetric on an u
   const ModelSpace space(mesh, {.parameters = {"vp"}});
   CHECK(space.volume() == Approx(12e3 * 12e3 * 6e3));
   const Point widths{600, 600, 300};
-  const Smoother smoother(space.positions(), space.volume_shares(), widths);
+  const Smoother smoother(space.positions(), space.volume_shares(), 125, widths);
 
   // A wave of number k is weakened by exp(-(k width)^2 / 2). Interpolation on the lattice, whose cell h is
   // two thirds of a width, misses it by up to (k h)^2 / 8.
   for (const int axis : {0, 2}) {
     const double phase_in_width = 0.5;
-    Field wave;
-    for (const Point& position : space.positions())
-      wave.push_back(static_cast<float>(std::cos(phase_in_width * position[axis] / widths[axis])));
+    const Field wave = Field::of(space.points(), [&](std::size_t i) {
+      return std::cos(phase_in_width * space.positions()[i][axis] / widths[axis]);
+    });
     Field smooth = wave;
     smoother.smooth(smooth);
     double error = 0;
@@ -116,11 +113,12 @@ TEST_CASE("the smoother is a Gaussian of the given widths, and symmetric on an u
     std::ranges::generate(field, [&] { return std::generate_canonical<float, 24>(random); });
   std::array<Field, 2> smooth = noise;
   for (Field& field : smooth) smoother.smooth(field);
-  CHECK(space.inner_product(noise[0], smooth[1]) / space.inner_product(smooth[0], noise[1]) ==
+  CHECK(inner_product(space.volume_shares(), noise[0], smooth[1]) /
+            inner_product(space.volume_shares(), smooth[0], noise[1]) ==
         Approx(1).epsilon(0x1p-22));
   check_error(
       [&] {
-        Smoother(space.positions(), space.volume_shares(), {2, 2, 2});
+        Smoother(space.positions(), space.volume_shares(), 125, {2, 2, 2});
       },
       {"--smooth", "in metres"});
 }
@@ -132,8 +130,7 @@ TEST_CASE("a model is kept within its ranges, its Courant number, and a positive
   const auto speeds_after = [&](const InvertOptions& options, float vp, float vs) {
     ModelSpace space(mesh, options);
     space.limit_courant_number(mesh, 1.1);
-    Field x(space.points(), vp);
-    x.resize(space.size(), vs);
+    Field x = Field::of(space.size(), [&](std::size_t i) { return i < space.points() ? vp : vs; });
     space.project(x);
     const std::vector<ModelColumn> model = space.model_at(x);
     return std::vector<long>{std::lround(model[0].values.front()), std::lround(model[1].values.front()),
@@ -180,7 +177,7 @@ TEST_CASE_FIXTURE(SmallCheckerboard, "the gradient of an inversion is the deriva
       const auto evaluated = [&](float amount) { return stage.evaluate(at(amount)).value_or(Iterate{}); };
       // A step of a tenth of a percent leaves less than that share of a third derivative.
       const double difference = (evaluated(1.1F).value - evaluated(0.9F).value) / 0.2;
-      CHECK(stage.inner_product(evaluated(1).gradient, shape) / difference ==
+      CHECK(inner_product(stage.weights(), evaluated(1).gradient, shape) / difference ==
             Approx(1).epsilon(FrameRate::negligible_share).scale(0));
     }
   });
@@ -209,7 +206,7 @@ TEST_CASE_FIXTURE(SmallCheckerboard, "an inversion fits recorded data in stages,
   CHECK(values[1] < values[0]);
   CHECK(values[2] < values[1]);
   CHECK(values[4] < values[3]);
-  const Field vs = model_file_of(*this, "out/iteration_004", "vs");
+  const std::vector<float> vs = model_file_of(*this, "out/iteration_004", "vs");
   CHECK(std::ranges::min(vs) == 3150);
   CHECK(vs[31] == 3200);  // A point of the first element that is 1.2 km from a source.
   for (const char* name :

@@ -178,7 +178,7 @@ TEST_CASE("a checkpoint reads back, and no damaged one does") {
   const Scratch folder;
   const auto path = folder.path() / "checkpoint.bin";
   const std::vector state(24, std::byte{7});
-  write_state(checkpoint_state, path, 42, state);
+  write_state(checkpoint_state, path, 42, {std::string(10, 7), std::string(14, 7)});
   CHECK(read_state(checkpoint_state, path, 42) == state);
   check_error([&] { read_state(checkpoint_state, path, 43); }, {"have changed"});
 

@@ -113,9 +113,11 @@ TEST_CASE_FIXTURE(NoiseRun, "three ranks give the noise correlations, kernels an
 }
 
 TEST_CASE_FIXTURE(SmallCheckerboard, "ranks share the events of an inversion, and any number resumes it") {
-  succeed(invert("1", 2, cells));
-  succeed(on_ranks(3, invert("many", 1, cells)));
-  succeed(on_ranks(2, invert("many", 2, cells)));
+  Words exactly = cells;
+  exactly.emplace_back("--reproducible");
+  succeed(invert("1", 2, exactly));
+  succeed(on_ranks(3, invert("many", 1, exactly)));
+  succeed(on_ranks(2, invert("many", 2, exactly)));
   // The sum of two events has the same bits in either order.
   CHECK(misfits("many") == misfits("1"));
   CHECK(read_file(path() / "many/fit/event5.svg") == read_file(path() / "1/fit/event5.svg"));

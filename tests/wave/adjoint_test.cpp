@@ -229,6 +229,61 @@ TEST_CASE("every device gives the same kernels") {
   });
 }
 
+TEST_CASE(
+    "kernels that are summed on a device, in a model that has changed there, are those of new solvers") {
+  Case simulation = sea_floor_case();
+  simulation.settings.steps = 24;
+  // A solver keeps its band, where a new one would choose another by the speeds.
+  simulation.settings.attenuation.automatic_band = false;
+  simulation.settings.attenuation.shortest_period = 0.5;
+  simulation.settings.attenuation.longest_period = 20;
+  double density = 1, speed = 1;
+  for (Material& material : simulation.mesh.materials) {
+    material.model = [&, start = material](const Point& position) {
+      Properties properties = start.at(position);
+      properties.density *= density;
+      properties.vp *= speed;
+      return properties;
+    };
+  }
+  const EnergyMisfit misfit{Quantity::displacement};
+  const auto times = [&](double factor) {
+    return [&misfit, factor](const std::vector<Seismogram>& forward) {
+      std::vector<Seismogram> sources = misfit(forward);
+      for (Seismogram& source : sources) {
+        for (double& sample : source.samples) sample *= factor;
+      }
+      return sources;
+    };
+  };
+  test::on_each_device([&](const Device& device) {
+    density = speed = 1;
+    Solver solver(device, simulation);
+    for (const ModelChange change : {ModelChange::speeds, ModelChange::all}) {
+      (change == ModelChange::all ? density : speed) = 0.95;
+      solver.change_model(change);
+      // Far too faint for floats; and a run without sources must not drown the others.
+      constexpr double faint = 1e-60;
+      for (const double factor :
+           change == ModelChange::all ? std::vector{1.0} : std::vector{0.125, 0.0, 0.875}) {
+        solver.change_event(Survey(solver.survey()));
+        solver.add_adjoint(times(factor * faint));
+      }
+      const Sensitivities truth = Solver(host_device(), simulation).run_adjoint(misfit);
+      Sensitivities sum = truth;
+      for (auto* kernel : {&sum.rho_prime, &sum.alpha, &sum.beta}) std::ranges::fill(*kernel, 0);
+      solver.take_kernels([&](std::size_t place, std::span<const PointKernels> kernels) {
+        for (const PointKernels& point : kernels) {
+          sum.rho_prime[place] = static_cast<float>(point.rho_prime / faint);
+          sum.alpha[place] = static_cast<float>(point.alpha / faint);
+          sum.beta[place++] = static_cast<float>(point.beta / faint);
+        }
+      });
+      CHECK(distance_between(sum, truth) < 2 * rounding_of(simulation));
+    }
+  });
+}
+
 TEST_CASE("less memory means more replay, and the same kernels") {
   const Case simulation = sea_floor_case();
   const EnergyMisfit misfit{Quantity::displacement};

@@ -67,10 +67,10 @@ double default_budget(const Traits& traits, std::size_t wavefield_bytes, int ran
 class AdjointRun {
 public:
   AdjointRun(const Setup& setup, Run& forward, const AdjointSources& make_sources,
-             const AdjointOptions& options)
-      : setup_(setup), forward_(forward), make_sources_(make_sources), options_(options) {}
+             const AdjointOptions& options, const Imagers& imagers)
+      : setup_(setup), forward_(forward), make_sources_(make_sources), options_(options), imagers_(imagers) {}
 
-  Sensitivities run() {
+  void run() {
     plan(frame_rate_for(setup_, options_));
     play(true);
     if (!adjoint_) {
@@ -79,7 +79,17 @@ public:
       play(true);
     }
     forward_.rewind(setup_.simulation.settings.steps);
-    return collect();
+  }
+
+  int stride() const { return rate_.stride(); }
+
+  std::vector<Seismogram> adjoint_seismograms() const {
+    std::vector<Seismogram> traces = adjoint_->seismograms();
+    for (Seismogram& trace : traces) {
+      if (setup_.options.differenced)
+        std::adjacent_difference(trace.samples.begin(), trace.samples.end(), trace.samples.begin());
+    }
+    return traces;
   }
 
 private:
@@ -93,16 +103,8 @@ private:
     // The last sample of a velocity or an acceleration depends on the step after it.
     steps_ = setup_.simulation.settings.steps + (options_.record_adjoint ? 0 : 1 + rate_.reach());
     checkpoints_.clear();
-    imagers_.clear();
-    for (std::size_t i = 0; i < forward_.parts().size(); ++i) {
-      const auto adjoint = [this, i]() -> const Domain& { return *adjoint_->parts()[i].domain; };
-      for (const Image image : {Image::kernels, Image::hessian}) {
-        if (image == Image::kernels || options_.with_hessian)
-          imagers_.push_back(
-              make_imager(forward_.parts()[i], adjoint, image, setup_.options.double_precision));
-      }
-    }
     const ReplayShape shape = choose_shape();
+    for (const auto& imager : imagers_) imager->limit_frames(shape.segment_frames);
     segment_steps_ = shape.segment_frames * rate_.stride();
     segments_ = (steps_ + segment_steps_ - 1) / segment_steps_;
     moves_ = plan_replay(segments_, shape.checkpoints);
@@ -174,19 +176,20 @@ private:
   /// Adjoint step i belongs with forward step `steps_` - 1 - i.
   bool reverse(std::int64_t start, std::int64_t end, std::int64_t taken) {
     constexpr std::int64_t steps_between_reports = 64;
-    const auto at_frames = [&](std::int64_t step, Run::Moment moment, auto action) {
+    const auto at_frames = [&](const Run& run, std::int64_t step, Run::Moment moment, auto action) {
       if (moment == Run::Moment::before && taken++ % steps_between_reports == 0)
         options_.progress(taken - 1, total_);
       if (step % rate_.stride() != 0) return;
-      for (const auto& imager : imagers_) ((*imager).*action)((step - start) / rate_.stride(), moment);
+      for (const auto& imager : imagers_) ((*imager).*action)(run, (step - start) / rate_.stride(), moment);
     };
-    forward_.advance_to(
-        end, [&](std::int64_t step, Run::Moment moment) { at_frames(step, moment, &Imager::keep); });
+    forward_.advance_to(end, [&](std::int64_t step, Run::Moment moment) {
+      at_frames(forward_, step, moment, &Imager::keep);
+    });
     if (needed_stride_ == 0) ask_for_sources();
     if (needed_stride_ < rate_.stride()) return false;
     if (!adjoint_) start_adjoint();
     adjoint_->advance_to(steps_ - start, [&](std::int64_t step, Run::Moment moment) {
-      at_frames(steps_ - 1 - step, moment, &Imager::correlate);
+      at_frames(*adjoint_, steps_ - 1 - step, moment, &Imager::correlate);
     });
     return true;
   }
@@ -230,32 +233,18 @@ private:
                      options_.record_adjoint ? Run::Kind::recorded_adjoint : Run::Kind::adjoint, &forward_);
     const auto peak = [this](std::size_t i) { return largest_magnitude(sources_[i].samples); };
     adjoint_->set_gain(gain_for(setup_, adjoint_->sources(), peak, 1));
-  }
-
-  Sensitivities collect() const {
-    Sensitivities result{.stride = rate_.stride(),
-                         .elements = own_elements(setup_.simulation.mesh),
-                         .adjoint_seismograms = adjoint_->seismograms()};
-    for (Seismogram& trace : result.adjoint_seismograms) {
-      if (setup_.options.differenced)
-        std::adjacent_difference(trace.samples.begin(), trace.samples.end(), trace.samples.begin());
-    }
-    const std::size_t n = setup_.survey.order + 1;
-    const std::array kernels{&result.rho,       &result.kappa, &result.mu,
-                             &result.rho_prime, &result.alpha, &result.beta};
-    // Touching new memory is slow enough to be worth sharing out.
-    app::parallel_for(kernels.size(),
-                      [&](std::size_t i) { kernels[i]->resize(result.elements.size() * n * n * n); });
-    if (options_.with_hessian) result.hessian.resize(result.rho.size());
+    // The gain of a run without sources says nothing of its kernels.
+    const bool acts = setup_.ranks().any(std::ranges::any_of(
+        sources_, [](const Seismogram& source) { return largest_magnitude(source.samples) != 0; }));
     for (const auto& imager : imagers_)
-      imager->write(rate_.stride() / forward_.gain() / adjoint_->gain(), result);
-    return result;
+      imager->weigh(acts ? rate_.stride() / forward_.gain() / adjoint_->gain() : 0);
   }
 
   const Setup& setup_;
   Run& forward_;
   const AdjointSources& make_sources_;
   const AdjointOptions& options_;
+  const Imagers& imagers_;
   FrameRate rate_{1};
   int needed_stride_ = 0;   ///< Known with the adjoint sources.
   std::int64_t steps_ = 0;  ///< Of each of the two runs.
@@ -264,15 +253,11 @@ private:
   std::int64_t total_ = 0;  ///< Of all steps, forward, replayed and adjoint.
   std::vector<ReplayMove> moves_;
   std::vector<Checkpoint> checkpoints_;
-  std::vector<std::unique_ptr<Imager>> imagers_;
   std::vector<Seismogram> sources_;
   std::optional<Run> adjoint_;
 };
 
-}  // namespace
-
-Sensitivities run_with_adjoint(const Setup& setup, Run& forward, const AdjointSources& adjoint_sources,
-                               const AdjointOptions& options) {
+void check_adjoint_run(const Setup& setup, const Run& forward, const AdjointOptions& options) {
   if (forward.steps_done() != 0 || setup.simulation.settings.steps < 1 || options.stride < 0) {
     throw std::invalid_argument(fmt::format(
         "an adjoint run starts at step 0 and needs NSTEP above zero and no negative stride, but they are "
@@ -281,7 +266,50 @@ Sensitivities run_with_adjoint(const Setup& setup, Run& forward, const AdjointSo
   }
   if (has_anisotropy(setup.simulation.mesh))
     throw std::runtime_error("the sensitivity kernels of anisotropic materials are not supported");
-  return AdjointRun(setup, forward, adjoint_sources, options).run();
+}
+
+/// Writes one of the kernels that a `KernelReader` is given.
+void store(std::span<const PointKernels> kernels, double PointKernels::*kernel, float* values) {
+  for (const PointKernels& point : kernels) *values++ = static_cast<float>(point.*kernel);
+}
+
+}  // namespace
+
+Sensitivities run_with_adjoint(const Setup& setup, Run& forward, const AdjointSources& adjoint_sources,
+                               const AdjointOptions& options) {
+  check_adjoint_run(setup, forward, options);
+  Imagers imagers;
+  add_imagers(forward, Image::kernels, setup.options.double_precision, imagers);
+  if (options.with_hessian) add_imagers(forward, Image::hessian, setup.options.double_precision, imagers);
+  AdjointRun run(setup, forward, adjoint_sources, options, imagers);
+  run.run();
+
+  Sensitivities result{.stride = run.stride(),
+                       .elements = own_elements(setup.simulation.mesh),
+                       .adjoint_seismograms = run.adjoint_seismograms()};
+  const std::size_t n = setup.survey.order + 1;
+  const std::array columns{
+      std::pair{&result.rho, &PointKernels::rho},     std::pair{&result.kappa, &PointKernels::kappa},
+      std::pair{&result.mu, &PointKernels::mu},       std::pair{&result.rho_prime, &PointKernels::rho_prime},
+      std::pair{&result.alpha, &PointKernels::alpha}, std::pair{&result.beta, &PointKernels::beta}};
+  // Touching new memory is slow enough to be worth sharing out.
+  app::parallel_for(columns.size(),
+                    [&](std::size_t i) { columns[i].first->resize(result.elements.size() * n * n * n); });
+  if (options.with_hessian) result.hessian.resize(result.rho.size());
+  for (std::size_t i = 0; i < imagers.size(); ++i) {
+    imagers[i]->take([&](std::size_t first, std::span<const PointKernels> kernels) {
+      if (i >= forward.parts().size()) return store(kernels, &PointKernels::hessian, &result.hessian[first]);
+      for (const auto& [values, kernel] : columns) store(kernels, kernel, &(*values)[first]);
+    });
+  }
+  return result;
+}
+
+void add_adjoint_run(const Setup& setup, Run& forward, const AdjointSources& adjoint_sources,
+                     const AdjointOptions& options, Imagers& imagers) {
+  check_adjoint_run(setup, forward, options);
+  if (imagers.empty()) add_imagers(forward, Image::kernels, setup.options.double_precision, imagers);
+  AdjointRun(setup, forward, adjoint_sources, options, imagers).run();
 }
 
 }  // namespace sennit::sem

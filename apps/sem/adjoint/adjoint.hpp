@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "sem/output/seismogram.hpp"
@@ -46,11 +48,26 @@ struct Sensitivities {
   std::vector<Seismogram> adjoint_seismograms;
 };
 
+/// The same at one point.
+struct PointKernels {
+  double rho = 0, kappa = 0, mu = 0, rho_prime = 0, alpha = 0, beta = 0, hessian = 0;
+};
+
+/// Takes the kernels of one element, whose points are those from `first` on in `Sensitivities`. It is called
+/// from many threads.
+using KernelReader = std::function<void(std::size_t first, std::span<const PointKernels>)>;
+
 struct Setup;
 class Run;
+class Imager;
+using Imagers = std::vector<std::unique_ptr<Imager>>;
 
 /// Takes `forward` from its first step to its last, and then runs the adjoint.
 Sensitivities run_with_adjoint(const Setup& setup, Run& forward, const AdjointSources& adjoint_sources,
                                const AdjointOptions& options);
+
+/// The same, but the kernels are only added to the sums of `imagers`, which are made if there are none.
+void add_adjoint_run(const Setup& setup, Run& forward, const AdjointSources& adjoint_sources,
+                     const AdjointOptions& options, Imagers& imagers);
 
 }  // namespace sennit::sem

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "common/parallel.hpp"
+#include "sem/device/transfer.hpp"
 #include "sennit/error.hpp"
 #include "waves/energy.hpp"
 #include "waves/image.hpp"
@@ -18,8 +18,7 @@ struct Images {
   double of_fields = 0;
 };
 
-void write_sensitivities(const Grid& grid, const Properties& properties, const Images& images,
-                         std::size_t place, Sensitivities& result) {
+PointKernels kernels_of(const Grid& grid, const Properties& properties, const Images& images) {
   const double dt = grid.simulation.settings.dt;
   const double inertial = -grid.constitution.inertia(properties) * images.of_fields / dt;
   const bool is_solid = grid.medium() == Medium::solid;
@@ -28,19 +27,18 @@ void write_sensitivities(const Grid& grid, const Properties& properties, const I
   const double mu = is_solid ? images.of_gradients[0] * dt : 0;
   const double shear = is_solid ? 4 * properties.vs * properties.vs / 3 : 0;
   const double ratio = shear / (properties.vp * properties.vp - shear);
-  result.rho[place] = static_cast<float>(rho);
-  result.kappa[place] = static_cast<float>(kappa);
-  result.mu[place] = static_cast<float>(mu);
-  result.rho_prime[place] = static_cast<float>(rho + kappa + mu);
-  result.alpha[place] = static_cast<float>(2 * (1 + ratio) * kappa);
-  result.beta[place] = static_cast<float>(2 * (mu - ratio * kappa));
+  return {.rho = rho,
+          .kappa = kappa,
+          .mu = mu,
+          .rho_prime = rho + kappa + mu,
+          .alpha = 2 * (1 + ratio) * kappa,
+          .beta = 2 * (mu - ratio * kappa)};
 }
 
-void write_hessian(const Grid& grid, const Properties& properties, const Images& images, std::size_t place,
-                   Sensitivities& result) {
+PointKernels hessian_of(const Grid& grid, const Properties& properties, const Images& images) {
   const double sum =
       grid.medium() == Medium::solid ? images.of_fields : -images.of_gradients[0] / properties.density;
-  result.hessian[place] = static_cast<float>(2 * sum / std::pow(grid.simulation.settings.dt, 3));
+  return {.hessian = 2 * sum / std::pow(grid.simulation.settings.dt, 3)};
 }
 
 /// A second derivative in time is the increment after a step less the one before. So a product with the
@@ -49,12 +47,10 @@ void write_hessian(const Grid& grid, const Properties& properties, const Images&
 template <class F>
 class DeviceImager final : public Imager {
 public:
-  DeviceImager(const Run::Part& forward, std::function<const Domain&()> adjoint, Image image)
+  DeviceImager(const Run::Part& forward, Image image)
       : grid_(forward.grid),
         is_hessian_(image == Image::hessian),
-        forward_(forward.domain->arrays()),
-        adjoint_(std::move(adjoint)),
-        device_(forward_.field.device()),
+        device_(forward.domain->arrays().field.device()),
         of_fields_(device_, grid_.numbering.count, "kernel sums by point") {
     of_fields_.fill(0);
     for (std::size_t i = 0; i < grid_.schedule.classes.size(); ++i) {
@@ -67,25 +63,39 @@ public:
   }
 
   std::size_t frame_bytes() const override {
-    return forward_.field.size() + (is_solid || is_hessian_ ? 0 : 2 * forward_.increment.size());
+    const std::size_t increments = is_solid || is_hessian_ ? 0 : 2;
+    return of_fields_.size() * (sizeof(typename F::Value) + increments * sizeof(Increment));
   }
 
-  void keep(std::size_t frame, Run::Moment moment) override {
+  void limit_frames(std::size_t count) override { frames_.resize(std::min(count, frames_.size())); }
+
+  void keep(const Run& run, std::size_t frame, Run::Moment moment) override {
+    const DomainArrays forward = run.domain_of(grid_.medium())->arrays();
     if (frame >= frames_.size()) frames_.resize(frame + 1);
     Kept& kept = frames_[frame];
-    if (moment == Run::Moment::before) copy_to(forward_.field, kept.field);
+    if (moment == Run::Moment::before) copy_to(forward.field, kept.field);
     if (is_hessian_) {
       const Real is_after = moment == Run::Moment::after ? 1 : 0;
       return device_.launch(combine_, of_fields_.size(), is_after, 2 * is_after - 1,
-                            typed<Real>(forward_.increment), typed<Real>(kept.field));
+                            typed<Real>(forward.increment), typed<Real>(kept.field));
     }
-    if (!is_solid) copy_to(forward_.increment, moment == Run::Moment::before ? kept.before : kept.after);
+    if (!is_solid) copy_to(forward.increment, moment == Run::Moment::before ? kept.before : kept.after);
   }
 
-  void correlate(std::size_t frame, Run::Moment moment) override {
+  /// The sums are in units of the largest weight so far, so that they fit their floats.
+  void weigh(double weight) override {
+    if (weight > unit_ && unit_ > 0)
+      for_each_sum([&](const Buffer<Real>& sums) {
+        device_.launch(scale_, sums.size(), static_cast<Real>(unit_ / weight), sums);
+      });
+    unit_ = std::max(unit_, weight);
+    factor_ = weight > 0 ? static_cast<Real>(weight / unit_) : 0;
+  }
+
+  void correlate(const Run& run, std::size_t frame, Run::Moment moment) override {
     const Kept& kept = frames_[frame];
-    const DomainArrays adjoint = adjoint_().arrays();
-    const Real sign = moment == Run::Moment::before ? -1 : 1;
+    const DomainArrays adjoint = run.domain_of(grid_.medium())->arrays();
+    const Real sign = moment == Run::Moment::before ? -factor_ : factor_;
     const Buffer<Increment> increment = adjoint.increment.as<Increment>();
     if (is_solid || !is_hessian_)
       device_.launch(image_points_, of_fields_.size(), sign,
@@ -98,7 +108,7 @@ public:
       device_.launch(
           own.kernel, static_cast<i64>(grid_.schedule.classes[i].batches()),
           std::get<ClassArguments<Real>>(adjoint.classes)[i],
-          {.factor = is_solid ? Real{1} : sign,
+          {.factor = is_solid ? factor_ : sign,
            .forward = typed<typename F::Value>(kept.field),
            .adjoint = is_solid ? typed<Increment>(adjoint.field) : increment,
            .history = grid_.schedule.classes[i].physics.memory_at_points ? memory : decltype(memory)(),
@@ -106,31 +116,37 @@ public:
     }
   }
 
-  void write(double weight, Sensitivities& result) const override {
+  void take(const KernelReader& reader) override {
     const Mesh& mesh = grid_.simulation.mesh;
-    std::vector<std::vector<Real>> of_gradients(grid_.schedule.classes.size());
-    for (const auto& [i, own] : classes_) of_gradients[i] = own.of_gradients.read();
-    const std::vector<Real> of_fields = of_fields_.read();
-    app::parallel_for(result.elements.size(), [&](std::size_t i) {
-      const std::int32_t element = result.elements[i];
+    std::vector<app::ParallelArray<Real>> of_gradients(grid_.schedule.classes.size());
+    for (const auto& [i, own] : classes_) of_gradients[i] = download(own.of_gradients);
+    const app::ParallelArray<Real> of_fields = download(of_fields_);
+    const std::vector<std::int32_t> elements = own_elements(mesh);
+    app::parallel_for(elements.size(), [&](std::size_t i) {
+      const std::int32_t element = elements[i];
       if (!grid_.holds(element)) return;
-      const auto points = grid_.points_of(element);
-      std::vector<Images> images(points.size());
       const std::int32_t slot = grid_.schedule.slots[element];
       const ElementClass& own = grid_.schedule.class_of(slot);
-      const std::vector<Real>& sums = of_gradients[grid_.schedule.class_number_of(slot)];
       if (own.physics.stretches() > 0) return;
+      const app::ParallelArray<Real>& sums = of_gradients[grid_.schedule.class_number_of(slot)];
+      const auto points = grid_.points_of(element);
+      std::vector<Images> images(points.size());
       own.for_each_place(slot, own.physics.images(), [&](int point, std::size_t place) {
         for (int c = 0; c < own.physics.images() && !sums.empty(); ++c)
-          images[point].of_gradients[c] = weight * sums[place + c * own.tuning.row()];
-        images[point].of_fields = weight * of_fields[points[point]];
+          images[point].of_gradients[c] = unit_ * sums[place + c * own.tuning.row()];
+        images[point].of_fields = unit_ * of_fields[points[point]];
       });
+      const Material& material = mesh.material_of(element);
+      std::vector<PointKernels> kernels(points.size());
       Shape(mesh, element).for_each_point(grid_.basis, [&](int point, const Frame& frame, double) {
-        (is_hessian_ ? write_hessian : write_sensitivities)(
-            grid_, mesh.material_of(element).at(frame.position, point), images[point],
-            i * points.size() + point, result);
+        const Properties properties = material.at(frame.position, point);
+        kernels[point] = is_hessian_ ? hessian_of(grid_, properties, images[point])
+                                     : kernels_of(grid_, properties, images[point]);
       });
+      reader(i * points.size(), kernels);
     });
+    for_each_sum([](const Buffer<Real>& sums) { sums.fill(0); });
+    unit_ = 0;
   }
 
 private:
@@ -158,26 +174,31 @@ private:
     return bytes.empty() ? Buffer<T>() : bytes.as<T>();
   }
 
+  template <class Visit>
+  void for_each_sum(const Visit& visit) const {
+    visit(of_fields_);
+    for (const auto& entry : classes_) visit(entry.second.of_gradients);
+  }
+
   const Grid& grid_;
   bool is_hessian_;
-  DomainArrays forward_;
-  std::function<const Domain&()> adjoint_;
   Device device_;
   std::map<std::size_t, ClassImager> classes_;  ///< By number. Those of absorbing layers have no kernels.
   decltype(waves::image_points_kernel<F>()) image_points_ = waves::image_points_kernel<F>();
   decltype(waves::combine_kernel<F>(0, 0)) combine_ =
       waves::combine_kernel<F>(F::increment_width, F::value_width);
+  decltype(waves::scale_images_kernel<Real>()) scale_ = waves::scale_images_kernel<Real>();
   Buffer<Real> of_fields_;
+  double unit_ = 0;
+  Real factor_ = 0;
   std::vector<Kept> frames_;
 };
 
 template <class Real>
-std::unique_ptr<Imager> make_imager_of(const Run::Part& forward, std::function<const Domain&()> adjoint,
-                                       Image image) {
-  if (forward.grid.medium() == Medium::solid) {
-    return std::make_unique<DeviceImager<waves::SolidFields<Real>>>(forward, std::move(adjoint), image);
-  }
-  return std::make_unique<DeviceImager<waves::FluidFields<Real>>>(forward, std::move(adjoint), image);
+std::unique_ptr<Imager> make_imager(const Run::Part& forward, Image image) {
+  if (forward.grid.medium() == Medium::solid)
+    return std::make_unique<DeviceImager<waves::SolidFields<Real>>>(forward, image);
+  return std::make_unique<DeviceImager<waves::FluidFields<Real>>>(forward, image);
 }
 
 }  // namespace
@@ -193,10 +214,9 @@ void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
   from.device().stream().copy(from, to);
 }
 
-std::unique_ptr<Imager> make_imager(const Run::Part& forward, std::function<const Domain&()> adjoint,
-                                    Image image, bool double_precision) {
-  return (double_precision ? make_imager_of<double> : make_imager_of<float>)(forward, std::move(adjoint),
-                                                                             image);
+void add_imagers(Run& forward, Image image, bool double_precision, Imagers& imagers) {
+  for (const Run::Part& part : forward.parts())
+    imagers.push_back((double_precision ? make_imager<double> : make_imager<float>)(part, image));
 }
 
 }  // namespace sennit::sem

@@ -124,13 +124,14 @@ private:
     auto [history, scaling] = load_inversion(state_path(), fingerprint(), experiment_.space());
     history_ = std::move(history);
     print_fact("resumed", fmt::format("after iteration {}", history_.records.size() - 1));
-    write_model();
     make_stage();
     stage_->resume(std::move(scaling));
+    in_background([this](const InversionSnapshot& snapshot) { write_model(snapshot); });
     team_.meet();  // Every rank has read the file before it is replaced.
   }
 
   void make_stage() {
+    finish_writing();
     const MisfitOptions& measure = measures_.at(history_.stage);
     stage_ = std::make_unique<Stage>(experiment_, options_, measure);
     const std::string band =
@@ -155,22 +156,26 @@ private:
       return record(outcome);
     }
     history_.stage_has_ended = true;
-    print_fact("stage ended", "no step lowers its misfit");
     save();
+    print_fact("stage ended", "no step lowers its misfit");
   }
 
   void finish_writing() {
     if (writing_.valid()) writing_.get();
   }
 
-  /// The files are written during the next iteration, and again by a run that resumes from this one.
-  void write_model() {
+  /// Rank 0 writes while the next iteration runs.
+  template <class Write>
+  void in_background(Write write) {
+    finish_writing();
     if (!files_) return;
-    writing_ =
-        std::async(std::launch::async, [this, x = history_.search.current.x, records = history_.records] {
-          files_->write_model(InversionFiles::folder_of(records.size() - 1), x);
-          files_->write_records(records);
-        });
+    writing_ = std::async(std::launch::async, write, InversionSnapshot(history_, stage_->scaling()));
+  }
+
+  /// A run that resumes from this iteration writes these files again.
+  void write_model(const InversionSnapshot& snapshot) const {
+    files_->write_model(InversionFiles::folder_of(snapshot.records().size() - 1), snapshot.x());
+    files_->write_records(snapshot.records());
   }
 
   void record(const Lbfgs::Outcome& outcome) {
@@ -180,30 +185,33 @@ private:
     history_.records.push_back(
         {history_.stage, misfit, current.value, outcome.largest_change, outcome.trials});
     experiment_.draw_fits(output_ / "fit", stage_->measure());
-    finish_writing();
-    save();
-    write_model();
-    print_fact(
-        fmt::format("iteration {}", iteration),
-        fmt::format("misfit {:.6e}, or {:.4f} of the stage's first; {}; {:.1f} s so far, {:.1f} s on events",
-                    misfit, current.value, counted(outcome.trials, "trial"), clock_.seconds(),
-                    experiment_.seconds_on_events()));
+    const std::string report = fmt::format(
+        "misfit {:.6e}, or {:.4f} of the stage's first; {}; {:.1f} s so far, {:.1f} s on events", misfit,
+        current.value, counted(outcome.trials, "trial"), clock_.seconds(), experiment_.seconds_on_events());
+    team_.meet();  // Every rank has drawn its fits.
+    in_background([this, iteration, report](const InversionSnapshot& snapshot) {
+      snapshot.save(state_path(), fingerprint());
+      print_fact(fmt::format("iteration {}", iteration), report);  // Only now is it safe from a kill.
+      write_model(snapshot);
+    });
   }
 
   void save() {
-    team_.meet();
-    if (team_.is_root()) save_inversion(state_path(), fingerprint(), history_, stage_->scaling());
+    finish_writing();
+    if (files_) InversionSnapshot(history_, stage_->scaling()).save(state_path(), fingerprint());
   }
 
   void print_recovery() const {
     const Field& truth = experiment_.truth();
     if (truth.empty()) return;
     const Field& x = history_.search.current.x;
-    const ModelSpace& space = experiment_.space();
-    const double sizes = std::sqrt(space.inner_product(x, x) * space.inner_product(truth, truth));
+    const auto product = [&](const Field& a, const Field& b) {
+      return inner_product(stage_->weights(), a, b);
+    };
+    const double sizes = std::sqrt(product(x, x) * product(truth, truth));
     if (sizes > 0)
-      print_fact("recovery", fmt::format("a correlation of {:.3f} with the checkerboard",
-                                         space.inner_product(x, truth) / sizes));
+      print_fact("recovery",
+                 fmt::format("a correlation of {:.3f} with the checkerboard", product(x, truth) / sizes));
   }
 
   const Stopwatch clock_{};

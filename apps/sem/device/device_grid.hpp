@@ -4,6 +4,7 @@
 
 #include "sem/device/transfer.hpp"
 #include "sem/grid/assembly.hpp"
+#include "sem/grid/options.hpp"
 #include "sem/grid/tables.hpp"
 #include "waves/force.hpp"
 #include "waves/stability.hpp"
@@ -45,11 +46,31 @@ struct DeviceGrid {
   using Real = typename F::Real;
 
   DeviceGrid(const Device& device, const Grid& grid) : host(grid), allocator(device) {
-    set_up_points();
+    weigh_points();
+    if (grid.constitution.layers()) {
+      finish_layers = waves::finish_layer_kernel<F>(grid.schedule.history_arrays());
+      strengths = allocator.template round<Vec<Real, 4>>(layer_table(grid), "layer strengths");
+    } else {
+      damping = allocator.template round<typename F::Value>(damping_table(grid, boundary_mobility_),
+                                                            "boundary damping");
+    }
     if (grid.schedule.has_lag())
       start_history = waves::start_history_kernel<F>(grid.schedule.history_arrays());
     for (const ElementClass& element_class : grid.schedule.classes)
       classes.emplace_back(allocator, grid, element_class);
+  }
+
+  /// As `Domain::change_model`. Returns whether the mobilities are new.
+  bool change_model(ModelChange change) {
+    const bool masses_change = change == ModelChange::all || host.medium() == Medium::fluid;
+    if (masses_change) weigh_points();
+    if (!damping.empty())
+      damping.template as<Real>().write(rounded<Real>(damping_table(host, boundary_mobility_)));
+    for (const DeviceClass<F>& own : classes) {
+      if (own.host.physics.stretches() == 0)
+        own.elements.materials.write(material_table<Real>(host, own.host));
+    }
+    return masses_change;
   }
 
   const Grid& host;
@@ -65,21 +86,19 @@ struct DeviceGrid {
   decltype(waves::mix_kernel<F>()) mix = waves::mix_kernel<F>();
   decltype(waves::absorbing_mode_kernel<F>()) absorb_mode = waves::absorbing_mode_kernel<F>();
 
-  std::vector<Real> mobility;
+  app::ParallelArray<Real> mobility;
   Buffer<typename F::Value> damping;
   Buffer<Vec<Real, 4>> strengths;  ///< In place of that, with absorbing layers.
 
 private:
-  void set_up_points() {
-    const std::vector<double> exact = mobilities(host);
-    mobility.assign(exact.begin(), exact.end());
-    if (host.constitution.layers()) {
-      finish_layers = waves::finish_layer_kernel<F>(host.schedule.history_arrays());
-      strengths = allocator.template round<Vec<Real, 4>>(layer_table(host), "layer strengths");
-      return;
-    }
-    damping = allocator.template round<typename F::Value>(damping_table(host, exact), "boundary damping");
+  void weigh_points() {
+    const app::ParallelArray<double> exact = mobilities(host);
+    mobility = rounded<Real>(exact);
+    if (!host.constitution.layers())
+      boundary_mobility_.assign(exact.begin() + host.numbering.first_boundary, exact.end());
   }
+
+  std::vector<double> boundary_mobility_;
 };
 
 }  // namespace sennit::sem

@@ -46,7 +46,7 @@ template <class F>
 class DeviceDomain final : public Domain {
 public:
   /// The field is zero, and so far has no mobilities.
-  DeviceDomain(std::shared_ptr<const DeviceGrid<F>> shared, const Instruments& instruments)
+  DeviceDomain(std::shared_ptr<DeviceGrid<F>> shared, const Instruments& instruments)
       : shared_(std::move(shared)),
         grid_(shared_->host),
         device_(shared_->allocator.device()),
@@ -78,6 +78,10 @@ public:
     device_.stream().copy(field_, other->field_);
     other->mix({});
     return other;
+  }
+
+  void change_model(ModelChange change) override {
+    if (shared_->change_model(change)) write_mobilities();
   }
 
   std::vector<AnyKernel> kernels() const override {
@@ -239,13 +243,13 @@ private:
   /// In slices, which keeps the host's peak memory down.
   void write_mobilities() {
     constexpr i64 slice_points = 1 << 20;
-    std::vector<Real> values;
+    app::ParallelArray<Real> values(std::min(slice_points, field_.size()) * F::value_width);
     for (i64 first = 0; first < field_.size(); first += slice_points) {
       const i64 count = std::min(slice_points, field_.size() - first);
-      values.resize(count * F::value_width);
-      for (i64 i = 0; i < count; ++i)
+      app::for_each_value(count, [&](std::size_t i) {
         values[i * F::value_width + F::components] = shared_->mobility[first + i];
-      reals(field_.slice(first, count)).write(values);
+      });
+      reals(field_.slice(first, count)).write(std::span(values).first(count * F::value_width));
     }
   }
 
@@ -364,7 +368,7 @@ private:
     values.finish();
   }
 
-  std::shared_ptr<const DeviceGrid<F>> shared_;
+  std::shared_ptr<DeviceGrid<F>> shared_;
   const Grid& grid_;
   Device device_;
   Allocator<Real> allocator_;

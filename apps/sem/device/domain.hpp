@@ -8,6 +8,7 @@
 #include "sem/device/readings.hpp"
 #include "sem/device/state.hpp"
 #include "sem/grid/interpolation.hpp"
+#include "sem/grid/options.hpp"
 #include "sennit/buffer.hpp"
 #include "waves/elements.hpp"
 
@@ -69,6 +70,9 @@ public:
 
   /// A wavefield at rest that shares this one's tables.
   virtual std::unique_ptr<Domain> make_another(const Instruments& instruments) const = 0;
+
+  /// Renews the tables, as `Solver::change_model` says. Afterwards this one is of use only to make another.
+  virtual void change_model(ModelChange change) = 0;
 
   /// Those that a step launches, and those that measure stability.
   virtual std::vector<AnyKernel> kernels() const = 0;

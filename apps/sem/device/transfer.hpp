@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/parallel_array.hpp"
 #include "sem/device/state.hpp"
 #include "sem/grid/grid.hpp"
 #include "sennit/buffer.hpp"
@@ -13,10 +14,22 @@
 // Moves a medium's arrays between the host and a device.
 namespace sennit::sem {
 
+template <class Real>
+app::ParallelArray<Real> rounded(std::span<const double> values) {
+  return app::ParallelArray<Real>::of(values.size(), [&](std::size_t i) { return values[i]; });
+}
+
+template <class T>
+app::ParallelArray<T> download(const Buffer<T>& buffer) {
+  auto values = app::ParallelArray<T>::undefined(buffer.size());
+  buffer.read(values);
+  return values;
+}
+
 /// `values` on the device, rounded to `Real` and grouped as elements of type `T`.
 template <class T, class Real>
 Buffer<T> upload(const Device& device, std::span<const double> values, std::string_view label) {
-  return Buffer(device, std::vector<Real>(values.begin(), values.end()), label).template as<T>();
+  return Buffer<Real>(device, rounded<Real>(values), label).template as<T>();
 }
 
 /// Makes the buffers of a medium, and counts their bytes.
@@ -28,9 +41,9 @@ public:
   const Device& device() const { return device_; }
   std::size_t bytes() const { return bytes_; }
 
-  template <class T>
-  Buffer<T> copy(const std::vector<T>& values, std::string_view label) {
-    return counted(Buffer(device_, values, label));
+  template <class Array, class T = std::ranges::range_value_t<Array>>
+  Buffer<T> copy(const Array& values, std::string_view label) {
+    return counted(Buffer<T>(device_, values, label));
   }
   template <class T>
   Buffer<T> round(std::span<const double> values, std::string_view label) {

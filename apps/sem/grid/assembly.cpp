@@ -4,16 +4,15 @@
 #include <limits>
 #include <map>
 
-#include "common/parallel.hpp"
 #include "sem/mesh/interior.hpp"
 
 namespace sennit::sem {
 
-std::vector<double> masses(const Grid& grid, bool with_layers) {
+app::ParallelArray<double> masses(const Grid& grid, bool with_layers) {
   constexpr std::size_t block_elements = 8192;
   const Mesh& mesh = grid.simulation.mesh;
   const std::size_t per_element = grid.numbering.per_element;
-  std::vector<double> mass(grid.numbering.count);
+  app::ParallelArray<double> mass(grid.numbering.count);
   std::vector<double> shares(std::min(block_elements, mesh.element_count()) * per_element);
   for (std::size_t first = 0; first < mesh.element_count(); first += block_elements) {
     const std::size_t count = std::min(block_elements, mesh.element_count() - first);
@@ -46,9 +45,9 @@ std::array<Point, 3> impedance(Medium medium, const Properties& properties, cons
   return rows;
 }
 
-std::vector<double> mobilities(const Grid& grid) {
+app::ParallelArray<double> mobilities(const Grid& grid) {
   const double dt = grid.simulation.settings.dt;
-  std::vector<double> values = masses(grid, true);
+  app::ParallelArray<double> values = masses(grid, true);
   const auto hold = [&](const std::vector<Face>& faces) {
     for (const Face face : grid.own(faces)) {
       for (const FacePoint& point : face_points(grid.simulation.mesh, face, grid.basis))
@@ -58,20 +57,26 @@ std::vector<double> mobilities(const Grid& grid) {
   if (grid.medium() == Medium::fluid) hold(grid.simulation.free_faces());
   hold(outer_faces_of_layers(grid.simulation.mesh));
   sum_over_halo(grid.halo, values, 0, 1);
-  for (double& value : values) value = dt * dt / value;
+  app::for_each_value(values.size(), [&](std::size_t i) { values[i] = dt * dt / values[i]; });
   return values;
 }
 
-std::vector<double> damping_table(const Grid& grid, std::span<const double> mobility) {
+app::ParallelArray<double> damping_table(const Grid& grid, std::span<const double> mobility) {
+  using Rows = std::array<Point, 3>;
   const Mesh& mesh = grid.simulation.mesh;
   const std::int32_t first = grid.numbering.first_boundary;
-  std::vector<std::array<Point, 3>> impedances(grid.numbering.count - first);
-  for (const Face face : grid.own(grid.simulation.absorbing_faces())) {
-    for (const FacePoint& point : face_points(mesh, face, grid.basis)) {
-      const auto rows = impedance(grid.medium(),
-                                  mesh.material_of(face.element).at(point.position, point.point), point.area);
-      auto& sum = impedances[grid.points_of(face.element)[point.point] - first];
-      for (int i = 0; i < 3; ++i) sum[i] = sum[i] + rows[i];
+  const std::vector<Face> faces = grid.own(grid.simulation.absorbing_faces());
+  std::vector<std::vector<std::pair<std::int32_t, Rows>>> terms(faces.size());
+  app::parallel_for(faces.size(), [&](std::size_t i) {
+    const Material& material = mesh.material_of(faces[i].element);
+    for (const FacePoint& point : face_points(mesh, faces[i], grid.basis))
+      terms[i].emplace_back(grid.points_of(faces[i].element)[point.point] - first,
+                            impedance(grid.medium(), material.at(point.position, point.point), point.area));
+  });
+  app::ParallelArray<Rows> impedances(mobility.size());
+  for (const auto& face : terms) {
+    for (const auto& [point, rows] : face) {
+      for (int i = 0; i < 3; ++i) impedances[point][i] = impedances[point][i] + rows[i];
     }
   }
 
@@ -80,17 +85,17 @@ std::vector<double> damping_table(const Grid& grid, std::span<const double> mobi
   }
 
   const int components = grid.components();
-  std::vector<double> table;
-  table.reserve(impedances.size() * components * (components + 1));
-  for (int i = 0; i < components; ++i) {
-    for (std::size_t point = 0; point < impedances.size(); ++point) {
+  app::ParallelArray<double> table(impedances.size() * components * (components + 1));
+  app::for_each_value(impedances.size(), [&](std::size_t point) {
+    for (int i = 0; i < components; ++i) {
       // SPECFEM3D treats the damping implicitly by adding half of each row's sum to the mass.
-      const Point drag = mobility[first + point] / grid.simulation.settings.dt * impedances[point][i];
+      const Point drag = mobility[point] / grid.simulation.settings.dt * impedances[point][i];
       const double share = 1 / (1 + (drag[0] + drag[1] + drag[2]) / 2);
-      for (int j = 0; j < components; ++j) table.push_back(share * drag[j]);
-      table.push_back(share);
+      double* const row = &table[(i * impedances.size() + point) * (components + 1)];
+      for (int j = 0; j < components; ++j) row[j] = share * drag[j];
+      row[components] = share;
     }
-  }
+  });
   return table;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "common/parallel_array.hpp"
 #include "sem/grid/grid.hpp"
 
 // The parts of the discrete equations that the host works out once, in double precision. Every sum follows
@@ -10,20 +11,20 @@
 namespace sennit::sem {
 
 /// What this rank's elements add to the mass of each point.
-std::vector<double> masses(const Grid& grid, bool with_layers);
+app::ParallelArray<double> masses(const Grid& grid, bool with_layers);
 
 /// DT^2 over the mass of each point: what turns a force into a change of the increment. It is zero on the
 /// free surface of a fluid, which holds the pressure there at zero, and on the outer faces of absorbing
 /// layers.
-std::vector<double> mobilities(const Grid& grid);
+app::ParallelArray<double> mobilities(const Grid& grid);
 
 /// The matrix that gives the force against a velocity at a point of an absorbing face.
 std::array<Point, 3> impedance(Medium medium, const Properties& properties, const Point& area);
 
 /// Stacey's condition as a correction to a step taken without it. If that step changed the increment of a
 /// boundary point from w by d, component i should have changed by `share * d[i] - dot(drag, w)`.
-/// The result is [component][boundary point][drag..., share].
-std::vector<double> damping_table(const Grid& grid, std::span<const double> mobility);
+/// The result is [component][boundary point][drag..., share]. `mobility` is that of the boundary points.
+app::ParallelArray<double> damping_table(const Grid& grid, std::span<const double> mobility);
 
 /// `waves::LayerPoints::strengths`, with four numbers for each boundary point.
 std::vector<double> layer_table(const Grid& grid);

@@ -15,6 +15,9 @@ enum class Memory : std::uint8_t {
   least,
 };
 
+/// What has changed in a model. The mass of a solid does not depend on its speeds.
+enum class ModelChange : std::uint8_t { speeds, all };
+
 struct SolverOptions {
   int order = 4;
   bool double_precision = false;

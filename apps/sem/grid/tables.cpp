@@ -1,11 +1,9 @@
 #include "sem/grid/tables.hpp"
 
-#include "common/parallel.hpp"
-
 namespace sennit::sem {
 
-std::vector<std::int32_t> point_table(const Grid& grid, const ElementClass& element_class) {
-  std::vector<std::int32_t> table(element_class.array_size(1));
+app::ParallelArray<std::int32_t> point_table(const Grid& grid, const ElementClass& element_class) {
+  app::ParallelArray<std::int32_t> table(element_class.array_size(1));
   app::parallel_for(element_class.slots(), [&](std::size_t index) {
     const std::size_t slot = element_class.first_slot + index;
     const auto points = grid.numbering.of_slot(slot);
@@ -43,12 +41,12 @@ std::vector<Real> element_table(const Grid& grid, const ElementClass& element_cl
 }
 
 template <class Real>
-std::vector<Real> material_table(const Grid& grid, const ElementClass& element_class) {
+app::ParallelArray<Real> material_table(const Grid& grid, const ElementClass& element_class) {
   const waves::Physics& physics = element_class.physics;
   if (!physics.material_by_point) return {};
   const Mesh& mesh = grid.simulation.mesh;
   const int width = physics.material_coefficients();
-  std::vector<Real> table(element_class.array_size(width));
+  app::ParallelArray<Real> table(element_class.array_size(width));
   app::parallel_for(element_class.slots(), [&](std::size_t index) {
     const std::size_t slot = element_class.first_slot + index;
     const std::int32_t element = grid.schedule.elements[slot];
@@ -70,7 +68,7 @@ std::vector<Real> material_table(const Grid& grid, const ElementClass& element_c
 
 template std::vector<float> element_table(const Grid&, const ElementClass&);
 template std::vector<double> element_table(const Grid&, const ElementClass&);
-template std::vector<float> material_table(const Grid&, const ElementClass&);
-template std::vector<double> material_table(const Grid&, const ElementClass&);
+template app::ParallelArray<float> material_table(const Grid&, const ElementClass&);
+template app::ParallelArray<double> material_table(const Grid&, const ElementClass&);
 
 }  // namespace sennit::sem

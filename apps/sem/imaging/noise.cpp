@@ -9,6 +9,7 @@
 #include "sem/device/state.hpp"
 #include "sem/geometry/shape.hpp"
 #include "sem/output/checkpoint.hpp"
+#include "sem/ranks/joint_file.hpp"
 #include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
@@ -143,10 +144,7 @@ std::vector<float> NoiseStep::surface_motion(const std::vector<Seismogram>& seis
 
 void NoiseStep::take_surface(std::vector<Seismogram>& seismograms, const Point& source) const {
   if (step_ == 1) {
-    std::vector<std::byte> state;
-    append_state(state, std::vector{source});
-    append_state(state, surface_motion(seismograms));
-    write_state(noise_state, state_, fingerprint_, state);
+    write_state(noise_state, state_, fingerprint_, {bytes_in(source), bytes_in(surface_motion(seismograms))});
   }
   const std::vector<Quantity>& wanted = settings_.quantities;
   std::erase_if(seismograms, [&](const Seismogram& trace) {

@@ -15,7 +15,9 @@ struct PointModel {
 
   Properties at(std::size_t element, const Point& position, int point) const {
     const std::size_t n = basis.size();
-    Properties properties = earlier.material_of(element).at(position);
+    constexpr std::size_t all = sizeof(Properties) / sizeof(double);
+    Properties properties =
+        columns.size() == all ? Properties{} : earlier.material_of(element).at(position, point);
     for (const ModelColumn& column : columns)
       properties.*column.property = column.values[element * n * n * n + point];
     return properties;

@@ -76,7 +76,13 @@ Experiment::Experiment(const InvertOptions& options, Team& team, const std::vect
       fingerprint_(model_fingerprint_of(case_, input_.order)) {
   const Method method = choose_method(case_, input_);
   locate_ = method.locate;
-  model_ = set_point_model(case_.mesh, input_.order, space_.model_at(Field(space_.size())));
+  std::vector<ModelColumn> start = space_.model_at(Field(space_.size()));
+  // Q never changes, and to look it up in a tomography file would take longer than all else at a point.
+  if (std::ranges::any_of(case_.mesh.materials, &Material::varies)) {
+    for (const auto q : {&Properties::q_mu, &Properties::q_kappa})
+      start.push_back(sample_model(case_.mesh, input_.order, q));
+  }
+  model_ = set_point_model(case_.mesh, input_.order, std::move(start));
   solver_ = std::make_unique<Solver>(device_, case_,
                                      SolverOptions{.order = input_.order,
                                                    .double_precision = input_.double_precision,
@@ -182,7 +188,7 @@ void Experiment::select(const Event& event) {
 }
 
 Field Experiment::source_mask(double radius) const {
-  std::vector<double> held(space_.points());
+  app::ParallelArray<double> held(space_.points());
   for (const Event& event : events_) {
     for_each_value(radius > 0 ? held.size() : 0, [&](std::size_t i) {
       for (const Placement& source : event.survey.sources) {
@@ -192,18 +198,16 @@ Field Experiment::source_mask(double radius) const {
     });
   }
   team_.maximum(held);
-  Field mask(held.size());
-  std::ranges::transform(held, mask.begin(), [](double share) { return static_cast<float>(1 - share); });
-  return mask;
+  return Field::of(held.size(), [&](std::size_t i) { return 1 - held[i]; });
 }
 
 bool Experiment::set_model(const Field& x) {
-  *model_ = space_.model_at(x);
-  solver_->change_model();
+  space_.move_model(x, *model_);
+  solver_->change_model(space_.change());
   return !team_.any(!solver_->is_stable());
 }
 
-void Experiment::add_gradient(Event& event, const MisfitOptions& options, Gradient& sum) {
+double Experiment::run_event(Event& event, const MisfitOptions& options) {
   select(event);
   double value = 0;
   const auto sources = [&](const std::vector<Seismogram>& forward) {
@@ -213,30 +217,37 @@ void Experiment::add_gradient(Event& event, const MisfitOptions& options, Gradie
     value = misfit.value;
     if (value == 0 || is_rounding(misfit.residual_energy, misfit.observed_energy))
       misfit.adjoint_sources.clear();
-    // The kernels are then near 1 whatever the unit of the data, and so fit their floats.
-    for (Seismogram& source : misfit.adjoint_sources) {
-      for (double& sample : source.samples) sample *= space_.volume() / value;
-    }
     return std::move(misfit.adjoint_sources);
   };
-  const Sensitivities kernels = solver_->run_adjoint(
-      sources, {.memory_budget = options_.run.replay_memory, .ranks_on_device = ranks_on_device_});
-  sum.misfit += value;
-  for (std::size_t k = 0; k < space_.unknowns().size(); ++k) {
-    const std::vector<float>& kernel = kernels.*model_parameters[space_.unknowns()[k]].kernel;
-    for_each_value(kernel.size(), [&](std::size_t i) {
-      if (!space_.is_free(space_.unknowns()[k], i)) return;
-      sum.values[k * kernel.size() + i] += value * kernel[i];
-      if (!sum.illumination.empty()) sum.illumination[i] += value * std::abs(kernel[i]);
-    });
-  }
+  solver_->add_adjoint(sources,
+                       {.memory_budget = options_.run.replay_memory, .ranks_on_device = ranks_on_device_});
+  return value;
+}
+
+void Experiment::take_kernels(Gradient& sum) {
+  solver_->take_kernels([&](std::size_t first, std::span<const PointKernels> kernels) {
+    for (std::size_t k = 0; k < space_.unknowns().size(); ++k) {
+      const std::size_t parameter = space_.unknowns()[k];
+      for (std::size_t i = first; i < first + kernels.size(); ++i) {
+        if (!space_.is_free(parameter, i)) continue;
+        const double value = space_.volume() * (kernels[i - first].*model_parameters[parameter].kernel);
+        sum.values[k * space_.points() + i] += value;
+        if (!sum.illumination.empty()) sum.illumination[i] += std::abs(value);
+      }
+    }
+  });
 }
 
 Experiment::Gradient Experiment::measure(const MisfitOptions& options, bool with_illumination) {
   const Stopwatch clock;
-  Gradient sum{0, std::vector<double>(space_.size()),
-               std::vector<double>(with_illumination ? space_.points() : 0)};
-  for (Event& event : events_) naming_event(event.number, [&] { add_gradient(event, options, sum); });
+  Gradient sum{0, app::ParallelArray<double>(space_.size()),
+               app::ParallelArray<double>(with_illumination ? space_.points() : 0)};
+  // The rounding of a sum on the device depends on which events the rank has.
+  const bool one_by_one = with_illumination || input_.reproducible;
+  for (Event& event : events_) {
+    naming_event(event.number, [&] { sum.misfit += run_event(event, options); });
+    if (one_by_one || &event == &events_.back()) take_kernels(sum);
+  }
   sum.misfit = team_.total(sum.misfit);
   team_.sum(sum.values);
   team_.sum(sum.illumination);

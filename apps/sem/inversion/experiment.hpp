@@ -20,8 +20,9 @@ class Experiment {
 public:
   struct Gradient {
     double misfit = 0;
-    std::vector<double> values;        ///< By the `x` of the model space, in its inner product.
-    std::vector<double> illumination;  ///< At each point, the sum of the sizes of the events' gradients.
+    app::ParallelArray<double> values;  ///< By the `x` of the model space, in its inner product.
+    app::ParallelArray<double>
+        illumination;  ///< At each point, the sum of the sizes of the events' gradients.
   };
 
   /// Reads the case and the data, or makes those of --checkerboard. Throws if DT is not stable at the start.
@@ -69,7 +70,9 @@ private:
   void take_fingerprint();
   /// Gives the case the event's sources and stations.
   void select(const Event& event);
-  void add_gradient(Event& event, const MisfitOptions& options, Gradient& sum);
+  /// Adds the event's kernels to the solver's sum, and returns its misfit.
+  double run_event(Event& event, const MisfitOptions& options);
+  void take_kernels(Gradient& sum);
   void naming_event(std::size_t number, const std::function<void()>& work) const;
 
   const InvertOptions& options_;

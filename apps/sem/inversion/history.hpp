@@ -25,8 +25,21 @@ struct InversionHistory {
   Lbfgs search{};
 };
 
-void save_inversion(const std::filesystem::path& path, std::uint64_t fingerprint,
-                    const InversionHistory& history, const Stage::Scaling& scaling);
+/// A copy of what an iteration adds to the saved state, which can be written while the search goes on.
+class InversionSnapshot {
+public:
+  /// `scaling` must stay as it is.
+  InversionSnapshot(const InversionHistory& history, const Stage::Scaling& scaling);
+
+  const Field& x() const { return history_.search.current.x; }
+  std::span<const IterationRecord> records() const { return history_.records; }
+  void save(const std::filesystem::path& path, std::uint64_t fingerprint) const;
+
+private:
+  InversionHistory history_;  ///< Without the secants.
+  std::int64_t secants_;
+  const Stage::Scaling& scaling_;
+};
 
 /// Throws if the file is damaged, or has another fingerprint.
 std::pair<InversionHistory, Stage::Scaling> load_inversion(const std::filesystem::path& path,

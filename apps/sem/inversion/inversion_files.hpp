@@ -23,7 +23,7 @@ private:
   const ModelSpace& space_;
   PointPicture picture_;
   Slices slices_;
-  std::vector<std::pair<std::string_view, Field>> q_files_;  ///< With attenuation.
+  std::vector<std::pair<std::string_view, std::vector<float>>> q_files_;  ///< With attenuation.
 };
 
 }  // namespace sennit::sem

@@ -1,6 +1,10 @@
+// A field may take gigabytes, so the time goes into passes over memory. Nocedal's two loops therefore run on
+// numbers alone: the inner products of the secants, which are all taken in one pass.
+
 #include "sem/inversion/lbfgs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 
@@ -9,66 +13,148 @@
 namespace sennit::sem {
 namespace {
 
-Field plus_multiple(Field sum, double factor, const Field& term) {
-  for_each_value(sum.size(), [&](std::size_t i) { sum[i] = static_cast<float>(sum[i] + factor * term[i]); });
-  return sum;
+using FieldList = std::vector<const Field*>;
+
+/// So many values of each field fit the nearest cache together.
+constexpr std::size_t block_values = 256;
+
+Field plus_multiple(const Field& field, double factor, const Field& term) {
+  return Field::of(field.size(), [&](std::size_t i) { return field[i] + factor * term[i]; });
 }
 
-Field multiple_of(double factor, Field field) {
-  for_each_value(field.size(), [&](std::size_t i) { field[i] = static_cast<float>(factor * field[i]); });
-  return field;
+double largest_in(const Field& field) {
+  return std::ranges::max(of_shares(field.size(), [&](std::size_t first, std::size_t end) {
+    return largest_magnitude(std::span(field).subspan(first, end - first));
+  }));
 }
 
 /// The values of x that a step downhill would move, as opposed to those that it presses against a bound.
 class FreeValues {
 public:
-  FreeValues(const Objective& objective, const Iterate& at) : moves_(at.x) {
-    constexpr float probe = 1e-4F;
-    for_each_value(moves_.size(), [&](std::size_t i) { moves_[i] -= std::copysign(probe, at.gradient[i]); });
-    objective.project(moves_);
-    for_each_value(moves_.size(), [&](std::size_t i) { moves_[i] -= at.x[i]; });
+  FreeValues(const Objective& objective, const Iterate& at)
+      : weights_(Field::of(at.x.size(), [&](std::size_t i) {
+          constexpr float probe = 1e-4F;
+          return at.x[i] - std::copysign(probe, at.gradient[i]);
+        })) {
+    objective.project(weights_);
+    const std::span<const float> all = objective.weights();
+    for (std::size_t first = 0; first < weights_.size(); first += all.size()) {
+      for_each_value(all.size(), [&](std::size_t i) {
+        weights_[first + i] = weights_[first + i] != at.x[first + i] ? all[i] : 0;
+      });
+    }
   }
 
-  /// With the others set to zero.
-  Field of(Field field) const {
-    for_each_value(field.size(), [&](std::size_t i) { field[i] = moves_[i] != 0 ? field[i] : 0; });
-    return field;
+  /// The sum of the fields times the factors, with zero for the values that are not free.
+  Field combination(const FieldList& fields, const std::vector<double>& factors) const {
+    Field result = Field::undefined(weights_.size());
+    app::parallel_for((result.size() + block_values - 1) / block_values, [&](std::size_t block) {
+      const std::size_t first = block * block_values, count = std::min(block_values, result.size() - first);
+      Block sum{};
+      for (std::size_t k = 0; k < fields.size(); ++k) {
+        const Block term = block_of(*fields[k], first, first + count);
+        for (std::size_t i = 0; i < block_values; ++i) sum[i] += factors[k] * term[i];
+      }
+      for (std::size_t i = 0; i < count; ++i)
+        result[first + i] = weights_[first + i] != 0 ? static_cast<float>(sum[i]) : 0;
+    });
+    return result;
+  }
+
+  /// Over the free values, that of `rows[i]` and `columns[j]` at i * columns.size() + j, if j is i or more.
+  std::vector<double> products(const FieldList& rows, const FieldList& columns) const {
+    const auto shares = of_shares(weights_.size(), [&](std::size_t first, std::size_t end) {
+      std::vector<double> sums(rows.size() * columns.size());
+      std::vector<Block> blocks(columns.size());
+      for (; first < end; first += block_values) {
+        const Block weights = block_of(weights_, first, end);
+        for (std::size_t j = 0; j < columns.size(); ++j) blocks[j] = block_of(*columns[j], first, end);
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+          Block row = block_of(*rows[i], first, end);
+          for (std::size_t k = 0; k < block_values; ++k) row[k] *= weights[k];
+          for (std::size_t j = i; j < columns.size(); ++j)
+            sums[i * columns.size() + j] +=
+                std::transform_reduce(row.begin(), row.end(), blocks[j].begin(), 0.0);
+        }
+      }
+      return sums;
+    });
+    std::vector<double> sums(rows.size() * columns.size());
+    for (const std::vector<double>& share : shares)
+      std::ranges::transform(sums, share, sums.begin(), std::plus());
+    return sums;
   }
 
 private:
-  Field moves_;
+  using Block = std::array<double, block_values>;
+
+  /// The values from `first` on, and zeros from `end` on.
+  static Block block_of(const Field& field, std::size_t first, std::size_t end) {
+    Block block;
+    if (end - first >= block_values) {
+      std::copy_n(&field[first], block_values, block.begin());
+    } else {
+      std::fill(std::copy_n(&field[first], end - first, block.begin()), block.end(), 0);
+    }
+    return block;
+  }
+
+  Field weights_;  ///< Of the inner product, or zero.
 };
 
-/// Nocedal's two loops. Secants along which the objective does not curve upward are passed over.
+/// The first direction of a search, from one that is only downhill.
+Field first_direction(const Objective& objective, const FreeValues& free, const Iterate& at) {
+  const Field downhill = objective.precondition(free.combination({&at.gradient}, {-1}));
+  const Field direction = free.combination({&downhill}, {1});
+  // A parabola that stays above zero has its lowest point no farther away than this.
+  const double reach = 2 * at.value / std::abs(inner_product(objective.weights(), at.gradient, direction));
+  const double size = largest_in(direction);
+  return free.combination({&direction}, {size > 0 ? std::min(reach, Lbfgs::first_change / size) : 0});
+}
+
+/// Secants along which the objective does not curve upward are passed over.
 Field search_direction(const Objective& objective, const Iterate& at,
                        std::span<const Lbfgs::Secant> secants) {
   const FreeValues free(objective, at);
-  Field downhill = free.of(multiple_of(-1, at.gradient));
-  std::vector<double> curvatures(secants.size());
-  std::vector<double> shares(secants.size());
+  const std::size_t count = secants.size();
+  FieldList steps, changes;
+  for (const Lbfgs::Secant& secant : secants) {
+    steps.push_back(&secant.step);
+    changes.push_back(&secant.change);
+  }
+  changes.push_back(&at.gradient);
+  const std::vector<double> products = free.products(steps, changes);
+  const auto product = [&](std::size_t step, std::size_t change) {
+    return products[step * (count + 1) + change];
+  };
+
+  // The first loop gives the factors of the changes and the gradient in what is preconditioned.
+  std::vector<double> factors(count + 1);
+  factors[count] = -1;
   double scale = 0;
-  for (std::size_t i = secants.size(); i-- > 0;) {
-    const Field change = free.of(secants[i].change);
-    curvatures[i] = objective.inner_product(secants[i].step, change);
-    if (!(curvatures[i] > 0)) continue;
-    if (scale == 0) scale = curvatures[i] / objective.inner_product(change, objective.precondition(change));
-    shares[i] = objective.inner_product(secants[i].step, downhill) / curvatures[i];
-    downhill = plus_multiple(std::move(downhill), -shares[i], change);
+  for (std::size_t i = count; i-- > 0;) {
+    if (!(product(i, i) > 0)) continue;
+    if (scale == 0) {
+      const Field guess = objective.precondition(free.combination({changes[i]}, {1}));
+      scale = product(i, i) / free.products({&guess}, {changes[i]})[0];
+    }
+    for (std::size_t j = i + 1; j <= count; ++j) factors[i] -= factors[j] * product(i, j) / product(i, i);
   }
-  Field direction = free.of(objective.precondition(std::move(downhill)));
-  if (scale == 0) {
-    // A parabola that stays above zero has its lowest point no farther away than this.
-    const double reach = 2 * at.value / std::abs(objective.inner_product(at.gradient, direction));
-    const double size = largest_magnitude(direction);
-    return size > 0 ? multiple_of(std::min(reach, Lbfgs::first_change / size), direction) : direction;
+  if (scale == 0) return first_direction(objective, free, at);
+  const Field guess = objective.precondition(free.combination(changes, factors));
+
+  // The second gives those of the steps and of that guess in the direction.
+  changes.pop_back();
+  const std::vector<double> with_guess = free.products({&guess}, changes);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!(product(i, i) > 0)) continue;
+    double sum = scale * with_guess[i];
+    for (std::size_t j = 0; j < i; ++j) sum += factors[j] * product(j, i);
+    factors[i] = -factors[i] - sum / product(i, i);
   }
-  direction = multiple_of(scale, std::move(direction));
-  for (std::size_t i = 0; i < secants.size(); ++i) {
-    if (!(curvatures[i] > 0)) continue;
-    const double share = objective.inner_product(secants[i].change, direction) / curvatures[i];
-    direction = free.of(plus_multiple(std::move(direction), shares[i] - share, secants[i].step));
-  }
-  return direction;
+  steps.push_back(&guess);
+  factors[count] = scale;
+  return free.combination(steps, factors);
 }
 
 /// The first place along `direction`, bent by the bounds, that meets Armijo's condition.
@@ -76,11 +162,11 @@ std::optional<Iterate> search_line(Objective& objective, const Iterate& from, co
                                    int& trials) {
   constexpr int most_trials = 6;
   constexpr double enough = 1e-4;
-  double length = std::min(1.0, Lbfgs::most_change / largest_magnitude(direction));
+  double length = std::min(1.0, Lbfgs::most_change / largest_in(direction));
   for (int trial = 0; trial < most_trials; ++trial) {
     Field x = plus_multiple(from.x, length, direction);
     objective.project(x);
-    const double slope = objective.inner_product(from.gradient, plus_multiple(x, -1, from.x));
+    const double slope = inner_product(objective.weights(), from.gradient, plus_multiple(x, -1, from.x));
     std::optional<Iterate> found;
     if (slope < 0) {
       found = objective.evaluate(std::move(x));
@@ -94,6 +180,16 @@ std::optional<Iterate> search_line(Objective& objective, const Iterate& from, co
 }
 
 }  // namespace
+
+double inner_product(std::span<const float> weights, const Field& a, const Field& b) {
+  double sum = 0;
+  for (std::size_t first = 0; first < a.size(); first += weights.size()) {
+    sum += sum_of_terms(weights.size(), [&](std::size_t i) {
+      return static_cast<double>(weights[i]) * a[first + i] * b[first + i];
+    });
+  }
+  return sum;
+}
 
 void Lbfgs::move_to(Iterate next) {
   if (secants.size() == remembered) secants.erase(secants.begin());
@@ -115,7 +211,7 @@ Lbfgs::Outcome Lbfgs::step(Objective& objective) {
   if (!next) return outcome;
   move_to(std::move(*next));
   outcome.moved = true;
-  outcome.largest_change = largest_magnitude(secants.back().step);
+  outcome.largest_change = largest_in(secants.back().step);
   return outcome;
 }
 

@@ -18,7 +18,8 @@ class Objective {
 public:
   virtual ~Objective() = default;
 
-  virtual double inner_product(const Field& a, const Field& b) const = 0;
+  /// Those of the inner product, all above zero. They repeat if x is longer.
+  virtual std::span<const float> weights() const = 0;
   /// A guess at the inverse Hessian, up to a factor. It must be symmetric in that product, and not negative.
   virtual Field precondition(Field gradient) const = 0;
   /// Moves `x` inside the bounds.
@@ -26,6 +27,9 @@ public:
   /// Nothing if there is no value at `x`.
   virtual std::optional<Iterate> evaluate(Field x) = 0;
 };
+
+/// The sum of the products of two fields and `weights`, which repeat.
+double inner_product(std::span<const float> weights, const Field& a, const Field& b);
 
 /// Limited-memory BFGS on the values that no bound holds back, with a backtracking line search.
 struct Lbfgs {

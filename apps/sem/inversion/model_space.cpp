@@ -17,9 +17,10 @@ Range range_from(const std::vector<double>& ends) {
   return ends.empty() ? Range{0, HUGE_VAL} : Range{ends.at(0), ends.at(1)};
 }
 
-/// `value`, but at most the logarithm of `ratio` or zero, whichever is more. Most values are plainly less.
-double up_to_logarithm(double value, double ratio) {
-  return value <= 1 - 1 / ratio ? value : std::min(value, std::max(0.0, std::log(ratio)));
+/// `value`, but at most the logarithm of `high` over `low` or zero, whichever is more.
+double up_to_logarithm(double value, double high, double low) {
+  const bool is_plainly_less = low <= (1 - value) * high;
+  return is_plainly_less ? value : std::min(value, std::max(0.0, std::log(high / low)));
 }
 
 double shortest_edge_of(const Mesh& mesh, std::size_t element) {
@@ -38,6 +39,7 @@ ModelSpace::ModelSpace(const Mesh& mesh, const InvertOptions& options)
     : positions_(point_positions(mesh, options.run.input.order)),
       per_element_(points() / mesh.element_count()),
       shares_(points()),
+      free_(points()),
       ranges_{range_from(options.vp_range), range_from(options.vs_range), range_from({})},
       stable_vp_(mesh.element_count(), HUGE_VAL) {
   const GllBasis basis(options.run.input.order);
@@ -53,10 +55,13 @@ ModelSpace::ModelSpace(const Mesh& mesh, const InvertOptions& options)
   volume_ = sum_of_terms(points(), [&](std::size_t i) { return shares_[i]; });
   for (float& share : shares_) share = static_cast<float>(share / volume_);
 
-  for (std::size_t element = 0; element < mesh.element_count(); ++element)
-    in_layer_.push_back(layer_axes_of(mesh, element) != 0);
   const bool has_solid = std::ranges::any_of(start_[vs].values, [](float speed) { return speed > 0; });
-  fluid_is_free_ = options.update_fluid || !has_solid;
+  const int in_fluid = options.update_fluid || !has_solid ? 1 << vp | 1 << rho : 0;
+  app::parallel_for(mesh.element_count(), [&](std::size_t element) {
+    if (layer_axes_of(mesh, element) != 0) return;
+    for (std::size_t i = element * per_element_; i < (element + 1) * per_element_; ++i)
+      free_[i] = is_solid(i) ? 1 << vp | 1 << vs | 1 << rho : in_fluid;
+  });
   for (std::size_t i = 0; i < model_parameters.size(); ++i) {
     if (std::ranges::count(options.parameters, model_parameters[i].name) == 0 || (i == vs && !has_solid))
       continue;
@@ -86,16 +91,6 @@ double ModelSpace::mean_slowest_speed() const {
   return sum_of_terms(points(), speed) / sum_of_terms(points(), share);
 }
 
-double ModelSpace::inner_product(const Field& a, const Field& b) const {
-  double sum = 0;
-  for (std::size_t first = 0; first < size(); first += points()) {
-    sum += sum_of_terms(points(), [&](std::size_t i) {
-      return static_cast<double>(shares_[i]) * a[first + i] * b[first + i];
-    });
-  }
-  return sum;
-}
-
 void ModelSpace::limit_courant_number(const Mesh& mesh, double headroom) {
   double highest_rate = 0;
   for (std::size_t element = 0; element < stable_vp_.size(); ++element) {
@@ -106,55 +101,64 @@ void ModelSpace::limit_courant_number(const Mesh& mesh, double headroom) {
     stable_vp_[element] = headroom * highest_rate * shortest_edge_of(mesh, element);
 }
 
-void ModelSpace::project(Field& x) const {
+void ModelSpace::project_point(std::size_t point, double stable_vp, Field& x) const {
   constexpr double least_vp_over_vs = 1.2;  // The bulk modulus is zero at 1.155.
-  const bool vs_changes = std::ranges::count(unknowns_, vs) > 0;
-  for_each_value(points(), [&](std::size_t i) {
-    std::array<double, model_parameters.size()> own{};
-    for (std::size_t k = 0; k < unknowns_.size(); ++k) {
-      const std::size_t parameter = unknowns_[k];
-      if (!is_free(parameter, i)) continue;
-      const double start = start_[parameter].values[i];
-      const double most =
-          std::min(ranges_[parameter].most, parameter == vp ? stable_vp_[i / per_element_] : HUGE_VAL);
-      const double wanted = x[k * points() + i];
-      own[parameter] = wanted > 0 ? up_to_logarithm(wanted, most / start)
-                                  : -up_to_logarithm(-wanted, start / ranges_[parameter].least);
+  std::array<double, model_parameters.size()> own{};
+  for (std::size_t k = 0; k < unknowns_.size(); ++k) {
+    const std::size_t parameter = unknowns_[k];
+    if (!is_free(parameter, point)) continue;
+    const double start = start_[parameter].values[point];
+    const double most = std::min(ranges_[parameter].most, parameter == vp ? stable_vp : HUGE_VAL);
+    const double wanted = x[k * points() + point];
+    own[parameter] = wanted > 0 ? up_to_logarithm(wanted, most, start)
+                                : -up_to_logarithm(-wanted, start, ranges_[parameter].least);
+  }
+  if (is_solid(point) && own[vs] > own[vp]) {
+    const double start = start_[vs].values[point];
+    const double rise = own[vs] - own[vp];
+    const double room = up_to_logarithm(rise, start_[vp].values[point], least_vp_over_vs * start);
+    if (room < rise) {
+      const double least = std::ranges::count(unknowns_, vs) > 0 ? ranges_[vs].least : start;
+      own[vs] = std::min(own[vs], -up_to_logarithm(-own[vp] - room, start, least));
+      own[vp] = std::max(own[vp], own[vs] - room);
     }
-    if (is_solid(i) && own[vs] > own[vp]) {
-      const double rise = own[vs] - own[vp];
-      const double room =
-          up_to_logarithm(rise, start_[vp].values[i] / (least_vp_over_vs * start_[vs].values[i]));
-      if (room < rise) {
-        const double most_fall = vs_changes ? start_[vs].values[i] / ranges_[vs].least : 1;
-        own[vs] = std::min(own[vs], -up_to_logarithm(-own[vp] - room, most_fall));
-        own[vp] = std::max(own[vp], own[vs] - room);
-      }
-    }
-    for (std::size_t k = 0; k < unknowns_.size(); ++k)
-      x[k * points() + i] = static_cast<float>(own[unknowns_[k]]);
+  }
+  for (std::size_t k = 0; k < unknowns_.size(); ++k)
+    x[k * points() + point] = static_cast<float>(own[unknowns_[k]]);
+}
+
+void ModelSpace::project(Field& x) const {
+  app::parallel_for(stable_vp_.size(), [&](std::size_t element) {
+    for (std::size_t i = 0; i < per_element_; ++i)
+      project_point(element * per_element_ + i, stable_vp_[element], x);
   });
 }
 
 std::vector<ModelColumn> ModelSpace::model_at(const Field& x) const {
   std::vector<ModelColumn> model = start_;
+  move_model(x, model);
+  return model;
+}
+
+void ModelSpace::move_model(const Field& x, std::vector<ModelColumn>& model) const {
   for (std::size_t k = 0; k < unknowns_.size(); ++k) {
+    const std::vector<float>& start = start_[unknowns_[k]].values;
     std::vector<float>& values = model[unknowns_[k]].values;
     const Range& range = ranges_[unknowns_[k]];
     for_each_value(points(), [&](std::size_t i) {
       const double change = x[k * points() + i];
-      if (change != 0)
-        values[i] = static_cast<float>(std::clamp(values[i] * std::exp(change), range.least, range.most));
+      values[i] = change != 0
+                      ? static_cast<float>(std::clamp(start[i] * std::exp(change), range.least, range.most))
+                      : start[i];
     });
   }
-  return model;
 }
 
 Field ModelSpace::checkerboard(const Bounds& bounds, double width, double strength) const {
   const Point corner{bounds.low[0], bounds.low[1], bounds.high[2]};
   Field x(size());
   for_each_value(size(), [&](std::size_t i) {
-    double change = is_free(i) ? strength : 0;
+    double change = is_free(unknowns_[i / points()], i % points()) ? strength : 0;
     for (const double distance : positions_[i % points()] - corner)
       change *= std::sin(std::numbers::pi * std::abs(distance) / width);
     x[i] = static_cast<float>(std::log1p(change));

@@ -15,13 +15,13 @@ namespace sennit::sem {
 struct ModelParameter {
   std::string_view name;
   double Properties::*property;
-  std::vector<float> Sensitivities::*kernel;
+  double PointKernels::*kernel;
 };
 
 inline constexpr std::array<ModelParameter, 3> model_parameters{
-    {{"vp", &Properties::vp, &Sensitivities::alpha},
-     {"vs", &Properties::vs, &Sensitivities::beta},
-     {"rho", &Properties::density, &Sensitivities::rho_prime}}};
+    {{"vp", &Properties::vp, &PointKernels::alpha},
+     {"vs", &Properties::vs, &PointKernels::beta},
+     {"rho", &Properties::density, &PointKernels::rho_prime}}};
 
 /// The models among which an inversion searches. A model's `x` holds, for each unknown and at each point, the
 /// logarithm of its ratio to the starting model.
@@ -31,6 +31,7 @@ public:
   ModelSpace(const Mesh& mesh, const InvertOptions& options);
 
   std::size_t points() const { return positions_.size(); }
+  std::size_t points_per_element() const { return per_element_; }
   std::size_t size() const { return unknowns_.size() * points(); }
   /// Indices into `model_parameters`.
   const std::vector<std::size_t>& unknowns() const { return unknowns_; }
@@ -41,13 +42,11 @@ public:
   /// Of shear waves in solids and sound in fluids, over the part of the starting model that may change.
   double mean_slowest_speed() const;
 
-  /// Whether a value of `x` may change at all.
-  bool is_free(std::size_t value) const { return is_free(unknowns_[value / points()], value % points()); }
+  /// Whether one of `model_parameters` may change at all there.
   bool is_free(std::size_t parameter, std::size_t point) const {
-    return (is_solid(point) || (fluid_is_free_ && parameter != vs)) && !in_layer_[point / per_element_];
+    return (free_[point] >> parameter & 1) != 0;
   }
-  /// The mean over the volume of the product of two fields.
-  double inner_product(const Field& a, const Field& b) const;
+  ModelChange change() const { return unknowns_.back() == rho ? ModelChange::all : ModelChange::speeds; }
 
   /// From now on, no element's Courant number exceeds the starting model's highest times `headroom`.
   void limit_courant_number(const Mesh& mesh, double headroom);
@@ -56,13 +55,16 @@ public:
 
   /// A column for each of `model_parameters`.
   std::vector<ModelColumn> model_at(const Field& x) const;
+  /// Changes the unknowns of a model that has been made from those.
+  void move_model(const Field& x, std::vector<ModelColumn>& model) const;
   /// The `x` of a product of sines with this half period, from the top south-west corner of `bounds`.
   Field checkerboard(const Bounds& bounds, double width, double strength) const;
 
 private:
-  static constexpr std::size_t vp = 0, vs = 1;
+  static constexpr std::size_t vp = 0, vs = 1, rho = 2;
 
   bool is_solid(std::size_t point) const { return start_[vs].values[point] > 0; }
+  void project_point(std::size_t point, double stable_vp, Field& x) const;
   void check_start_is_inside(std::size_t parameter) const;
 
   std::vector<Point> positions_;
@@ -71,8 +73,7 @@ private:
   double volume_ = 0;
   std::vector<ModelColumn> start_;
   std::vector<std::size_t> unknowns_;
-  std::vector<bool> in_layer_;  ///< For each element. Absorbing layers are held.
-  bool fluid_is_free_ = false;
+  app::ParallelArray<std::uint8_t> free_;  ///< At each point, a bit for each parameter.
   std::array<Range, model_parameters.size()> ranges_;
   std::vector<double> stable_vp_;  ///< For each element.
 };

@@ -12,23 +12,29 @@ namespace sennit::sem {
 class Smoother {
 public:
   /// `volumes` are the points' weights in an integral, and `widths` the standard deviations along x, y and z.
-  /// Throws if those are too small for the size of the mesh.
-  Smoother(std::span<const Point> positions, std::span<const float> volumes, const Point& widths);
+  /// Each run of `per_element` points should lie close together. Throws if the widths are too small for the
+  /// mesh.
+  Smoother(std::span<const Point> positions, std::span<const float> volumes, std::size_t per_element,
+           const Point& widths);
 
   /// This is symmetric in the product that `volumes` give. For that it keeps a constant only to within a
   /// fifth or so near the boundary.
   void smooth(std::span<float> values) const;
 
 private:
-  void convolve(std::span<float> values) const;
-  template <class Visit>
-  void for_each_node(std::size_t point, const Visit& visit) const;
+  /// The point's cell, by its lowest node, and how far along each axis it is in there.
+  std::pair<std::size_t, std::array<float, 3>> cell_of(std::size_t point) const;
+  void sort_into_tiles();
+  app::ParallelArray<double> spread(std::span<const float> values) const;
 
   std::span<const float> volumes_;
-  std::array<std::size_t, 3> nodes_{};
-  std::vector<std::array<float, 3>> places_;  ///< In cells of the lattice.
-  std::vector<std::vector<std::size_t>>
-      sheets_;     ///< The points in each sheet of cells across its longest axis.
+  std::size_t per_element_;
+  /// From a node to the next along each axis, and last the size of the lattice. It has margins, which are
+  /// as wide as the Gaussian reaches.
+  std::array<std::size_t, 4> strides_{1};
+  app::ParallelArray<std::array<float, 3>> places_;  ///< In cells of the lattice.
+  /// The elements in each tile of the lattice, by colour. Two tiles of one colour share no node.
+  std::array<std::vector<std::vector<std::size_t>>, 8> tiles_;
   Field balance_;  ///< Makes up for the part of the Gaussian outside the mesh.
 };
 

@@ -25,7 +25,7 @@ Stage::Stage(Experiment& experiment, const InvertOptions& options, const MisfitO
       options_(options),
       measure_(measure),
       widths_(smoothing_widths(experiment, options, measure)),
-      smoother_(space_.positions(), space_.volume_shares(), widths_) {}
+      smoother_(space_.positions(), space_.volume_shares(), space_.points_per_element(), widths_) {}
 
 Iterate Stage::begin(Field x) {
   if (!experiment_.set_model(x)) throw std::runtime_error("DT is at the stable limit of the model; lower it");
@@ -36,13 +36,12 @@ Iterate Stage::begin(Field x) {
 }
 
 /// The illumination stands in for the diagonal of the Hessian.
-void Stage::even_out(const std::vector<double>& illumination) {
+void Stage::even_out(std::span<const double> illumination) {
   constexpr double water_level = 0.1;  // Of the mean. What no wave reaches must not be amplified without end.
   const double mean = sum_of_terms(
       space_.points(), [&](std::size_t i) { return space_.volume_shares()[i] * illumination[i]; });
   if (mean == 0) return;
-  Field light(space_.points());
-  for_each_value(light.size(), [&](std::size_t i) { light[i] = static_cast<float>(illumination[i] / mean); });
+  Field light = Field::of(space_.points(), [&](std::size_t i) { return illumination[i] / mean; });
   smoother_.smooth(light);
   for_each_value(light.size(), [&](std::size_t i) {
     scaling_.weights[i] /= static_cast<float>(std::sqrt(light[i] + water_level));
@@ -50,14 +49,15 @@ void Stage::even_out(const std::vector<double>& illumination) {
 }
 
 Field Stage::precondition(Field gradient) const {
-  const std::size_t points = space_.points();
-  const auto weigh = [&](std::size_t i) {
-    gradient[i] *= space_.is_free(i) ? scaling_.weights[i % points] : 0;
-  };
-  for_each_value(gradient.size(), weigh);
-  for (std::size_t first = 0; first < gradient.size(); first += points)
-    smoother_.smooth(std::span(gradient).subspan(first, points));
-  for_each_value(gradient.size(), weigh);
+  for (std::size_t k = 0; k < space_.unknowns().size(); ++k) {
+    const auto values = std::span(gradient).subspan(k * space_.points(), space_.points());
+    const auto weigh = [&, parameter = space_.unknowns()[k]](std::size_t i) {
+      values[i] *= space_.is_free(parameter, i) ? scaling_.weights[i] : 0;
+    };
+    for_each_value(values.size(), weigh);
+    smoother_.smooth(values);
+    for_each_value(values.size(), weigh);
+  }
   return gradient;
 }
 
@@ -67,11 +67,8 @@ std::optional<Iterate> Stage::evaluate(Field x) {
 }
 
 Iterate Stage::scaled(Field x, const Experiment::Gradient& gradient) const {
-  Iterate result{std::move(x), gradient.misfit / scaling_.misfit, Field(space_.size())};
-  for_each_value(space_.size(), [&](std::size_t i) {
-    result.gradient[i] = static_cast<float>(gradient.values[i] / scaling_.misfit);
-  });
-  return result;
+  return {std::move(x), gradient.misfit / scaling_.misfit,
+          Field::of(space_.size(), [&](std::size_t i) { return gradient.values[i] / scaling_.misfit; })};
 }
 
 }  // namespace sennit::sem

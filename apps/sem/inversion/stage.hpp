@@ -29,14 +29,14 @@ public:
   Iterate begin(Field x);
   void resume(Scaling scaling) { scaling_ = std::move(scaling); }
 
-  double inner_product(const Field& a, const Field& b) const override { return space_.inner_product(a, b); }
+  std::span<const float> weights() const override { return space_.volume_shares(); }
   Field precondition(Field gradient) const override;
   void project(Field& x) const override { space_.project(x); }
   std::optional<Iterate> evaluate(Field x) override;
 
 private:
   Iterate scaled(Field x, const Experiment::Gradient& gradient) const;
-  void even_out(const std::vector<double>& illumination);
+  void even_out(std::span<const double> illumination);
 
   Experiment& experiment_;
   const ModelSpace& space_;

@@ -109,11 +109,18 @@ StateHeader header_of(const StateKind& kind, std::uint64_t fingerprint, std::uin
 }
 
 void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
-                 std::span<const std::byte> state, std::uint64_t method) {
-  const StateHeader header = header_of(kind, fingerprint, state.size(),
-                                       XXH3_64bits_withSeed(state.data(), state.size(), method), method);
-  app::write_file(path, std::array{bytes_in(std::span(&header, 1)).substr(0, header.size()), bytes_in(state)},
-                  app::Durability::on_disk);
+                 std::vector<std::string_view> state) {
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> hash(XXH3_createState(), XXH3_freeState);
+  if (!hash) throw std::bad_alloc();
+  XXH3_64bits_reset(hash.get());
+  std::uint64_t size = 0;
+  for (const std::string_view piece : state) {
+    XXH3_64bits_update(hash.get(), piece.data(), piece.size());
+    size += piece.size();
+  }
+  const StateHeader header = header_of(kind, fingerprint, size, XXH3_64bits_digest(hash.get()), 0);
+  state.insert(state.begin(), bytes_in(std::span(&header, 1)).substr(0, header.size()));
+  app::write_file(path, state, app::Durability::on_disk);
 }
 
 void refuse_state(const StateKind& kind, const std::filesystem::path& path, std::string_view problem) {

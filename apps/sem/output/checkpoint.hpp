@@ -76,9 +76,9 @@ struct StateHeader {
 StateHeader header_of(const StateKind& kind, std::uint64_t fingerprint, std::uint64_t state_size,
                       std::uint64_t state_hash, std::uint64_t method);
 
-/// The file at `path` is replaced only once the new one is whole and on the disk.
+/// The file at `path` is replaced only once the new one is whole and on the disk. The state is in pieces.
 void write_state(const StateKind& kind, const std::filesystem::path& path, std::uint64_t fingerprint,
-                 std::span<const std::byte> state, std::uint64_t method = 0);
+                 std::vector<std::string_view> state);
 
 /// Throws if the file is of another kind or of a later version.
 StateHeader read_state_header(const StateKind& kind, const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "common/parallel.hpp"
+#include "sem/adjoint/imager.hpp"
 #include "sem/device/state.hpp"
 #include "sem/injection/boundary_sources.hpp"
 #include "sem/stepping/energy.hpp"
@@ -96,6 +97,7 @@ struct Solver::Implementation {
   std::unique_ptr<Run> run;
   std::vector<std::unique_ptr<EnergyMeter>> meters;
   std::vector<Energy> energies;
+  Imagers imagers;  ///< Of `add_adjoint`.
 };
 
 Solver::Solver(const Device& device, const Case& simulation, const SolverOptions& options)
@@ -129,8 +131,8 @@ void Solver::change_event(const Survey& survey) {
   self_->begin_run();
 }
 
-void Solver::change_model() {
-  self_->run.reset();
+void Solver::change_model(ModelChange change) {
+  for (const Run::Part& part : self_->run->parts()) part.domain->change_model(change);
   self_->begin_run();
 }
 
@@ -161,6 +163,14 @@ std::vector<Seismogram> Solver::seismograms() const { return self_->run->seismog
 
 Sensitivities Solver::run_adjoint(const AdjointSources& sources, const AdjointOptions& options) {
   return run_with_adjoint(self_->setup, *self_->run, sources, options);
+}
+
+void Solver::add_adjoint(const AdjointSources& sources, const AdjointOptions& options) {
+  add_adjoint_run(self_->setup, *self_->run, sources, options, self_->imagers);
+}
+
+void Solver::take_kernels(const KernelReader& reader) {
+  for (const auto& imager : self_->imagers) imager->take(reader);
 }
 
 std::vector<std::vector<float>> Solver::step_with_snapshot(std::span<const Quantity> quantities) {

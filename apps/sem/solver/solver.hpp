@@ -60,9 +60,9 @@ public:
   /// Goes back to the first step, after the case has got other sources and stations. `survey` is the
   /// solver's, renewed by `survey_event`. Nothing of the mesh is set up again.
   void change_event(const Survey& survey);
-  /// Likewise after the density or the speeds have changed, in materials that varied already. The points keep
-  /// their numbers, and attenuation keeps its band.
-  void change_model();
+  /// Likewise after the density or the speeds have changed, in materials that varied already and outside any
+  /// absorbing layers. The points keep their numbers, and attenuation keeps its band.
+  void change_model(ModelChange change);
 
   /// Before the first step, sets the wavefield moving as `motion` is at time 0, rather than at rest.
   void start_from(const Motion& motion);
@@ -77,6 +77,12 @@ public:
   /// Takes all steps, asks `sources` for the adjoint sources, and runs the adjoint against a replay of those
   /// steps. The solver must not have taken any, and afterwards only its seismograms are of use.
   Sensitivities run_adjoint(const AdjointSources& sources, const AdjointOptions& options = {});
+
+  /// The same, but only adds the kernels to a sum on the device. There is no Hessian.
+  void add_adjoint(const AdjointSources& sources, const AdjointOptions& options = {});
+  /// Reads that sum, and starts it anew. It must be taken before the model changes. The reader is not given
+  /// the elements of absorbing layers.
+  void take_kernels(const KernelReader& reader);
 
   /// Takes one step, and returns each of `quantities` at the time of that step. Values are in the order of
   /// `point_positions`, for `own_elements`: one a point for pressure, and otherwise three.

@@ -34,6 +34,8 @@ public:
   Run(const Setup& setup, Sources sources, Kind kind, const Run* like = nullptr);
 
   std::vector<Part>& parts() { return parts_; }
+  /// Null if this rank has none of it.
+  Domain* domain_of(Medium medium) const;
   /// Null if this rank has no sea floor.
   Coupling* coupling() const { return coupling_.get(); }
   std::int64_t steps_done() const { return steps_done_; }
@@ -58,7 +60,6 @@ public:
   void resume(std::int64_t step);
 
 private:
-  Domain* domain_of(Medium medium) const;
   double amplitude(std::size_t source, std::int64_t step) const;
   void tabulate(std::int64_t first, int steps);
   void queue_step(const Stream& stream, int step_in_block, bool is_watched);
