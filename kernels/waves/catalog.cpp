@@ -1,13 +1,13 @@
 #include "waves/catalog.hpp"
 
-#include "waves/energy.hpp"
-#include "waves/force.hpp"
-#include "waves/halo.hpp"
-#include "waves/image.hpp"
-#include "waves/sea_floor.hpp"
-#include "waves/stability.hpp"
-#include "waves/stations.hpp"
-#include "waves/step.hpp"
+#include "waves/forces/force.hpp"
+#include "waves/measures/energy.hpp"
+#include "waves/measures/image.hpp"
+#include "waves/measures/stability.hpp"
+#include "waves/points/halo.hpp"
+#include "waves/points/sea_floor.hpp"
+#include "waves/points/stations.hpp"
+#include "waves/points/step.hpp"
 
 namespace sennit::waves {
 

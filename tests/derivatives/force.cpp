@@ -1,11 +1,11 @@
 // The adjoint of the wave solver's force kernel, against the solver's hand-written sensitivity kernels.
 
-#include "waves/force.hpp"
+#include "waves/forces/force.hpp"
 
 #include <algorithm>
 
 #include "derivatives/support.hpp"
-#include "waves/image.hpp"
+#include "waves/measures/image.hpp"
 
 namespace sennit::test {
 namespace {

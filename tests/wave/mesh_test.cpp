@@ -14,7 +14,7 @@
 #include "sennit/emit.hpp"
 #include "support.hpp"
 #include "support/errors.hpp"
-#include "waves/force.hpp"
+#include "waves/forces/force.hpp"
 
 namespace sennit::sem::testing {
 namespace {

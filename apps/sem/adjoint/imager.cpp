@@ -6,8 +6,8 @@
 
 #include "sem/device/transfer.hpp"
 #include "sennit/error.hpp"
-#include "waves/energy.hpp"
-#include "waves/image.hpp"
+#include "waves/measures/energy.hpp"
+#include "waves/measures/image.hpp"
 
 namespace sennit::sem {
 namespace {

@@ -1,7 +1,7 @@
 #include "sem/device/coupling.hpp"
 
 #include "sem/device/transfer.hpp"
-#include "waves/sea_floor.hpp"
+#include "waves/points/sea_floor.hpp"
 
 namespace sennit::sem {
 namespace {

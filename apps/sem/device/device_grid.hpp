@@ -6,9 +6,9 @@
 #include "sem/grid/assembly.hpp"
 #include "sem/grid/options.hpp"
 #include "sem/grid/tables.hpp"
-#include "waves/force.hpp"
-#include "waves/stability.hpp"
-#include "waves/step.hpp"
+#include "waves/forces/force.hpp"
+#include "waves/measures/stability.hpp"
+#include "waves/points/step.hpp"
 
 namespace sennit::sem {
 

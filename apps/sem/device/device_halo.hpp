@@ -5,7 +5,7 @@
 #include "sem/device/transfer.hpp"
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
-#include "waves/halo.hpp"
+#include "waves/points/halo.hpp"
 
 namespace sennit::sem {
 

@@ -4,7 +4,7 @@
 #include "sem/device/readings.hpp"
 #include "sem/device/transfer.hpp"
 #include "sem/grid/interpolation.hpp"
-#include "waves/stations.hpp"
+#include "waves/points/stations.hpp"
 
 namespace sennit::sem {
 

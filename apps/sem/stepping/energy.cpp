@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "sem/device/transfer.hpp"
-#include "waves/energy.hpp"
+#include "waves/measures/energy.hpp"
 
 namespace sennit::sem {
 namespace {

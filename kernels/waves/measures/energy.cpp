@@ -1,6 +1,6 @@
-#include "waves/energy.hpp"
+#include "waves/measures/energy.hpp"
 
-#include "waves/batch.hpp"
+#include "waves/forces/batch.hpp"
 
 namespace sennit::waves {
 

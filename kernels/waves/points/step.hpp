@@ -1,7 +1,7 @@
 #pragma once
 
 #include "waves/fields.hpp"
-#include "waves/stretch.hpp"
+#include "waves/forces/stretch.hpp"
 
 // The kernels of a step that work on points rather than elements. `F` is a `Fields`.
 namespace sennit::waves {

@@ -1,6 +1,6 @@
-#include "waves/force.hpp"
+#include "waves/forces/force.hpp"
 
-#include "waves/batch.hpp"
+#include "waves/forces/batch.hpp"
 
 namespace sennit::waves {
 

@@ -1,6 +1,6 @@
-#include "waves/image.hpp"
+#include "waves/measures/image.hpp"
 
-#include "waves/batch.hpp"
+#include "waves/forces/batch.hpp"
 
 namespace sennit::waves {
 

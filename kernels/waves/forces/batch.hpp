@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "waves/elements.hpp"
-#include "waves/flux.hpp"
+#include "waves/forces/flux.hpp"
 #include "waves/tuning.hpp"
 
 namespace sennit::waves {

@@ -1,8 +1,8 @@
-#include "waves/flux.hpp"
+#include "waves/forces/flux.hpp"
 
 #include <optional>
 
-#include "waves/stretch.hpp"
+#include "waves/forces/stretch.hpp"
 
 namespace sennit::waves {
 namespace {

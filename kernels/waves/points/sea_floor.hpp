@@ -1,7 +1,7 @@
 #pragma once
 
 #include "waves/fields.hpp"
-#include "waves/stretch.hpp"
+#include "waves/forces/stretch.hpp"
 
 // The kernels that join a fluid to a solid, an item for each point that they share.
 namespace sennit::waves {
