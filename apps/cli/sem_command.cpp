@@ -134,6 +134,11 @@ void add_invert(CLI::App& parent) {
   command.add_flag("--update-fluid", options->update_fluid,
                    "Let water change too, in a mesh that has a solid");
   command.add_flag("--no-preconditioner", options->no_preconditioner, "Do not make up for weak illumination");
+  command
+      .add_option("--ranks-per-event", options->ranks_per_event,
+                  "How many ranks divide the mesh for an event (default: the fewest that leave none idle)")
+      ->check(CLI::Range(1, INT32_MAX).description(""))
+      ->type_name("N");
   add_pair(command, "--checkerboard", options->checkerboard, "METRES PERCENT",
            "A resolution test: make the data from the starting model with such cells");
   command.add_flag("--resume", options->run.resume,

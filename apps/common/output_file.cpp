@@ -101,6 +101,16 @@ void make_folder(const std::filesystem::path& folder) {
   if (error) cannot_write(folder, error.value());
 }
 
+void remove_partial_files(const std::filesystem::path& folder) {
+  std::error_code no_folder;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, no_folder)) {
+    const std::string process = entry.path().stem().extension().string();
+    if (entry.path().extension() == ".partial" && process.size() > 1 &&
+        process.find_first_not_of("0123456789", 1) == process.npos)
+      std::filesystem::remove(entry.path());
+  }
+}
+
 void write_file(const std::filesystem::path& destination, std::string_view bytes) {
   write_file(destination, std::span(&bytes, 1));
 }

@@ -35,6 +35,9 @@ private:
 /// Makes a folder, with those above it, unless it is there.
 void make_folder(const std::filesystem::path& folder);
 
+/// Removes the temporary files that killed programs have left in a folder, which no other may be writing to.
+void remove_partial_files(const std::filesystem::path& folder);
+
 /// Replaces `destination` with `bytes` in one step.
 void write_file(const std::filesystem::path& destination, std::string_view bytes);
 

@@ -88,7 +88,7 @@ TEST_CASE("the smoother is a Gaussian of the given widths, and symmetric on an u
   const ModelSpace space(mesh, {.parameters = {"vp"}});
   CHECK(space.volume() == Approx(12e3 * 12e3 * 6e3));
   const Point widths{600, 600, 300};
-  const Smoother smoother(space.positions(), space.volume_shares(), 125, widths);
+  const Smoother smoother(space, widths);
 
   // A wave of number k is weakened by exp(-(k width)^2 / 2). Interpolation on the lattice, whose cell h is
   // two thirds of a width, misses it by up to (k h)^2 / 8.
@@ -113,14 +113,11 @@ TEST_CASE("the smoother is a Gaussian of the given widths, and symmetric on an u
     std::ranges::generate(field, [&] { return std::generate_canonical<float, 24>(random); });
   std::array<Field, 2> smooth = noise;
   for (Field& field : smooth) smoother.smooth(field);
-  CHECK(inner_product(space.volume_shares(), noise[0], smooth[1]) /
-            inner_product(space.volume_shares(), smooth[0], noise[1]) ==
-        Approx(1).epsilon(0x1p-22));
-  check_error(
-      [&] {
-        Smoother(space.positions(), space.volume_shares(), 125, {2, 2, 2});
-      },
-      {"--smooth", "in metres"});
+  const auto product = [&](const Field& a, const Field& b) {
+    return space.mean_of([&](std::size_t i) { return double{a[i]} * b[i]; });
+  };
+  CHECK(product(noise[0], smooth[1]) / product(smooth[0], noise[1]) == Approx(1).epsilon(0x1p-22));
+  check_error([&] { Smoother(space, {2, 2, 2}); }, {"--smooth", "in metres"});
 }
 
 TEST_CASE("a model is kept within its ranges, its Courant number, and a positive bulk modulus") {
@@ -177,7 +174,7 @@ TEST_CASE_FIXTURE(SmallCheckerboard, "the gradient of an inversion is the deriva
       const auto evaluated = [&](float amount) { return stage.evaluate(at(amount)).value_or(Iterate{}); };
       // A step of a tenth of a percent leaves less than that share of a third derivative.
       const double difference = (evaluated(1.1F).value - evaluated(0.9F).value) / 0.2;
-      CHECK(inner_product(stage.weights(), evaluated(1).gradient, shape) / difference ==
+      CHECK(stage.inner_product(evaluated(1).gradient, shape) / difference ==
             Approx(1).epsilon(FrameRate::negligible_share).scale(0));
     }
   });
@@ -234,11 +231,34 @@ TEST_CASE_FIXTURE(SmallCheckerboard, "an inversion that is killed goes on to the
     program.signal(SIGKILL);
     program.wait();
   }
+  write("parts/misfit.csv.123.partial", "");
+  write("parts/mine.partial", "");
   CHECK(holds(succeed(invert("parts", 4, cells)).output, "after iteration"));
+  for (const auto& file : std::filesystem::recursive_directory_iterator(path() / "parts"))
+    CHECK_MESSAGE((file.path().extension() != ".partial" || file.path().stem() == "mine"), file.path());
+  CHECK(exists(path() / "parts/mine.partial"));
   CHECK(misfits("parts") == misfits("whole"));
   CHECK(model_file_of(*this, "parts/iteration_004", "vs") ==
         model_file_of(*this, "whole/iteration_004", "vs"));
-  check_failure(invert("parts", 5, {"--checkerboard", "6000", "3"}), {"cannot resume", "have changed"});
+  check_failure(invert("parts", 5, {"--checkerboard", "6000", "3"}),
+                {"cannot resume", "--checkerboard has changed"});
+  edit("EVENTS/event5/FORCESOLUTION", "0.4", "0.41");
+  check_failure(invert("parts", 5, cells), {"a source, ", "of event event5 has changed"});
+  std::filesystem::remove(path() / "parts/inversion.bin");
+  check_failure(invert("parts", 1, cells), {"models of an earlier inversion"});
+}
+
+TEST_CASE_FIXTURE(SmallCheckerboard,
+                  "a finished inversion takes a further band, and keeps its earlier ones") {
+  Words bands{"--order", "2", "--checkerboard", "6000", "4", "--band", "0.05", "0.2"};
+  succeed(invert("parts", 1, bands));
+  bands.insert(bands.end(), {"--band", "0.05", "0.3"});
+  succeed(invert("parts", 1, bands));
+  succeed(invert("whole", 1, bands));
+  CHECK(misfits("parts").size() == 3);
+  CHECK(misfits("parts") == misfits("whole"));
+  bands.resize(8);
+  check_failure(invert("parts", 1, bands), {"--band has changed"});
 }
 
 TEST_CASE_FIXTURE(SmallCheckerboard, "an inversion names what is wrong with its events and options") {
@@ -246,6 +266,24 @@ TEST_CASE_FIXTURE(SmallCheckerboard, "an inversion names what is wrong with its 
   check_failure(invert("out", 1, {"--checkerboard", "6000", "60"}), {"DT is stable"});
   check_failure(invert("out", 1, {"--smooth", "0"}), {"--smooth needs"});
   check_failure(invert("EVENTS", 1), {"taken for events"});
+  check_failure(invert("out", 1, {"--ranks-per-event", "2"}), {"does not divide the 1 rank"});
+  for (const std::string name : {"WINDOWS.txt", "stations", "DATA/STATIONS"}) {
+    const std::filesystem::path file = write("EVENTS/event5/" + name, "");
+    check_failure(invert("out", 1, cells), {name, "would not be read"});
+    remove(file);
+  }
+  for (const std::string name : {"EVENTS/event5/WINDOWS", "EVENTS/event5/STATIONS", "EVENTS/event6"}) {
+    create_symlink(path() / "purged", path() / name);
+    check_failure(invert("out", 1, cells), {name});
+    remove(path() / name);
+  }
+  for (const std::string event : {"event1", "event5"}) {
+    write("EVENTS/" + event + "/CB.A.BXZ.semd", "0 0\n1 0\n2 0\n");
+    write("EVENTS/" + event + "/CB.B.BXZ.semd", "0 0\n1 0.01\n2 0\n");
+  }
+  const Outcome doubtful = succeed(invert("doubts", 0, {"--misfit", "envelope", "--band", "1", "5"}));
+  CHECK(holds(doubtful.errors, "event5/CB.A.BXZ.semd' never moves"));
+  CHECK(holds(doubtful.errors, "all of --band 1 5 is above"));
   write("EVENTS/notes/list", "");
   check_failure(invert("out", 1, cells), {"notes", "no CMTSOLUTION or FORCESOLUTION"});
 }

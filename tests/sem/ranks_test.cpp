@@ -116,11 +116,39 @@ TEST_CASE_FIXTURE(SmallCheckerboard, "ranks share the events of an inversion, an
   Words exactly = cells;
   exactly.emplace_back("--reproducible");
   succeed(invert("1", 2, exactly));
-  succeed(on_ranks(3, invert("many", 1, exactly)));
-  succeed(on_ranks(2, invert("many", 2, exactly)));
+  succeed(on_ranks(2, invert("many", 1, exactly)));
+  exactly.insert(exactly.end(), {"--ranks-per-event", "1"});
+  succeed(on_ranks(3, invert("many", 2, exactly)));
   // The sum of two events has the same bits in either order.
   CHECK(misfits("many") == misfits("1"));
   CHECK(read_file(path() / "many/fit/event5.svg") == read_file(path() / "1/fit/event5.svg"));
+}
+
+TEST_CASE_FIXTURE(SmallCheckerboard,
+                  "groups of ranks divide the mesh of an inversion, and find the same model") {
+  // In doubles, the ranks change only the rounding of the search's own floats.
+  const Words options{"--double", "--order",       "3",    "--checkerboard", "6000",
+                      "4",        "--source-mask", "1500", "--smooth",       "500"};
+  succeed(invert("1", 3, options));
+  CHECK(holds(succeed(on_ranks(4, invert("many", 1, options))).output, "4 ranks in groups of 2"));
+  succeed(invert("many", 2, options));
+  CHECK(holds(succeed(on_ranks(3, invert("many", 3, options))).output, "3 ranks in groups of 3"));
+  // A speed is a float, whose change in the end is a hundredth or more of that in the checkerboard.
+  constexpr double tolerance = 0x1p-23 / 1e-2 / 0.04;
+  const std::vector<double> ours = misfits("many"), alone = misfits("1");
+  REQUIRE(ours.size() == 4);
+  for (std::size_t i = 0; i < ours.size(); ++i)
+    CHECK(ours[i] / alone[i] == doctest::Approx(1).epsilon(tolerance));
+  const auto change_in = [&](const std::string& folder) {
+    std::vector<float> values = read_fortran_record(path() / folder / "iteration_003/proc000000_vs.bin");
+    for (float& value : values) value -= 3200;
+    return values;
+  };
+  CHECK(distance_between(change_in("many"), change_in("1")) < tolerance);
+  for (const char* name : {"iteration_001/slices.svg", "iteration_003/model.vtu", "fit/event5.svg"})
+    CHECK(static_cast<double>(file_size(path() / "many" / name)) /
+              static_cast<double>(file_size(path() / "1" / name)) ==
+          doctest::Approx(1).epsilon(0.01));
 }
 
 TEST_CASE_FIXTURE(ExampleRun, "an error on one rank or on all ends the run with one message") {

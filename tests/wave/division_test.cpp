@@ -100,9 +100,10 @@ TEST_CASE(
         elements.push_back(station.element);
       }
       const std::uint64_t fingerprint = joint_fingerprint_of(part, 2, false);
-      if (count != 4) solver.restore(read_run_state(checkpoint, part.mesh, fingerprint, elements));
+      if (count != 4)
+        solver.restore(read_run_state(checkpoint_state, checkpoint, part.mesh, fingerprint, elements));
       solver.advance(8);
-      write_run_state(checkpoint, part.mesh, fingerprint, 0, solver.save());
+      write_run_state(checkpoint_state, checkpoint, part.mesh, fingerprint, 0, solver.save());
       return solver.seismograms();
     });
   }
@@ -113,9 +114,9 @@ TEST_CASE("no damaged checkpoint reads back") {
   const test::Scratch folder;
   const Mesh mesh = box_mesh({2, 1, 1}, {{}, {2, 1, 1}}, {});
   const RunState state{5, {Record(3, std::byte{1}), Record(3, std::byte{2})}, {Record(2, std::byte{3})}};
-  write_run_state(folder.path() / "sound", mesh, 42, 7, state);
+  write_run_state(checkpoint_state, folder.path() / "sound", mesh, 42, 7, state);
   const auto read = [&](const std::filesystem::path& path) {
-    return read_run_state(path, mesh, 42, std::array{1});
+    return read_run_state(checkpoint_state, path, mesh, 42, std::array{1});
   };
   CHECK(read(folder.path() / "sound").elements == state.elements);
   CHECK(read(folder.path() / "sound").stations == state.stations);

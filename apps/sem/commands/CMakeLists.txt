@@ -15,6 +15,7 @@ add_library(sennit_sem_tasks STATIC
   ../imaging/adjoint_files.cpp ../imaging/filter.cpp ../imaging/kernel_files.cpp ../imaging/misfit.cpp
   ../imaging/noise.cpp ../imaging/noise_distribution.cpp ../imaging/observed.cpp ../imaging/point_files.cpp
   ../imaging/point_model.cpp ../imaging/windows.cpp
+  ../inversion/event_folders.cpp ../inversion/event_groups.cpp
   ../inversion/experiment.cpp ../inversion/history.cpp ../inversion/inversion_files.cpp ../inversion/lbfgs.cpp
   ../inversion/model_space.cpp ../inversion/pictures.cpp ../inversion/smoother.cpp ../inversion/stage.cpp
   ../team/gather.cpp ../team/team.cpp)

@@ -103,10 +103,12 @@ void compute_kernels(PreparedCase& prepared, const RunOptions& options, const Ad
   print_fact("kernels", fmt::format("{}, and kernels.vtu and kernel_integrals.txt", local.string()));
 }
 
-MisfitOptions misfit_options_of(const GradientOptions& options, double dt) {
+MisfitOptions misfit_options_of(const GradientOptions& options, const PreparedCase& prepared) {
   MisfitOptions result{.kind = misfit_kind_named(options.misfit),
                        .observed_is_filtered = options.observed_is_filtered};
-  if (!options.band.empty()) result.band = checked_band(options.band.at(0), options.band.at(1), dt);
+  if (!options.band.empty())
+    result.band = checked_band(options.band.at(0), options.band.at(1), prepared.simulation.settings.dt,
+                               prepared.solver.survey().shortest_period, print_warning);
   return result;
 }
 
@@ -152,7 +154,7 @@ void run_gradient(const GradientOptions& options) {
     if (prepared.noise)
       throw std::runtime_error(
           "'sem gradient' does not take NOISE_TOMOGRAPHY; use its step 3 with 'sem run'");
-    const MisfitOptions measure = misfit_options_of(options, prepared.simulation.settings.dt);
+    const MisfitOptions measure = misfit_options_of(options, prepared);
     const std::vector<Observation> observed = observations_for(prepared, options);
     prepared.begin_run();
     const OutputClaim claim(prepared);
@@ -161,11 +163,7 @@ void run_gradient(const GradientOptions& options) {
     const auto sources = [&](const std::vector<Seismogram>& forward) {
       Misfit misfit = measure_misfit(measure, forward, observed);
       value = team.total(misfit.value);
-      const double observed_energy = team.total(misfit.observed_energy);
-      if (measure.kind != MisfitKind::travel_time)
-        check_units(observed_energy, team.total(misfit.synthetic_energy));
-      if (is_rounding(team.total(misfit.residual_energy), observed_energy)) misfit.adjoint_sources.clear();
-      return std::move(misfit.adjoint_sources);
+      return checked_adjoint_sources(measure, std::move(misfit), team);
     };
     compute_kernels(prepared, run, sources, clock, options.all_kernels);
     print_fact("misfit", fmt::format("{:.9e} ({}, from {})", value, options.misfit,

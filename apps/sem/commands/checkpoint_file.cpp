@@ -80,7 +80,7 @@ void CheckpointFile::restore(Solver& solver) const {
   if (header.version >= first_with_records) {
     std::vector<std::int32_t> stations(solver.survey().stations.size());
     std::ranges::transform(solver.survey().stations, stations.begin(), &Placement::element);
-    return solver.restore(read_run_state(path_, case_.mesh, fingerprint(), stations), gain);
+    return solver.restore(read_run_state(checkpoint_state, path_, case_.mesh, fingerprint(), stations), gain);
   }
   const std::uint64_t added = added_to(whole_fingerprint(), header);
   const std::vector<std::byte> packed = read_state(checkpoint_state, path_, whole_fingerprint() + added);
@@ -103,16 +103,10 @@ void CheckpointFile::save(const Solver& solver, const Method& method) const {
                             .summed = method.summed,
                             .memory = method.memory,
                             .gain_exponent = std::ilogb(solver.gain())};
-  write_run_state(path_, case_.mesh, fingerprint(), std::bit_cast<std::uint64_t>(stored), solver.save());
+  write_run_state(checkpoint_state, path_, case_.mesh, fingerprint(), std::bit_cast<std::uint64_t>(stored),
+                  solver.save());
 }
 
-/// A kill during a write leaves a temporary file of the same size, which goes too.
-void CheckpointFile::remove() const {
-  std::filesystem::remove(path_);
-  for (const auto& entry : std::filesystem::directory_iterator(path_.parent_path())) {
-    const std::string name = entry.path().string();
-    if (name.starts_with(path_.string() + ".") && name.ends_with(".partial")) std::filesystem::remove(name);
-  }
-}
+void CheckpointFile::remove() const { std::filesystem::remove(path_); }
 
 }  // namespace sennit::sem

@@ -61,6 +61,7 @@ struct InvertOptions {
   double source_mask = 0;  ///< A radius.
   bool update_fluid = false;
   bool no_preconditioner = false;
+  int ranks_per_event = 0;           ///< Zero to choose.
   std::vector<double> checkerboard;  ///< None, or the width of its cells and their strength in percent.
 };
 

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <future>
 #include <memory>
+#include <utility>
 
 #include "common/output_file.hpp"
 #include "sem/commands/prepared_case.hpp"
 #include "sem/inversion/inversion_files.hpp"
-#include "sem/output/checkpoint.hpp"
 #include "sem/process/folder_lock.hpp"
 #include "sem/process/memory.hpp"
 #include "sem/process/report.hpp"
@@ -36,24 +36,30 @@ void check_invert_options(const InvertOptions& options) {
 class Inversion {
 public:
   Inversion(const InvertOptions& options, Team& team)
-      : options_(options), team_(team), output_(output_folder_of(options.run)), experiment_(options, team) {
+      : options_(options),
+        team_(team),
+        output_(output_folder_of(options.run)),
+        experiment_(options, team),
+        state_(output_, experiment_, options) {
     const MisfitKind kind = misfit_kind_named(options.misfit);
     for (const auto& [lowest, highest] : options.bands)
-      measures_.push_back({kind, checked_band(lowest, highest, experiment_.simulation().settings.dt)});
+      measures_.push_back({kind, checked_band(lowest, highest, experiment_.simulation().settings.dt,
+                                              experiment_.survey().shortest_period, print_warning)});
     if (measures_.empty()) measures_.push_back({kind});
     check_start_is_kept();
     print_summary();
     if (team.is_root()) {
       app::make_folder(output_);
       lock_ = std::make_unique<FolderLock>(output_);
-      files_ = std::make_unique<InversionFiles>(output_, experiment_);
     }
+    if (experiment_.groups().across().is_root())
+      files_ = std::make_unique<InversionFiles>(output_, experiment_);
     team.meet();
     print_fact("set-up", fmt::format("{:.3f} s", clock_.seconds()));
   }
 
   void complete() {
-    team_.any(team_.is_root() && exists(state_path())) ? resume() : start();
+    team_.any(team_.is_root() && exists(state_.path())) ? resume() : start();
     while (options_.iterations > 0) {
       if (history_.stage_iterations < options_.iterations && !history_.stage_has_ended) {
         iterate();
@@ -70,7 +76,7 @@ public:
   }
 
 private:
-  std::filesystem::path state_path() const { return output_ / "inversion.bin"; }
+  using Update = InversionState::Update;
 
   void check_start_is_kept() const {
     const ImagingSettings& imaging = experiment_.simulation().imaging;
@@ -83,51 +89,46 @@ private:
           "the iterations would overwrite the starting model; choose another folder with --out");
   }
 
-  /// It leaves out the number of iterations, so that a finished inversion can be taken further.
-  std::uint64_t fingerprint() const {
-    Hasher hash;
-    hash.add(experiment_.fingerprint(), measures_.front().kind, options_.source_mask, options_.update_fluid,
-             options_.no_preconditioner);
-    for (const auto& [lowest, highest] : options_.bands) hash.add(lowest, highest);
-    for (const std::vector<double>* values : {&options_.window, &options_.smoothing, &options_.vp_range,
-                                              &options_.vs_range, &options_.checkerboard})
-      hash.add_all(*values);
-    hash.add_all(experiment_.space().unknowns());
-    return hash.value();
-  }
-
   void print_summary() const {
     const Case& simulation = experiment_.simulation();
     const Device& device = experiment_.device();
     print_fact("device", fmt::format("{} ({})", device.name(), device.model()));
     print_fact("mesh", simulation.mesh.origin);
     print_fact("elements",
-               fmt::format("{}, order {}", simulation.mesh.element_count(), experiment_.survey().order));
+               fmt::format("{}, order {}", simulation.mesh.whole_count(), experiment_.survey().order));
     print_fact("steps", fmt::format("{} of {:g} s", simulation.settings.steps, simulation.settings.dt));
-    print_fact("events", fmt::format("{}, with {}, on {}", experiment_.event_count(),
+    const int each = experiment_.groups().own().size();
+    print_fact("events", fmt::format("{}, with {}, on {}{}", experiment_.event_count(),
                                      counted(experiment_.seismogram_count(), "seismogram"),
-                                     counted(team_.size(), "rank")));
-    if (static_cast<std::size_t>(team_.size()) > experiment_.event_count())
-      print_warning("there are more ranks than events, so some ranks have nothing to run");
+                                     counted(team_.size(), "rank"),
+                                     each > 1 ? fmt::format(" in groups of {}", each) : ""));
+    if (std::cmp_greater(team_.size() / each, experiment_.event_count()))
+      print_warning("there are more groups of ranks than events, so some have nothing to run");
   }
 
   void start() {
+    if (files_) {
+      files_->check_holds_no_models();
+      files_->tidy(0);
+    }
+    team_.meet();
     if (options_.run.resume)
       print_warning(fmt::format("there is no '{}' to resume from, so the inversion starts anew",
-                                state_path().string()));
+                                state_.path().string()));
     if (files_ && !experiment_.truth().empty()) files_->write_model("checkerboard", experiment_.truth());
     begin_stage(0, Field(experiment_.space().size()));
     record({.trials = 1});
   }
 
   void resume() {
-    auto [history, scaling] = load_inversion(state_path(), fingerprint(), experiment_.space());
+    auto [history, scaling] = state_.load();
     history_ = std::move(history);
     print_fact("resumed", fmt::format("after iteration {}", history_.records.size() - 1));
     make_stage();
     stage_->resume(std::move(scaling));
-    in_background([this](const InversionSnapshot& snapshot) { write_model(snapshot); });
-    team_.meet();  // Every rank has read the file before it is replaced.
+    if (files_) files_->tidy(history_.records.size());
+    team_.meet();  // Every rank has read the files before they are replaced.
+    in_background([this](const Update& update) { write_model(update.history); });
   }
 
   void make_stage() {
@@ -164,18 +165,22 @@ private:
     if (writing_.valid()) writing_.get();
   }
 
-  /// Rank 0 writes while the next iteration runs.
+  /// A rank that has the whole mesh writes while the next iteration runs. A group cannot, as only one thread
+  /// may call MPI.
   template <class Write>
   void in_background(Write write) {
     finish_writing();
     if (!files_) return;
-    writing_ = std::async(std::launch::async, write, InversionSnapshot(history_, stage_->scaling()));
+    Update update = state_.update_for(history_, stage_->scaling());
+    if (experiment_.groups().own().size() > 1) return write(std::move(update));
+    writing_ = std::async(std::launch::async,
+                          [write, own = std::move(update)]() mutable { write(std::exchange(own, {})); });
   }
 
   /// A run that resumes from this iteration writes these files again.
-  void write_model(const InversionSnapshot& snapshot) const {
-    files_->write_model(InversionFiles::folder_of(snapshot.records().size() - 1), snapshot.x());
-    files_->write_records(snapshot.records());
+  void write_model(const InversionHistory& history) const {
+    files_->write_model(InversionFiles::folder_of(history.records.size() - 1), history.search.current.x);
+    files_->write_records(history.records);
   }
 
   void record(const Lbfgs::Outcome& outcome) {
@@ -189,29 +194,26 @@ private:
         "misfit {:.6e}, or {:.4f} of the stage's first; {}; {:.1f} s so far, {:.1f} s on events", misfit,
         current.value, counted(outcome.trials, "trial"), clock_.seconds(), experiment_.seconds_on_events());
     team_.meet();  // Every rank has drawn its fits.
-    in_background([this, iteration, report](const InversionSnapshot& snapshot) {
-      snapshot.save(state_path(), fingerprint());
+    in_background([this, iteration, report](const Update& update) {
+      state_.save(update);
       print_fact(fmt::format("iteration {}", iteration), report);  // Only now is it safe from a kill.
-      write_model(snapshot);
+      write_model(update.history);
     });
   }
 
   void save() {
     finish_writing();
-    if (files_) InversionSnapshot(history_, stage_->scaling()).save(state_path(), fingerprint());
+    if (files_) state_.save(state_.update_for(history_, stage_->scaling()));
   }
 
   void print_recovery() const {
     const Field& truth = experiment_.truth();
     if (truth.empty()) return;
     const Field& x = history_.search.current.x;
-    const auto product = [&](const Field& a, const Field& b) {
-      return inner_product(stage_->weights(), a, b);
-    };
-    const double sizes = std::sqrt(product(x, x) * product(truth, truth));
+    const double sizes = std::sqrt(stage_->inner_product(x, x) * stage_->inner_product(truth, truth));
     if (sizes > 0)
-      print_fact("recovery",
-                 fmt::format("a correlation of {:.3f} with the checkerboard", product(x, truth) / sizes));
+      print_fact("recovery", fmt::format("a correlation of {:.3f} with the checkerboard",
+                                         stage_->inner_product(x, truth) / sizes));
   }
 
   const Stopwatch clock_{};
@@ -219,9 +221,10 @@ private:
   Team& team_;
   std::filesystem::path output_;
   Experiment experiment_;
+  InversionState state_;
   std::vector<MisfitOptions> measures_;  ///< For each stage.
   std::unique_ptr<FolderLock> lock_;
-  std::unique_ptr<InversionFiles> files_;  ///< Only on rank 0.
+  std::unique_ptr<InversionFiles> files_;  ///< Only in the first group.
   std::unique_ptr<Stage> stage_;
   InversionHistory history_;
   std::future<void> writing_;

@@ -104,6 +104,7 @@ OutputClaim::OutputClaim(const PreparedCase& prepared) {
     throw std::runtime_error(fmt::format("{}; choose another folder with --out", error.what()));
   }
   lock_.emplace(prepared.output);
+  for (const char* folder : {".", "sac"}) app::remove_partial_files(prepared.output / folder);
 }
 
 }  // namespace sennit::sem

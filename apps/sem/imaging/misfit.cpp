@@ -273,12 +273,21 @@ MisfitKind misfit_kind_named(std::string_view name) {
   return name == "envelope" ? MisfitKind::envelope : MisfitKind::waveform;
 }
 
-FrequencyBand checked_band(double lowest, double highest, double dt) {
-  if (0 < lowest && lowest < highest && highest < 0.5 / dt) return {lowest, highest};
-  throw std::runtime_error(
-      fmt::format("--band is {:g} {:g}, but must be two rising frequencies in hertz, above 0 and below "
-                  "{:g}, which is 1 / (2 DT)",
-                  lowest, highest, 0.5 / dt));
+FrequencyBand checked_band(double lowest, double highest, double dt, double shortest_period,
+                           const Warn& warn) {
+  if (!(0 < lowest && lowest < highest && highest < 0.5 / dt)) {
+    throw std::runtime_error(
+        fmt::format("--band is {:g} {:g}, but must be two rising frequencies in hertz, above 0 and below "
+                    "{:g}, which is 1 / (2 DT)",
+                    lowest, highest, 0.5 / dt));
+  }
+  if (lowest * shortest_period > 1) {
+    warn(fmt::format(
+        "all of --band {:g} {:g} is above the {:.3g} Hz that the mesh resolves; give it in hertz, and "
+        "not as periods",
+        lowest, highest, 1 / shortest_period));
+  }
+  return {lowest, highest};
 }
 
 Misfit measure_misfit(const MisfitOptions& options, std::span<const Seismogram> synthetic,
@@ -297,7 +306,7 @@ Misfit measure_misfit(const MisfitOptions& options, std::span<const Seismogram> 
   return misfit;
 }
 
-void check_units(double observed_energy, double synthetic_energy) {
+static void check_units(double observed_energy, double synthetic_energy) {
   constexpr double incredible = 1e5;  // As counts or nanometres are, if taken for metres.
   const double ratio = std::sqrt(observed_energy / synthetic_energy);
   if (observed_energy == 0 || (ratio < incredible && ratio > 1 / incredible)) return;
@@ -306,6 +315,14 @@ void check_units(double observed_energy, double synthetic_energy) {
                   "in SI units (in nanometres for SAC files with an idep), that the source has its true "
                   "size, and that the run is long enough",
                   ratio));
+}
+
+std::vector<Seismogram> checked_adjoint_sources(const MisfitOptions& options, Misfit misfit, Ranks& ranks) {
+  const double observed_energy = ranks.total(misfit.observed_energy);
+  if (options.kind != MisfitKind::travel_time)
+    check_units(observed_energy, ranks.total(misfit.synthetic_energy));
+  if (ranks.total(misfit.residual_energy) <= 0x1p-48 * observed_energy) return {};
+  return std::move(misfit.adjoint_sources);
 }
 
 Comparison compare_with_observed(const MisfitOptions& options, std::span<const Seismogram> synthetic,

@@ -25,8 +25,9 @@ struct MisfitOptions {
 
 /// From the words of --misfit.
 MisfitKind misfit_kind_named(std::string_view name);
-/// From those of --band. Throws unless a run with this DT can have that band.
-FrequencyBand checked_band(double lowest, double highest, double dt);
+/// From those of --band. Throws unless a run with this DT can have that band, and warns if its mesh cannot.
+FrequencyBand checked_band(double lowest, double highest, double dt, double shortest_period,
+                           const Warn& warn);
 
 struct Misfit {
   double value = 0;  ///< The weighted sum over all windows.
@@ -43,13 +44,9 @@ struct Misfit {
 Misfit measure_misfit(const MisfitOptions& options, std::span<const Seismogram> synthetic,
                       std::span<const Observation> observed);
 
-/// Throws if the sums of the squares of data and synthetics are too far apart for any model to explain.
-void check_units(double observed_energy, double synthetic_energy);
-
-/// Whether a residual is no more than the rounding of data that were stored as floats.
-inline bool is_rounding(double residual_energy, double observed_energy) {
-  return residual_energy <= 0x1p-48 * observed_energy;
-}
+/// The adjoint sources, or none if the residual of all ranks is no more than the rounding of data that were
+/// stored as floats. Throws if the sizes of data and synthetics are too far apart for any model to explain.
+std::vector<Seismogram> checked_adjoint_sources(const MisfitOptions& options, Misfit misfit, Ranks& ranks);
 
 /// The filtered synthetics and data of each station, over the times that they share.
 Comparison compare_with_observed(const MisfitOptions& options, std::span<const Seismogram> synthetic,

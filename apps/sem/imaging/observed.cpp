@@ -145,6 +145,19 @@ void check_not_rotated(const ObservedFiles& files, const std::string& station, Q
   }
 }
 
+/// A dead channel would be fitted like any other. Data that are all zero are meant.
+void warn_of_dead_channels(std::span<const Observation> observed, const Warn& warn) {
+  const auto is_flat = [](const Observation& observation) {
+    const std::vector<double>& samples = observation.trace.samples;
+    return std::ranges::adjacent_find(samples, std::not_equal_to()) == samples.end();
+  };
+  const auto flat = std::ranges::count_if(observed, is_flat);
+  if (flat == 0 || flat == std::ssize(observed)) return;
+  warn(fmt::format("'{}'{} never moves; if the channel is dead, remove its file, or it will be fitted",
+                   std::ranges::find_if(observed, is_flat)->path.string(),
+                   flat > 1 ? fmt::format(", like {} more,", flat - 1) : ""));
+}
+
 }  // namespace
 
 std::vector<Observation> read_observed(const fs::path& folder, const Case& simulation, const Survey& survey,
@@ -179,6 +192,7 @@ std::vector<Observation> read_observed(const fs::path& folder, const Case& simul
         "'{}' has none of the seismograms that this case records, such as {}, in text or as .sac files",
         folder.string(), file_name_of({.quantity = settings.quantities[0]}, simulation)));
   }
+  warn_of_dead_channels(observed, warn);
   if (observed.size() < files.size())
     warn(fmt::format("{} of the seismograms in '{}' are not recorded by this case",
                      files.size() - observed.size(), folder.string()));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "common/output_file.hpp"
@@ -176,7 +177,9 @@ void read_point_model(const std::filesystem::path& folder, Mesh& mesh, int order
   for (const ModelFile& file : q_files) {
     if (with_q && exists(point_file(folder, file.name))) read(file);
   }
-  set_point_model(mesh, order, std::move(model));
+  std::vector<std::int32_t> held(mesh.element_count());
+  std::iota(held.begin(), held.end(), 0);
+  set_point_model(mesh, order, held, std::move(model));
 }
 
 }  // namespace sennit::sem

@@ -12,14 +12,16 @@ struct PointModel {
   Mesh earlier;  ///< With the materials that it had.
   GllBasis basis;
   std::vector<ModelColumn> columns;
+  std::vector<std::int32_t> places;  ///< Of each element in the columns, or -1.
 
   Properties at(std::size_t element, const Point& position, int point) const {
+    if (places[element] < 0) return earlier.material_of(element).at(position, point);
     const std::size_t n = basis.size();
     constexpr std::size_t all = sizeof(Properties) / sizeof(double);
     Properties properties =
         columns.size() == all ? Properties{} : earlier.material_of(element).at(position, point);
     for (const ModelColumn& column : columns)
-      properties.*column.property = column.values[element * n * n * n + point];
+      properties.*column.property = column.values[places[element] * n * n * n + point];
     return properties;
   }
 
@@ -49,8 +51,11 @@ ModelColumn sample_model(const Mesh& mesh, int order, double Properties::*proper
 }
 
 std::shared_ptr<std::vector<ModelColumn>> set_point_model(Mesh& mesh, int order,
+                                                          std::span<const std::int32_t> elements,
                                                           std::vector<ModelColumn> columns) {
-  const auto model = std::make_shared<PointModel>(PointModel{mesh, GllBasis(order), std::move(columns)});
+  const auto model = std::make_shared<PointModel>(
+      PointModel{mesh, GllBasis(order), std::move(columns), std::vector(mesh.element_count(), -1)});
+  for (std::int32_t i = 0; i < std::ssize(elements); ++i) model->places[elements[i]] = i;
   // Values may jump between elements, so each is a material of its own.
   std::vector<Material> materials(mesh.element_count());
   for (std::size_t element = 0; element < materials.size(); ++element) {

@@ -5,15 +5,16 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <set>
 #include <stdexcept>
 
 #include "common/output_file.hpp"
 #include "sem/commands/prepared_case.hpp"
 #include "sem/imaging/windows.hpp"
+#include "sem/inversion/event_folders.hpp"
 #include "sem/output/checkpoint.hpp"
 #include "sem/output/plots.hpp"
 #include "sem/process/report.hpp"
+#include "sem/team/gather.hpp"
 #include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
@@ -30,8 +31,8 @@ CaseOptions input_for_inversion(CaseOptions input, const fs::path& first_event) 
   return input;
 }
 
-Case load_for_inversion(const CaseOptions& input) {
-  Case simulation = load_with_model(input, alone(), {});
+Case load_for_inversion(const CaseOptions& input, Ranks& ranks) {
+  Case simulation = load_with_model(input, ranks, {});
   if (simulation.imaging.noise_step != 0)
     throw std::runtime_error("'sem invert' does not take NOISE_TOMOGRAPHY");
   if (has_anisotropy(simulation.mesh))
@@ -42,25 +43,6 @@ Case load_for_inversion(const CaseOptions& input) {
 
 }  // namespace
 
-std::vector<fs::path> list_events(const fs::path& events, const fs::path& output) {
-  std::error_code error;
-  const std::set<fs::path> paths(fs::directory_iterator(events, error), {});
-  if (error) throw std::system_error(error, fmt::format("cannot list the events in '{}'", events.string()));
-  if (fs::equivalent(events, output, error))
-    throw std::runtime_error("the results would be taken for events; choose another folder with --out");
-  std::vector<fs::path> folders;
-  for (const fs::path& path : paths) {
-    if (fs::is_directory(path) && !path.filename().string().starts_with('.') &&
-        !fs::equivalent(path, output, error))
-      folders.push_back(path);
-  }
-  if (!folders.empty()) return folders;
-  throw std::runtime_error(
-      fmt::format("'{}' holds no events; give each a folder there, with its CMTSOLUTION or FORCESOLUTION and "
-                  "its seismograms",
-                  events.string()));
-}
-
 Experiment::Experiment(const InvertOptions& options, Team& team)
     : Experiment(options, team, devices_to_share(team, options.run.input)) {}
 
@@ -70,19 +52,24 @@ Experiment::Experiment(const InvertOptions& options, Team& team, const std::vect
       device_(Device::open(devices[team.local_rank() % devices.size()])),
       ranks_on_device_(static_cast<int>((team.local_size() + devices.size() - 1) / devices.size())),
       folders_(list_events(options.events, output_folder_of(options.run))),
+      groups_(team, options.ranks_per_event, folders_.size()),
       input_(input_for_inversion(options.run.input, folders_.front())),
-      case_(load_for_inversion(input_)),
-      space_(case_.mesh, options),
-      fingerprint_(model_fingerprint_of(case_, input_.order)) {
+      case_(load_for_inversion(input_, groups_.own())),
+      space_(case_.mesh, options) {
   const Method method = choose_method(case_, input_);
   locate_ = method.locate;
+  hashes_ = {{"the case, its starting model, the order or the precision",
+              with_event(joint_model_fingerprint_of(case_, input_.order), {.settings = case_.settings},
+                         input_.double_precision)},
+             {"--locate", static_cast<std::uint64_t>(locate_)},
+             {"the number of events", folders_.size()}};
   std::vector<ModelColumn> start = space_.model_at(Field(space_.size()));
   // Q never changes, and to look it up in a tomography file would take longer than all else at a point.
   if (std::ranges::any_of(case_.mesh.materials, &Material::varies)) {
     for (const auto q : {&Properties::q_mu, &Properties::q_kappa})
       start.push_back(sample_model(case_.mesh, input_.order, q));
   }
-  model_ = set_point_model(case_.mesh, input_.order, std::move(start));
+  model_ = set_point_model(case_.mesh, input_.order, space_.elements(), std::move(start));
   solver_ = std::make_unique<Solver>(device_, case_,
                                      SolverOptions{.order = input_.order,
                                                    .double_precision = input_.double_precision,
@@ -94,13 +81,14 @@ Experiment::Experiment(const InvertOptions& options, Team& team, const std::vect
   const double headroom = 0.98 * solver_->stable_dt() / case_.settings.dt;
   space_.limit_courant_number(case_.mesh, team.largest(headroom));
 
-  for (std::size_t number = team.rank(); number < folders_.size(); number += team.size())
+  Ranks& across = groups_.across();
+  for (std::size_t number = across.rank(); number < folders_.size(); number += across.size())
     naming_event(number, [&] { read_event(number); });
   if (!options.checkerboard.empty()) make_data();
-  take_fingerprint();
+  hash_events();
   double seismograms = 0;
   for (const Event& event : events_) seismograms += static_cast<double>(event.observed.size());
-  seismogram_count_ = static_cast<std::size_t>(team.total(seismograms));
+  seismogram_count_ = static_cast<std::size_t>(across.total(seismograms));
 }
 
 void Experiment::naming_event(std::size_t number, const std::function<void()>& work) const {
@@ -113,9 +101,10 @@ void Experiment::naming_event(std::size_t number, const std::function<void()>& w
 
 void Experiment::read_event(std::size_t number) {
   const fs::path& folder = folders_[number];
-  // Only this rank knows of it.
+  // Only this group knows of it.
   const Warn warn = [&](const std::string& message) {
-    fmt::print(stderr, "warning: event {}: {}\n", folder.filename().string(), message);
+    if (groups_.own().is_root())
+      fmt::print(stderr, "warning: event {}: {}\n", folder.filename().string(), message);
   };
   load_event(input_.folder, {.overrides = input_.overrides, .warn = warn, .event = folder}, case_);
   if (case_.stations.empty()) throw std::runtime_error("no station is inside the mesh");
@@ -136,12 +125,11 @@ void Experiment::set_windows(Event& event) {
 }
 
 /// It leaves out data that are made here, whose last bits may differ from run to run.
-void Experiment::take_fingerprint() {
+void Experiment::hash_events() {
   std::vector<double> hashes(folders_.size());
   for (const Event& event : events_) {
-    select(event);
     Hasher hash;
-    hash.add(fingerprint_of(case_, input_.order, input_.double_precision), locate_);
+    hash.add(with_event(0, {.sources = event.sources, .stations = event.stations}, false));
     for (const Observation& observation : event.observed) {
       const Seismogram& trace = observation.trace;
       hash.add(trace.station, trace.quantity, trace.component, trace.start, trace.interval);
@@ -150,11 +138,11 @@ void Experiment::take_fingerprint() {
     }
     hashes[event.number] = static_cast<double>(hash.value() >> 12);  // What a double holds exactly.
   }
-  team_.sum(hashes);
-  Hasher all;
-  all.add(fingerprint_);
-  all.add_all(hashes);
-  fingerprint_ = all.value();
+  groups_.across().sum(hashes);
+  for (std::size_t i = 0; i < hashes.size(); ++i)
+    hashes_.push_back(
+        {"a source, a station, a seismogram or a window of event " + folders_[i].filename().string(),
+         static_cast<std::uint64_t>(hashes[i])});
 }
 
 void Experiment::make_data() {
@@ -162,7 +150,7 @@ void Experiment::make_data() {
                                options_.checkerboard.at(1) / 100);
   Field inside = truth_;
   space_.project(inside);
-  if (inside != truth_ || !set_model(truth_))
+  if (team_.any(inside != truth_) || !set_model(truth_))
     throw std::runtime_error(
         "the checkerboard goes past the bounds on the speeds, or the speed at which DT is stable; make it "
         "weaker, or lower DT");
@@ -170,7 +158,7 @@ void Experiment::make_data() {
     naming_event(event.number, [&] {
       select(event);
       solver_->advance(case_.settings.steps);
-      for (Seismogram& trace : solver_->seismograms()) {
+      for (Seismogram& trace : gather_seismograms(groups_.own(), solver_->seismograms(), Receivers::all)) {
         const fs::path name = file_name_of(trace, case_);
         const bool has_static_part =
             keeps_offset(trace.quantity, event.survey.stations[trace.station].medium);
@@ -197,7 +185,7 @@ Field Experiment::source_mask(double radius) const {
       }
     });
   }
-  team_.maximum(held);
+  groups_.across().maximum(held);
   return Field::of(held.size(), [&](std::size_t i) { return 1 - held[i]; });
 }
 
@@ -213,11 +201,8 @@ double Experiment::run_event(Event& event, const MisfitOptions& options) {
   const auto sources = [&](const std::vector<Seismogram>& forward) {
     event.synthetics = forward;
     Misfit misfit = measure_misfit(options, forward, event.observed);
-    if (options.kind != MisfitKind::travel_time) check_units(misfit.observed_energy, misfit.synthetic_energy);
     value = misfit.value;
-    if (value == 0 || is_rounding(misfit.residual_energy, misfit.observed_energy))
-      misfit.adjoint_sources.clear();
-    return std::move(misfit.adjoint_sources);
+    return checked_adjoint_sources(options, std::move(misfit), groups_.own());
   };
   solver_->add_adjoint(sources,
                        {.memory_budget = options_.run.replay_memory, .ranks_on_device = ranks_on_device_});
@@ -249,19 +234,24 @@ Experiment::Gradient Experiment::measure(const MisfitOptions& options, bool with
     if (one_by_one || &event == &events_.back()) take_kernels(sum);
   }
   sum.misfit = team_.total(sum.misfit);
-  team_.sum(sum.values);
-  team_.sum(sum.illumination);
+  groups_.across().sum(sum.values);
+  groups_.across().sum(sum.illumination);
   seconds_on_events_ += clock.seconds();
   return sum;
 }
 
 void Experiment::draw_fits(const fs::path& folder, const MisfitOptions& options) const {
+  std::vector<std::vector<Seismogram>> synthetics;
+  synthetics.reserve(events_.size());
+  for (const Event& event : events_)
+    synthetics.push_back(gather_seismograms(groups_.own(), event.synthetics));
+  if (!groups_.own().is_root()) return;
   app::make_folder(folder);
   app::parallel_for(events_.size(), [&](std::size_t i) {
     const Event& event = events_[i];
     const Case names{.settings = case_.settings, .stations = event.stations};
     app::write_file(folder / (folders_[event.number].filename().string() + ".svg"),
-                    draw_overlays(compare_with_observed(options, event.synthetics, event.observed, names)));
+                    draw_overlays(compare_with_observed(options, synthetics[i], event.observed, names)));
   });
 }
 

@@ -3,19 +3,20 @@
 #include <memory>
 
 #include "sem/imaging/misfit.hpp"
+#include "sem/inversion/event_groups.hpp"
 #include "sem/inversion/model_space.hpp"
 #include "sem/solver/solver.hpp"
-#include "sem/team/team.hpp"
 #include "sennit/device.hpp"
 
 namespace sennit::sem {
 
-/// The folders in `events`, by name, but for hidden ones and `output`. Throws if there is none.
-std::vector<std::filesystem::path> list_events(const std::filesystem::path& events,
-                                               const std::filesystem::path& output);
+struct NamedHash {
+  std::string name;  ///< Of what it covers, in words for the user.
+  std::uint64_t hash = 0;
+};
 
-/// The events of an inversion on one set-up of the mesh. Each rank has the whole mesh, and runs its share of
-/// the events. All ranks make the same calls.
+/// The events of an inversion on one set-up of the mesh. Each group of ranks runs its share of the events.
+/// All ranks make the same calls.
 class Experiment {
 public:
   struct Gradient {
@@ -32,10 +33,11 @@ public:
   const Survey& survey() const { return solver_->survey(); }
   const Device& device() const { return device_; }
   const ModelSpace& space() const { return space_; }
+  const EventGroups& groups() const { return groups_; }
   std::size_t event_count() const { return folders_.size(); }
   std::size_t seismogram_count() const { return seismogram_count_; }
   /// Of the starting model, the events and their data.
-  std::uint64_t fingerprint() const { return fingerprint_; }
+  const std::vector<NamedHash>& hashes() const { return hashes_; }
   /// The `x` of the model that made the data; empty without --checkerboard.
   const Field& truth() const { return truth_; }
 
@@ -67,10 +69,10 @@ private:
   void read_event(std::size_t number);
   void make_data();
   void set_windows(Event& event);
-  void take_fingerprint();
+  void hash_events();
   /// Gives the case the event's sources and stations.
   void select(const Event& event);
-  /// Adds the event's kernels to the solver's sum, and returns its misfit.
+  /// Adds the event's kernels to the solver's sum, and returns this rank's share of its misfit.
   double run_event(Event& event, const MisfitOptions& options);
   void take_kernels(Gradient& sum);
   void naming_event(std::size_t number, const std::function<void()>& work) const;
@@ -80,14 +82,15 @@ private:
   Device device_;
   int ranks_on_device_;
   std::vector<std::filesystem::path> folders_;
+  EventGroups groups_;
   CaseOptions input_;
   Case case_;
   ModelSpace space_;
-  std::uint64_t fingerprint_;
+  std::vector<NamedHash> hashes_;
   std::shared_ptr<std::vector<ModelColumn>> model_;  ///< What the case's materials read.
   std::unique_ptr<Solver> solver_;
   Locate locate_ = Locate::exact;
-  std::vector<Event> events_;  ///< Those of this rank.
+  std::vector<Event> events_;  ///< Those of this rank's group.
   std::size_t seismogram_count_ = 0;
   Field truth_;
   double seconds_on_events_ = 0;

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "sem/inversion/stage.hpp"
+#include "sem/output/run_state.hpp"
 
 namespace sennit::sem {
 
@@ -16,7 +17,7 @@ struct IterationRecord {
   std::int64_t trials = 0;
 };
 
-/// All that an inversion needs to go on.
+/// All that an inversion needs to go on, besides the scaling of its stage.
 struct InversionHistory {
   std::vector<IterationRecord> records{};  ///< By iteration, from the starting model on.
   std::int64_t stage = 0;
@@ -25,25 +26,45 @@ struct InversionHistory {
   Lbfgs search{};
 };
 
-/// A copy of what an iteration adds to the saved state, which can be written while the search goes on.
-class InversionSnapshot {
+/// The saved state of an inversion, which depends on neither the device nor the ranks. All ranks of the mesh
+/// save or load it together.
+class InversionState {
 public:
-  /// `scaling` must stay as it is.
-  InversionSnapshot(const InversionHistory& history, const Stage::Scaling& scaling);
+  /// What an iteration adds to it. This is a copy, so that it can be saved while the search goes on.
+  struct Update {
+    InversionHistory history;  ///< Of its search, this has only the current x and value.
+    std::int64_t secants = 0;
+    double first_misfit = 1;
+    RunState iterate;
+    std::optional<RunState> weights{};  ///< At the start of a stage.
+  };
 
-  const Field& x() const { return history_.search.current.x; }
-  std::span<const IterationRecord> records() const { return history_.records; }
-  void save(const std::filesystem::path& path, std::uint64_t fingerprint) const;
+  InversionState(const std::filesystem::path& output, const Experiment& experiment,
+                 const InvertOptions& options);
+
+  const std::filesystem::path& path() const { return path_; }
+
+  Update update_for(const InversionHistory& history, const Stage::Scaling& scaling) const;
+  void save(const Update& update) const;
+  /// Throws if a file is damaged, or if the case, the events or the options are not those that it was saved
+  /// with.
+  std::pair<InversionHistory, Stage::Scaling> load() const;
 
 private:
-  InversionHistory history_;  ///< Without the secants.
-  std::int64_t secants_;
-  const Stage::Scaling& scaling_;
-};
+  /// What must stay as it is. That leaves out the number of iterations and the bands of later stages, so that
+  /// a finished inversion can be taken further.
+  std::vector<NamedHash> conditions(std::int64_t stage) const;
+  void check_conditions(std::int64_t stage, std::span<const std::uint64_t> saved) const;
+  std::filesystem::path iterate_file(const InversionHistory& history, std::int64_t steps_back) const;
+  std::filesystem::path weights_file(const InversionHistory& history) const;
+  RunState records_of(std::initializer_list<const Field*> fields) const;
+  void read_fields(const std::filesystem::path& file, std::uint64_t fingerprint,
+                   std::initializer_list<Field*> fields) const;
 
-/// Throws if the file is damaged, or has another fingerprint.
-std::pair<InversionHistory, Stage::Scaling> load_inversion(const std::filesystem::path& path,
-                                                           std::uint64_t fingerprint,
-                                                           const ModelSpace& space);
+  std::filesystem::path path_;
+  const Experiment& experiment_;
+  const Mesh& mesh_;
+  const InvertOptions& options_;
+};
 
 }  // namespace sennit::sem

@@ -5,13 +5,18 @@
 
 namespace sennit::sem {
 
-/// Writes the models of an inversion, and its misfits.
+/// Writes the models of an inversion, and its misfits. All ranks of the mesh make the same calls.
 class InversionFiles {
 public:
   InversionFiles(std::filesystem::path output, const Experiment& experiment);
 
   /// The name of an iteration's folder.
   static std::string folder_of(std::size_t iteration);
+
+  /// Throws if the output has models, which would be overwritten or be taken for those of a new inversion.
+  void check_holds_no_models() const;
+  /// Removes what a run left that was killed with so many iterations saved.
+  void tidy(std::size_t iterations) const;
 
   /// A folder with the files of MODEL = gll, model.vtu and slices.svg.
   void write_model(const std::string& folder, const Field& x) const;
@@ -20,6 +25,7 @@ public:
 
 private:
   std::filesystem::path output_;
+  const Mesh& mesh_;
   const ModelSpace& space_;
   PointPicture picture_;
   Slices slices_;

@@ -22,17 +22,18 @@ Field plus_multiple(const Field& field, double factor, const Field& term) {
   return Field::of(field.size(), [&](std::size_t i) { return field[i] + factor * term[i]; });
 }
 
-double largest_in(const Field& field) {
-  return std::ranges::max(of_shares(field.size(), [&](std::size_t first, std::size_t end) {
-    return largest_magnitude(std::span(field).subspan(first, end - first));
-  }));
+double largest_in(const Objective& objective, const Field& field) {
+  return objective.ranks().largest(
+      std::ranges::max(of_shares(field.size(), [&](std::size_t first, std::size_t end) {
+        return largest_magnitude(std::span(field).subspan(first, end - first));
+      })));
 }
 
 /// The values of x that a step downhill would move, as opposed to those that it presses against a bound.
 class FreeValues {
 public:
   FreeValues(const Objective& objective, const Iterate& at)
-      : weights_(Field::of(at.x.size(), [&](std::size_t i) {
+      : ranks_(objective.ranks()), weights_(Field::of(at.x.size(), [&](std::size_t i) {
           constexpr float probe = 1e-4F;
           return at.x[i] - std::copysign(probe, at.gradient[i]);
         })) {
@@ -82,6 +83,7 @@ public:
     std::vector<double> sums(rows.size() * columns.size());
     for (const std::vector<double>& share : shares)
       std::ranges::transform(sums, share, sums.begin(), std::plus());
+    ranks_.sum(sums);
     return sums;
   }
 
@@ -99,6 +101,7 @@ private:
     return block;
   }
 
+  Ranks& ranks_;
   Field weights_;  ///< Of the inner product, or zero.
 };
 
@@ -107,8 +110,8 @@ Field first_direction(const Objective& objective, const FreeValues& free, const 
   const Field downhill = objective.precondition(free.combination({&at.gradient}, {-1}));
   const Field direction = free.combination({&downhill}, {1});
   // A parabola that stays above zero has its lowest point no farther away than this.
-  const double reach = 2 * at.value / std::abs(inner_product(objective.weights(), at.gradient, direction));
-  const double size = largest_in(direction);
+  const double reach = 2 * at.value / std::abs(objective.inner_product(at.gradient, direction));
+  const double size = largest_in(objective, direction);
   return free.combination({&direction}, {size > 0 ? std::min(reach, Lbfgs::first_change / size) : 0});
 }
 
@@ -162,11 +165,11 @@ std::optional<Iterate> search_line(Objective& objective, const Iterate& from, co
                                    int& trials) {
   constexpr int most_trials = 6;
   constexpr double enough = 1e-4;
-  double length = std::min(1.0, Lbfgs::most_change / largest_in(direction));
+  double length = std::min(1.0, Lbfgs::most_change / largest_in(objective, direction));
   for (int trial = 0; trial < most_trials; ++trial) {
     Field x = plus_multiple(from.x, length, direction);
     objective.project(x);
-    const double slope = inner_product(objective.weights(), from.gradient, plus_multiple(x, -1, from.x));
+    const double slope = objective.inner_product(from.gradient, plus_multiple(x, -1, from.x));
     std::optional<Iterate> found;
     if (slope < 0) {
       found = objective.evaluate(std::move(x));
@@ -181,14 +184,14 @@ std::optional<Iterate> search_line(Objective& objective, const Iterate& from, co
 
 }  // namespace
 
-double inner_product(std::span<const float> weights, const Field& a, const Field& b) {
+double Objective::inner_product(const Field& a, const Field& b) const {
+  const std::span<const float> all = weights();
   double sum = 0;
-  for (std::size_t first = 0; first < a.size(); first += weights.size()) {
-    sum += sum_of_terms(weights.size(), [&](std::size_t i) {
-      return static_cast<double>(weights[i]) * a[first + i] * b[first + i];
-    });
+  for (std::size_t first = 0; first < a.size(); first += all.size()) {
+    sum += sum_of_terms(
+        all.size(), [&](std::size_t i) { return static_cast<double>(all[i]) * a[first + i] * b[first + i]; });
   }
-  return sum;
+  return ranks().total(sum);
 }
 
 void Lbfgs::move_to(Iterate next) {
@@ -211,7 +214,7 @@ Lbfgs::Outcome Lbfgs::step(Objective& objective) {
   if (!next) return outcome;
   move_to(std::move(*next));
   outcome.moved = true;
-  outcome.largest_change = largest_in(secants.back().step);
+  outcome.largest_change = largest_in(objective, secants.back().step);
   return outcome;
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "sem/inversion/field.hpp"
+#include "sem/ranks/ranks.hpp"
 
 namespace sennit::sem {
 
@@ -18,6 +19,8 @@ class Objective {
 public:
   virtual ~Objective() = default;
 
+  /// Each has a part of x, and all make the same calls.
+  virtual Ranks& ranks() const { return alone(); }
   /// Those of the inner product, all above zero. They repeat if x is longer.
   virtual std::span<const float> weights() const = 0;
   /// A guess at the inverse Hessian, up to a factor. It must be symmetric in that product, and not negative.
@@ -26,10 +29,9 @@ public:
   virtual void project(Field& x) const = 0;
   /// Nothing if there is no value at `x`.
   virtual std::optional<Iterate> evaluate(Field x) = 0;
-};
 
-/// The sum of the products of two fields and `weights`, which repeat.
-double inner_product(std::span<const float> weights, const Field& a, const Field& b);
+  double inner_product(const Field& a, const Field& b) const;
+};
 
 /// Limited-memory BFGS on the values that no bound holds back, with a backtracking line search.
 struct Lbfgs {

@@ -36,29 +36,31 @@ double shortest_edge_of(const Mesh& mesh, std::size_t element) {
 }  // namespace
 
 ModelSpace::ModelSpace(const Mesh& mesh, const InvertOptions& options)
-    : positions_(point_positions(mesh, options.run.input.order)),
-      per_element_(points() / mesh.element_count()),
+    : ranks_(*mesh.ranks),
+      elements_(own_elements(mesh)),
+      positions_(point_positions(mesh, options.run.input.order)),
+      per_element_(std::lround(std::pow(options.run.input.order + 1, 3))),
       shares_(points()),
       free_(points()),
       ranges_{range_from(options.vp_range), range_from(options.vs_range), range_from({})},
-      stable_vp_(mesh.element_count(), HUGE_VAL) {
+      stable_vp_(elements_.size(), HUGE_VAL) {
   const GllBasis basis(options.run.input.order);
   for (const ModelParameter& parameter : model_parameters)
     start_.push_back(sample_model(mesh, basis.order(), parameter.property));
-  app::parallel_for(mesh.element_count(), [&](std::size_t element) {
-    const bool is_fluid = mesh.material_of(element).medium == Medium::fluid;
-    Shape(mesh, element).for_each_point(basis, [&](int point, const Frame& frame, double weight) {
+  app::parallel_for(elements_.size(), [&](std::size_t element) {
+    const bool is_fluid = mesh.material_of(elements_[element]).medium == Medium::fluid;
+    Shape(mesh, elements_[element]).for_each_point(basis, [&](int point, const Frame& frame, double weight) {
       shares_[element * per_element_ + point] = static_cast<float>(weight * frame.jacobian());
       if (is_fluid) start_[vs].values[element * per_element_ + point] = 0;
     });
   });
-  volume_ = sum_of_terms(points(), [&](std::size_t i) { return shares_[i]; });
+  volume_ = mean_of([](std::size_t) { return 1; });  // The shares are still volumes.
   for (float& share : shares_) share = static_cast<float>(share / volume_);
 
-  const bool has_solid = std::ranges::any_of(start_[vs].values, [](float speed) { return speed > 0; });
+  const bool has_solid = has_medium(mesh, Medium::solid);
   const int in_fluid = options.update_fluid || !has_solid ? 1 << vp | 1 << rho : 0;
-  app::parallel_for(mesh.element_count(), [&](std::size_t element) {
-    if (layer_axes_of(mesh, element) != 0) return;
+  app::parallel_for(elements_.size(), [&](std::size_t element) {
+    if (layer_axes_of(mesh, elements_[element]) != 0) return;
     for (std::size_t i = element * per_element_; i < (element + 1) * per_element_; ++i)
       free_[i] = is_solid(i) ? 1 << vp | 1 << vs | 1 << rho : in_fluid;
   });
@@ -86,19 +88,22 @@ void ModelSpace::check_start_is_inside(std::size_t parameter) const {
 }
 
 double ModelSpace::mean_slowest_speed() const {
-  const auto share = [&](std::size_t i) { return is_free(vp, i) ? shares_[i] : 0.0; };
-  const auto speed = [&](std::size_t i) { return share(i) * start_[is_solid(i) ? vs : vp].values[i]; };
-  return sum_of_terms(points(), speed) / sum_of_terms(points(), share);
+  const auto share = [&](std::size_t i) { return is_free(vp, i) ? 1.0 : 0.0; };
+  const double free_share = mean_of(share);
+  return mean_of([&](std::size_t i) { return share(i) * start_[is_solid(i) ? vs : vp].values[i]; }) /
+         free_share;
 }
 
 void ModelSpace::limit_courant_number(const Mesh& mesh, double headroom) {
   double highest_rate = 0;
   for (std::size_t element = 0; element < stable_vp_.size(); ++element) {
     const auto speeds = std::span(start_[vp].values).subspan(element * per_element_, per_element_);
-    highest_rate = std::max(highest_rate, std::ranges::max(speeds) / shortest_edge_of(mesh, element));
+    highest_rate =
+        std::max(highest_rate, std::ranges::max(speeds) / shortest_edge_of(mesh, elements_[element]));
   }
+  highest_rate = ranks_.largest(highest_rate);
   for (std::size_t element = 0; element < stable_vp_.size(); ++element)
-    stable_vp_[element] = headroom * highest_rate * shortest_edge_of(mesh, element);
+    stable_vp_[element] = headroom * highest_rate * shortest_edge_of(mesh, elements_[element]);
 }
 
 void ModelSpace::project_point(std::size_t point, double stable_vp, Field& x) const {

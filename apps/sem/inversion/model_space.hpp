@@ -5,6 +5,7 @@
 
 #include "sem/adjoint/adjoint.hpp"
 #include "sem/commands/commands.hpp"
+#include "sem/grid/options.hpp"
 #include "sem/imaging/point_files.hpp"
 #include "sem/inversion/field.hpp"
 #include "sem/survey/survey.hpp"
@@ -24,12 +25,14 @@ inline constexpr std::array<ModelParameter, 3> model_parameters{
      {"rho", &Properties::density, &PointKernels::rho_prime}}};
 
 /// The models among which an inversion searches. A model's `x` holds, for each unknown and at each point, the
-/// logarithm of its ratio to the starting model.
+/// logarithm of its ratio to the starting model. Each rank has the points of its own elements.
 class ModelSpace {
 public:
   /// Starts from the mesh's materials. Throws if those are outside the bounds, or if nothing may change.
   ModelSpace(const Mesh& mesh, const InvertOptions& options);
 
+  Ranks& ranks() const { return ranks_; }
+  std::span<const std::int32_t> elements() const { return elements_; }
   std::size_t points() const { return positions_.size(); }
   std::size_t points_per_element() const { return per_element_; }
   std::size_t size() const { return unknowns_.size() * points(); }
@@ -39,6 +42,11 @@ public:
   double volume() const { return volume_; }
   /// Each point's share of that.
   std::span<const float> volume_shares() const { return shares_; }
+  /// The mean of `value(point)` over the volume of the whole mesh.
+  template <class Value>
+  double mean_of(const Value& value) const {
+    return ranks_.total(sum_of_terms(points(), [&](std::size_t i) { return double{shares_[i]} * value(i); }));
+  }
   /// Of shear waves in solids and sound in fluids, over the part of the starting model that may change.
   double mean_slowest_speed() const;
 
@@ -67,13 +75,15 @@ private:
   void project_point(std::size_t point, double stable_vp, Field& x) const;
   void check_start_is_inside(std::size_t parameter) const;
 
+  Ranks& ranks_;
+  std::vector<std::int32_t> elements_;
   std::vector<Point> positions_;
   std::size_t per_element_;
   Field shares_;
+  app::ParallelArray<std::uint8_t> free_;  ///< At each point, a bit for each parameter.
   double volume_ = 0;
   std::vector<ModelColumn> start_;
   std::vector<std::size_t> unknowns_;
-  app::ParallelArray<std::uint8_t> free_;  ///< At each point, a bit for each parameter.
   std::array<Range, model_parameters.size()> ranges_;
   std::vector<double> stable_vp_;  ///< For each element.
 };

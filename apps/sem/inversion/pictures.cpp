@@ -44,7 +44,8 @@ std::string draw_misfits(std::span<const IterationRecord> records) {
   return svg.document();
 }
 
-Slices::Slices(const Mesh& mesh, int order) : basis_(order), bounds_(bounds_of(mesh)) {
+Slices::Slices(const Mesh& mesh, const ModelSpace& space, int order)
+    : space_(space), basis_(order), bounds_(bounds_of(mesh)) {
   const Locator locator(mesh);
   const auto along = [&](int axis, double share) {
     return std::lerp(bounds_.low[axis], bounds_.high[axis], share);
@@ -54,24 +55,27 @@ Slices::Slices(const Mesh& mesh, int order) : basis_(order), bounds_(bounds_of(m
     const double level = along(normal, normal == 2 ? 2.0 / 3 : 0.4);
     Cut cut{fmt::format("{} = {:.6g} km", "xyz"[normal], level / 1000), normal == 0 ? 1 : 0,
             normal == 2 ? 1 : 2};
-    cut.pixels.resize(slice_pixels * slice_pixels);
-    app::parallel_for(cut.pixels.size(), [&](std::size_t i) {
-      const auto [row, column] = std::div(static_cast<int>(i), slice_pixels);
-      Point position{};
+    std::vector<Point> positions;
+    for (int i = 0; i < slice_pixels * slice_pixels; ++i) {
+      const auto [row, column] = std::div(i, slice_pixels);
+      Point& position = positions.emplace_back();
       position[normal] = level;
       position[cut.across] = along(cut.across, (column + 0.5) / slice_pixels);
       position[cut.up] = along(cut.up, (row + 0.5) / slice_pixels);
-      cut.pixels[i] = locator.place(position);
-    });
+    }
+    cut.pixels = locator.place_all(positions);
     cuts_.push_back(std::move(cut));
   }
 }
 
 double Slices::value_at(const Placement& place, std::span<const float> values) const {
+  const auto elements = space_.elements();
+  const auto found = std::ranges::lower_bound(elements, place.element);
+  if (found == elements.end() || *found != place.element) return 0;
   const int n = basis_.size();
   const std::array weights{basis_.values_at(place.reference[0]), basis_.values_at(place.reference[1]),
                            basis_.values_at(place.reference[2])};
-  const std::size_t first = static_cast<std::size_t>(place.element) * n * n * n;
+  const std::size_t first = (found - elements.begin()) * space_.points_per_element();
   double sum = 0;
   for (int point = 0; point < n * n * n; ++point) {
     const auto [i, j, k] = lattice_indices(point, n);
@@ -84,13 +88,16 @@ void Slices::draw_cut(app::Svg& svg, const Cut& cut, app::Pixel corner, std::spa
                       double peak) const {
   constexpr double side = slice_side / slice_pixels;
   const double outside = 1e-6 * length(bounds_.high - bounds_.low);
+  std::vector<double> shown(cut.pixels.size());
+  std::ranges::transform(cut.pixels, shown.begin(),
+                         [&](const Placement& place) { return value_at(place, values); });
+  space_.ranks().sum(shown);
   for (int i = 0; i < std::ssize(cut.pixels); ++i) {
     if (cut.pixels[i].distance_moved > outside) continue;
     const auto [row, column] = std::div(i, slice_pixels);
     const app::Pixel at{corner.x + column * side, corner.y - row * side};
     // They overlap, or the page would show between them.
-    svg.rectangle(at, {at.x + side + 0.5, at.y - side - 0.5},
-                  colour_of_change(std::expm1(value_at(cut.pixels[i], values)) / peak));
+    svg.rectangle(at, {at.x + side + 0.5, at.y - side - 0.5}, colour_of_change(std::expm1(shown[i]) / peak));
   }
   const auto scale = [&](int axis, double first, double last) {
     return app::Scale{bounds_.low[axis] / 1000, bounds_.high[axis] / 1000, first, last};
@@ -100,15 +107,17 @@ void Slices::draw_cut(app::Svg& svg, const Cut& cut, app::Pixel corner, std::spa
   svg.y_axis(scale(cut.up, corner.y, corner.y - slice_side), corner.x, fmt::format("{} (km)", "xyz"[cut.up]));
 }
 
-std::string Slices::draw(const ModelSpace& space, const Field& x, std::string_view title) const {
+std::string Slices::draw(const Field& x, std::string_view title) const {
   constexpr double column_width = slice_side + 80, row_height = slice_side + 80;
-  app::Svg svg(3 * column_width + 110, 30 + row_height * static_cast<double>(space.unknowns().size()));
+  app::Svg svg(3 * column_width + 110, 30 + row_height * static_cast<double>(space_.unknowns().size()));
   svg.text({70, 24}, fmt::format("{}: change from the starting model", title), {.size = 14, .bold = true});
-  for (std::size_t k = 0; k < space.unknowns().size(); ++k) {
-    const auto values = std::span(x).subspan(k * space.points(), space.points());
-    const auto [least, most] = std::ranges::minmax(values);
-    const double peak = std::max<double>({std::expm1(most), -std::expm1(least), 1e-4});
-    const std::string_view name = model_parameters[space.unknowns()[k]].name;
+  for (std::size_t k = 0; k < space_.unknowns().size(); ++k) {
+    const auto values = std::span(x).subspan(k * space_.points(), space_.points());
+    Range range{0, 0};
+    for (const float value : values) range.add(value);
+    const double peak =
+        space_.ranks().largest(std::max({std::expm1(range.most), -std::expm1(range.least), 1e-4}));
+    const std::string_view name = model_parameters[space_.unknowns()[k]].name;
     app::Pixel corner{70, 60 + slice_side + row_height * static_cast<double>(k)};
     for (const Cut& cut : cuts_) {
       svg.text({corner.x, corner.y - slice_side - 8}, fmt::format("{} at {}", name, cut.title));

@@ -15,10 +15,11 @@ std::string draw_misfits(std::span<const IterationRecord> records);
 /// A level cut through a mesh, and two upright ones.
 class Slices {
 public:
-  Slices(const Mesh& mesh, int order);
+  /// All ranks of the mesh call this and the next.
+  Slices(const Mesh& mesh, const ModelSpace& space, int order);
 
   /// An SVG of a model's change from the start, with a row for each unknown.
-  std::string draw(const ModelSpace& space, const Field& x, std::string_view title) const;
+  std::string draw(const Field& x, std::string_view title) const;
 
 private:
   struct Cut {
@@ -30,8 +31,10 @@ private:
 
   void draw_cut(app::Svg& svg, const Cut& cut, app::Pixel corner, std::span<const float> values,
                 double peak) const;
+  /// Zero on a rank that does not own the place.
   double value_at(const Placement& place, std::span<const float> values) const;
 
+  const ModelSpace& space_;
   GllBasis basis_;
   Bounds bounds_;
   std::vector<Cut> cuts_;

@@ -25,7 +25,7 @@ Stage::Stage(Experiment& experiment, const InvertOptions& options, const MisfitO
       options_(options),
       measure_(measure),
       widths_(smoothing_widths(experiment, options, measure)),
-      smoother_(space_.positions(), space_.volume_shares(), space_.points_per_element(), widths_) {}
+      smoother_(space_, widths_) {}
 
 Iterate Stage::begin(Field x) {
   if (!experiment_.set_model(x)) throw std::runtime_error("DT is at the stable limit of the model; lower it");
@@ -38,8 +38,7 @@ Iterate Stage::begin(Field x) {
 /// The illumination stands in for the diagonal of the Hessian.
 void Stage::even_out(std::span<const double> illumination) {
   constexpr double water_level = 0.1;  // Of the mean. What no wave reaches must not be amplified without end.
-  const double mean = sum_of_terms(
-      space_.points(), [&](std::size_t i) { return space_.volume_shares()[i] * illumination[i]; });
+  const double mean = space_.mean_of([&](std::size_t i) { return illumination[i]; });
   if (mean == 0) return;
   Field light = Field::of(space_.points(), [&](std::size_t i) { return illumination[i] / mean; });
   smoother_.smooth(light);

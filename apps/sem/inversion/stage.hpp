@@ -29,6 +29,7 @@ public:
   Iterate begin(Field x);
   void resume(Scaling scaling) { scaling_ = std::move(scaling); }
 
+  Ranks& ranks() const override { return space_.ranks(); }
   std::span<const float> weights() const override { return space_.volume_shares(); }
   Field precondition(Field gradient) const override;
   void project(Field& x) const override { space_.project(x); }

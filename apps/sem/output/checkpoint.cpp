@@ -69,7 +69,7 @@ std::uint64_t model_fingerprint_of(const Case& simulation, int order) {
   return hash.value();
 }
 
-static std::uint64_t with_event(std::uint64_t model, const Case& simulation, bool double_precision) {
+std::uint64_t with_event(std::uint64_t model, const Case& simulation, bool double_precision) {
   const Settings& settings = simulation.settings;
   Hasher hash;
   hash.add(model, double_precision, settings.pressure_trick, settings.sample_stride);
@@ -93,12 +93,16 @@ std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_prec
   return with_event(model_fingerprint_of(simulation, order), simulation, double_precision);
 }
 
-std::uint64_t joint_fingerprint_of(const Case& simulation, int order, bool double_precision) {
+std::uint64_t joint_model_fingerprint_of(const Case& simulation, int order) {
   Hasher hash;
   hash.add(order, joint_hash_of_mesh(simulation), simulation.mesh.point_model_hashes[1],
            simulation.settings.layer_frequency);
   add_settings(hash, simulation.settings);
-  return with_event(hash.value(), simulation, double_precision);
+  return hash.value();
+}
+
+std::uint64_t joint_fingerprint_of(const Case& simulation, int order, bool double_precision) {
+  return with_event(joint_model_fingerprint_of(simulation, order), simulation, double_precision);
 }
 
 StateHeader header_of(const StateKind& kind, std::uint64_t fingerprint, std::uint64_t state_size,

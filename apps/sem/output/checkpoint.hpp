@@ -38,7 +38,12 @@ std::uint64_t model_fingerprint_of(const Case& simulation, int order);
 /// A hash of everything that decides the seismograms. It leaves out the device and the snapshots.
 std::uint64_t fingerprint_of(const Case& simulation, int order, bool double_precision);
 
-/// The same in other bits, from a mesh that may be divided in any way. All its ranks call this.
+/// Adds the sources, the stations, what they record and the precision to the hash of a model.
+std::uint64_t with_event(std::uint64_t model, const Case& simulation, bool double_precision);
+
+/// These two are the first two in other bits, from a mesh that may be divided in any way. All its ranks call
+/// them.
+std::uint64_t joint_model_fingerprint_of(const Case& simulation, int order);
 std::uint64_t joint_fingerprint_of(const Case& simulation, int order, bool double_precision);
 
 /// A kind of state that passes from one run to another, with the words for refusing it.
@@ -58,8 +63,8 @@ inline constexpr StateKind noise_state{"SENNITNS", 1, "take the noise from",
                                        "the mesh, materials, time axis or order",
                                        "run NOISE_TOMOGRAPHY = 1 first, with the same output folder"};
 inline constexpr StateKind inversion_state{
-    "SENNITIV", 1, "resume from", "the case, the starting model, the events, their data or the options",
-    "choose another folder with --out, or remove inversion.bin to start again"};
+    "SENNITIV", 2, "resume from", "the case, the starting model, the events, their data or the options",
+    "restore it, or start another inversion in another folder, with --out"};
 
 /// The start of a state's file, as docs/sem-output.md lists it.
 struct StateHeader {

@@ -42,8 +42,8 @@ void for_each_record(const Mesh& mesh, State& state, const Visit& visit) {
 
 }  // namespace
 
-void write_run_state(const std::filesystem::path& path, const Mesh& mesh, std::uint64_t fingerprint,
-                     std::uint64_t method, const RunState& state) {
+void write_run_state(const StateKind& kind, const std::filesystem::path& path, const Mesh& mesh,
+                     std::uint64_t fingerprint, std::uint64_t method, const RunState& state) {
   Ranks& ranks = *mesh.ranks;
   std::int64_t own_size = 0;
   for_each_record(mesh, state, [&](const Record& record, std::int64_t) { own_size += std::ssize(record); });
@@ -61,19 +61,19 @@ void write_run_state(const std::filesystem::path& path, const Mesh& mesh, std::u
     offset += record.size();
   });
   entries = in_order(ranks, numbers, std::move(entries));
-  const StateHeader header = header_of(checkpoint_state, fingerprint, start + ranks.count(own_size),
-                                       hash_of_steps(state.steps, method), method);
+  const StateHeader header =
+      header_of(kind, fingerprint, start + ranks.count(own_size), hash_of_steps(state.steps, method), method);
   write_jointly(ranks, path,
                 std::array{once(ranks, bytes_in(std::span(&header, 1))),
                            once(ranks, bytes_in(std::span(&state.steps, 1))), bytes_in(entries)},
                 records, app::Durability::on_disk);
 }
 
-RunState read_run_state(const std::filesystem::path& path, const Mesh& mesh, std::uint64_t fingerprint,
-                        std::span<const std::int32_t> station_elements) {
-  const StateHeader header = read_checked_header(checkpoint_state, path, fingerprint);
+RunState read_run_state(const StateKind& kind, const std::filesystem::path& path, const Mesh& mesh,
+                        std::uint64_t fingerprint, std::span<const std::int32_t> station_elements) {
+  const StateHeader header = read_checked_header(kind, path, fingerprint);
   const auto require = [&](bool is_sound) {
-    if (!is_sound) refuse_state(checkpoint_state, path, "it is damaged: its checksum is wrong");
+    if (!is_sound) refuse_state(kind, path, "it is damaged: its checksum is wrong");
   };
   // Each of the two reads on from where it was, as far as it can, and so keeps its buffer.
   struct Reader {

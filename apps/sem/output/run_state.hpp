@@ -14,13 +14,13 @@ struct RunState {
   std::vector<Record> stations{};
 };
 
-/// Writes a checkpoint. All ranks of the mesh call this and the next.
-void write_run_state(const std::filesystem::path& path, const Mesh& mesh, std::uint64_t fingerprint,
-                     std::uint64_t method, const RunState& state);
+/// All ranks of the mesh call this and the next.
+void write_run_state(const StateKind& kind, const std::filesystem::path& path, const Mesh& mesh,
+                     std::uint64_t fingerprint, std::uint64_t method, const RunState& state);
 
 /// Reads the records of this rank, whose stations are those in `station_elements` that it owns. Throws if the
 /// file is damaged, or from a run with another fingerprint.
-RunState read_run_state(const std::filesystem::path& path, const Mesh& mesh, std::uint64_t fingerprint,
-                        std::span<const std::int32_t> station_elements);
+RunState read_run_state(const StateKind& kind, const std::filesystem::path& path, const Mesh& mesh,
+                        std::uint64_t fingerprint, std::span<const std::int32_t> station_elements);
 
 }  // namespace sennit::sem

@@ -6,7 +6,7 @@
 
 namespace sennit::sem {
 
-std::vector<Seismogram> gather_seismograms(Team& team, std::vector<Seismogram> own) {
+std::vector<Seismogram> gather_seismograms(Ranks& team, std::vector<Seismogram> own, Receivers receivers) {
   struct Header {
     std::size_t station;
     Quantity quantity;
@@ -22,6 +22,10 @@ std::vector<Seismogram> gather_seismograms(Team& team, std::vector<Seismogram> o
     headers[0].push_back({trace.station, trace.quantity, trace.component, trace.start, trace.interval,
                           std::ssize(trace.samples)});
     samples[0].insert(samples[0].end(), trace.samples.begin(), trace.samples.end());
+  }
+  for (int other = 1; other < team.size() && receivers == Receivers::all; ++other) {
+    headers[other] = headers[0];
+    samples[other] = samples[0];
   }
   const std::vector<double> values = joined(deliver(team, std::move(samples)));
   auto next = values.begin();

@@ -47,13 +47,12 @@ void for_each_long_piece(std::span<const FilePiece> pieces,
 
 class MpiTeam final : public Team {
 public:
-  MpiTeam() {
-    int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-    MPI_Comm_size(MPI_COMM_WORLD, &size_);
+  /// `requests` are those under way, in this team and in any that is split from it.
+  MpiTeam(MPI_Comm ranks, std::vector<MPI_Request>& requests) : ranks_(ranks), requests_(requests) {
+    MPI_Comm_rank(ranks_, &rank_);
+    MPI_Comm_size(ranks_, &size_);
     MPI_Comm machine = MPI_COMM_NULL;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
+    MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
     MPI_Comm_rank(machine, &local_rank_);
     MPI_Comm_size(machine, &local_size_);
     MPI_Comm_free(&machine);
@@ -65,13 +64,21 @@ public:
   int local_size() const override { return local_size_; }
   double seconds_waited() const override { return seconds_waited_; }
 
+  /// A rank that is left alone makes no calls to MPI, and so may be used on any thread.
+  std::unique_ptr<Ranks> split(int number) override {
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(ranks_, number, rank_, &part);
+    auto team = std::make_unique<MpiTeam>(part, requests_);
+    return team->size() > 1 ? std::move(team) : std::make_unique<Ranks>();
+  }
+
   void start(std::span<const Swap> swaps) override {
     for (const Swap& swap : swaps) {
       in_pieces(swap.incoming, [&](std::byte* bytes, int count) {
-        MPI_Irecv(bytes, count, MPI_BYTE, swap.rank, halo_tag, MPI_COMM_WORLD, &requests_.emplace_back());
+        MPI_Irecv(bytes, count, MPI_BYTE, swap.rank, halo_tag, ranks_, &requests_.emplace_back());
       });
       in_pieces(swap.outgoing, [&](const std::byte* bytes, int count) {
-        MPI_Isend(bytes, count, MPI_BYTE, swap.rank, halo_tag, MPI_COMM_WORLD, &requests_.emplace_back());
+        MPI_Isend(bytes, count, MPI_BYTE, swap.rank, halo_tag, ranks_, &requests_.emplace_back());
       });
     }
   }
@@ -104,7 +111,7 @@ public:
         failure = text.data();
     };
     MPI_File file = MPI_FILE_NULL;
-    note(MPI_File_open(MPI_COMM_WORLD, path.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
+    note(MPI_File_open(ranks_, path.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
     if (!any(!failure.empty())) {
       for_each_long_piece(pieces, [&](const FilePiece& piece) {
         in_pieces(std::span(piece.bytes), [&](const char* bytes, int count) {
@@ -140,7 +147,7 @@ public:
     if (has_heard_from_below(size_)) return false;
     for (int other = 0; other < size_; ++other) {
       if (other != rank_)
-        MPI_Isend(nullptr, 0, MPI_BYTE, other, failure_tag, MPI_COMM_WORLD, &requests_.emplace_back());
+        MPI_Isend(nullptr, 0, MPI_BYTE, other, failure_tag, ranks_, &requests_.emplace_back());
     }
     for (int moment = 0; moment < 50; ++moment) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -154,29 +161,30 @@ private:
   static constexpr int halo_tag = 0;
   static constexpr int failure_tag = 1;
 
-  static void combine(std::span<double> values, MPI_Op operation) {
+  void combine(std::span<double> values, MPI_Op operation) const {
     in_pieces(values, [&](double* piece, int count) {
-      MPI_Allreduce(MPI_IN_PLACE, piece, count, MPI_DOUBLE, operation, MPI_COMM_WORLD);
+      MPI_Allreduce(MPI_IN_PLACE, piece, count, MPI_DOUBLE, operation, ranks_);
     });
   }
 
   /// A probe that finds nothing only then takes in what has arrived, so one more is needed to see it.
-  static bool has_heard_from_below(int end) {
+  bool has_heard_from_below(int end) const {
     int found = 0;
-    MPI_Iprobe(MPI_ANY_SOURCE, failure_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    MPI_Iprobe(MPI_ANY_SOURCE, failure_tag, ranks_, &found, MPI_STATUS_IGNORE);
     for (int other = 0; other < end; ++other) {
-      MPI_Iprobe(other, failure_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+      MPI_Iprobe(other, failure_tag, ranks_, &found, MPI_STATUS_IGNORE);
       if (found != 0) return true;
     }
     return false;
   }
 
+  MPI_Comm ranks_;
+  std::vector<MPI_Request>& requests_;
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;
   int local_size_ = 1;
   double seconds_waited_ = 0;
-  std::vector<MPI_Request> requests_;
 };
 
 [[noreturn]] void end_all_ranks(MpiTeam& team, const char* message) {
@@ -205,7 +213,10 @@ void check_launch(const Launch& launch, const Team& team) {
 }  // namespace
 
 void work_on_mpi(const Launch& launch, const std::function<void(Team&)>& work) {
-  MpiTeam team;
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  std::vector<MPI_Request> requests;
+  MpiTeam team(MPI_COMM_WORLD, requests);
   try {
     check_launch(launch, team);
     if (!team.is_root()) silence_reports();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,10 @@ public:
   virtual int local_size() const { return 1; }
   /// The seconds that this rank has so far spent in `finish`.
   virtual double seconds_waited() const { return 0; }
+
+  /// The ranks that give the same number, in their order. Of all that come from one team, only one may have
+  /// swaps under way.
+  virtual std::unique_ptr<Ranks> split(int) { return std::make_unique<Ranks>(); }
 
   /// Rank 0 gets the bytes of each rank, and the others nothing.
   std::vector<std::vector<std::byte>> gather(std::span<const std::byte> bytes);

@@ -254,7 +254,10 @@ TextFile::TextFile(const fs::path& path, Ranks& ranks) : is_file_(true) {
 TextFile::TextFile(std::string name, std::string text)
     : name_(std::move(name)), text_(std::move(text)), whole_size_(text_.size()) {}
 
-bool TextFile::exists(const fs::path& path) { return fs::exists(path) || fs::exists(compressed_twin(path)); }
+/// A broken link counts, so that an optional file is not passed over for that.
+bool TextFile::exists(const fs::path& path) {
+  return fs::exists(fs::symlink_status(path)) || fs::exists(compressed_twin(path));
+}
 
 std::optional<Line> TextFile::next() {
   while (position_ < text_.size()) {
