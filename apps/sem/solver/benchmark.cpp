@@ -74,11 +74,19 @@ Case benchmark_case(const BenchmarkOptions& options) {
   bedrock.q_kappa = bedrock.q_mu = elastic_q;
   result.mesh.materials.push_back({.constant = bedrock});
   std::fill_n(result.mesh.element_material.begin(), options.elastic_sheets * cells * cells, 1);
-  displace_inner_nodes(result.mesh, 0.1 * cell_size);
+  if (options.layer_cells == 0) {
+    displace_inner_nodes(result.mesh, 0.1 * cell_size);
+  } else {
+    const double depth = options.layer_cells * cell_size;
+    result.mesh.interior = Bounds{{depth, depth, depth - size}, {size - depth, size - depth, HUGE_VAL}};
+    result.settings.stacey = false;
+    result.settings.layer_frequency = 1;
+  }
   if (options.shuffled) shuffle_elements(result.mesh);
 
   std::mt19937 random(3);
-  std::uniform_real_distribution<double> inside(0.05 * size, 0.95 * size);
+  const double margin = std::max(0.05 * size, options.layer_cells * cell_size);
+  std::uniform_real_distribution<double> inside(margin, size - margin);
   const auto anywhere = [&] { return Position{inside(random), inside(random), -inside(random)}; };
   for (int i = 0; i < options.sources; ++i) {
     result.sources.push_back({.label = "source " + std::to_string(i + 1),
