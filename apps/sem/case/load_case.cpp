@@ -169,9 +169,12 @@ Case load_case(const fs::path& folder, const LoadOptions& options) {
 
   MeshContext context = mesh_context(folder, par_file, options.warn);
   if (!options.whole_mesh && simulation.imaging.noise_step == 0) context.ranks = options.ranks;
-  simulation.mesh = read_mesh(options.mesh.empty() ? find_mesh(folder) : options.mesh, context);
+  const fs::path mesh_path = options.mesh.empty() ? find_mesh(folder) : options.mesh;
+  simulation.mesh = read_mesh(mesh_path, context);
   divide_mesh(simulation.mesh, *options.ranks,
               simulation.settings.attenuation.enabled ? Lossy::by_q : Lossy::none);
+  if (simulation.mesh.excerpt && holds_external_mesh(mesh_path))
+    check_missing_files(mesh_path, simulation.mesh);
   if (const Parameter* key = par_file.find_enabled("ANISOTROPY"))
     check_anisotropy(*key, simulation, options.warn);
   if (const Parameter* key = par_file.find_enabled("PML_CONDITIONS"))

@@ -39,18 +39,6 @@ bool has_wall_files(const fs::path& folder) {
   return std::ranges::all_of(wall_files, [&](const char* name) { return TextFile::exists(folder / name); });
 }
 
-/// A file of no faces says that its boundary reflects. A missing one says nothing.
-void check_missing_files(const fs::path& folder, Mesh& mesh) {
-  if (lists_all_boundaries(folder)) return;
-  const UnlistedFaces unlisted = find_unlisted_faces(mesh);
-  if (!has_wall_files(folder)) mesh.doubtful_boundary = unlisted.side_or_bottom;
-  if (TextFile::exists(top_file(folder)) || !unlisted.fluid_top) return;
-  throw std::runtime_error(
-      fmt::format("'{}' is missing, so the fluid would have no free surface; list the faces of the top "
-                  "there, or write 0 in it for a rigid lid",
-                  top_file(folder).string()));
-}
-
 /// Each rank gets one block of the elements.
 class ExternalReader {
 public:
@@ -212,8 +200,15 @@ private:
 
 }  // namespace
 
-bool lists_all_boundaries(const fs::path& folder) {
-  return has_wall_files(folder) && TextFile::exists(top_file(folder));
+void check_missing_files(const fs::path& folder, Mesh& mesh) {
+  if (has_wall_files(folder) && TextFile::exists(top_file(folder))) return;
+  const UnlistedFaces unlisted = find_unlisted_faces(mesh);
+  if (!has_wall_files(folder)) mesh.doubtful_boundary = unlisted.side_or_bottom;
+  if (TextFile::exists(top_file(folder)) || !unlisted.fluid_top) return;
+  throw std::runtime_error(
+      fmt::format("'{}' is missing, so the fluid would have no free surface; list the faces of the top "
+                  "there, or write 0 in it for a rigid lid",
+                  top_file(folder).string()));
 }
 
 Mesh read_external_mesh(const fs::path& folder, const MeshContext& context) {

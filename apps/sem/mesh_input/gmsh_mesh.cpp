@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 #include <unordered_map>
 
 #include "sem/mesh_input/import.hpp"
 #include "sem/mesh_input/material_table.hpp"
 #include "sem/mesh_input/mesh_files.hpp"
 #include "sem/mesh_input/outer_faces.hpp"
+#include "sem/ranks/mail.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -43,8 +45,7 @@ Boundary boundary_named(std::string_view name) {
 
 class GmshReader {
 public:
-  GmshReader(const std::filesystem::path& path, const MeshContext& context)
-      : file_(path), table_(path.parent_path() / "nummaterial_velocity_file", context) {}
+  GmshReader(const std::filesystem::path& path, const MaterialTable& table) : file_(path), table_(table) {}
 
   Mesh read() {
     read_format();
@@ -57,7 +58,6 @@ public:
     if (mesh_.element_count() == 0)
       file_.fail("no hexahedra; mesh in 3-D with recombination, and put the volumes in physical groups");
     mesh_.materials = table_.materials();
-    mesh_.is_imported = true;
     const std::vector<std::int32_t> renumbered = weld_nodes(mesh_);
     if (named_faces_.empty()) {
       mesh_.doubtful_boundary = find_boundaries_by_direction(mesh_);
@@ -222,7 +222,7 @@ private:
   }
 
   TextFile file_;
-  MaterialTable table_;
+  const MaterialTable& table_;
   Mesh mesh_;
   bool in_blocks_ = false;  ///< Version 4.1 lists nodes and elements entity by entity.
   std::map<Tagged, std::string> names_;
@@ -231,10 +231,33 @@ private:
   std::vector<std::pair<FaceKey, Boundary>> named_faces_;  ///< One that reflects has no boundary.
 };
 
+std::vector<std::int64_t> numbers_below(std::size_t count) {
+  std::vector<std::int64_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+/// Makes the whole mesh of rank 0 an excerpt, and the empty meshes of the others too.
+void share_from_root(Mesh& mesh, Ranks& ranks) {
+  mesh.ranks = &ranks;
+  mesh.nodes_per_edge = of_first_rank(ranks, std::vector{mesh.nodes_per_edge}).front();
+  mesh.doubtful_boundary = of_first_rank(ranks, std::vector{mesh.doubtful_boundary}).front();
+  Excerpt excerpt{.elements = numbers_below(mesh.element_count()), .nodes = numbers_below(mesh.nodes.size())};
+  for (std::size_t list = 0; list < excerpt.faces.size(); ++list)
+    excerpt.faces[list] = numbers_below((mesh.*Mesh::face_lists[list]).size());
+  mesh.excerpt = std::move(excerpt);
+  measure_whole(mesh);
+}
+
 }  // namespace
 
 Mesh read_gmsh_mesh(const std::filesystem::path& path, const MeshContext& context) {
-  return GmshReader(path, context).read();
+  const MaterialTable table(path.parent_path() / "nummaterial_velocity_file", context);
+  Mesh mesh =
+      context.ranks->is_root() ? GmshReader(path, table).read() : Mesh{.materials = table.materials()};
+  mesh.is_imported = true;
+  if (context.ranks->size() > 1) share_from_root(mesh, *context.ranks);
+  return mesh;
 }
 
 }  // namespace sennit::sem

@@ -22,14 +22,9 @@ std::vector<fs::path> gmsh_files(const fs::path& path) {
 }
 
 Mesh read_any_mesh(const fs::path& path, const MeshContext& context) {
+  if (holds_external_mesh(path)) return read_external_mesh(path, context);
   const std::vector<fs::path> gmsh = gmsh_files(path);
-  if (gmsh.empty() && TextFile::exists(path / "Mesh_Par_file") && !TextFile::exists(path / "mesh_file"))
-    return build_layered_mesh(path, context);
-  if (gmsh.empty() || TextFile::exists(path / "mesh_file")) {
-    MeshContext own = context;
-    if (!lists_all_boundaries(path)) own.ranks = &alone();  // Only the whole shape shows what is missing.
-    return read_external_mesh(path, own);
-  }
+  if (gmsh.empty()) return build_layered_mesh(path, context);
   if (gmsh.size() > 1) {
     throw std::runtime_error(
         fmt::format("'{}' holds {} Gmsh files; choose one with --mesh FILE", path.string(), gmsh.size()));
@@ -42,6 +37,11 @@ Mesh read_any_mesh(const fs::path& path, const MeshContext& context) {
 bool holds_mesh(const fs::path& path) {
   return !gmsh_files(path).empty() || TextFile::exists(path / "mesh_file") ||
          TextFile::exists(path / "nodes_coords_file") || TextFile::exists(path / "Mesh_Par_file");
+}
+
+bool holds_external_mesh(const fs::path& path) {
+  return TextFile::exists(path / "mesh_file") ||
+         (gmsh_files(path).empty() && !TextFile::exists(path / "Mesh_Par_file"));
 }
 
 Mesh read_mesh(const fs::path& path, const MeshContext& context) {

@@ -28,15 +28,16 @@ struct MeshContext {
   Ranks* ranks = &alone();
 };
 
-/// Whether a folder of external mesh files has one for each of the six boundaries.
-bool lists_all_boundaries(const std::filesystem::path& folder);
-
-/// Reads a folder of SPECFEM3D's external mesh files, with 8 or 27 nodes an element. For several ranks it
-/// must list all boundaries.
+/// Reads a folder of SPECFEM3D's external mesh files, with 8 or 27 nodes an element.
 Mesh read_external_mesh(const std::filesystem::path& folder, const MeshContext& context);
 
-/// Reads an ASCII Gmsh file of version 2.2 or 4.1, and the nummaterial_velocity_file beside it. It is read
-/// whole.
+/// Holds such a folder's missing boundary files against the shape of the mesh: a file of no faces says that
+/// its boundary reflects, and a missing one says nothing. The reader does this, but an excerpt must be
+/// divided first.
+void check_missing_files(const std::filesystem::path& folder, Mesh& mesh);
+
+/// Reads an ASCII Gmsh file of version 2.2 or 4.1, and the nummaterial_velocity_file beside it. Of several
+/// ranks, the first gets all the elements.
 Mesh read_gmsh_mesh(const std::filesystem::path& path, const MeshContext& context);
 
 /// Builds the mesh that a Mesh_Par_file in `folder` describes, as SPECFEM3D's internal mesher would.
@@ -44,6 +45,9 @@ Mesh build_layered_mesh(const std::filesystem::path& folder, const MeshContext& 
 
 /// Whether `read_mesh` would find a mesh at `path`.
 bool holds_mesh(const std::filesystem::path& path);
+
+/// Whether that would be a folder of external mesh files.
+bool holds_external_mesh(const std::filesystem::path& path);
 
 /// Reads a Gmsh file, or a folder with any of the three kinds of mesh, in the order above.
 Mesh read_mesh(const std::filesystem::path& path, const MeshContext& context);

@@ -6,7 +6,7 @@
 
 namespace sennit::sem {
 
-/// The faces that belong to one element only, in the order of the elements.
+/// The faces that belong to one element only, which is this rank's, in the order of the elements.
 std::vector<Face> outer_faces(const Mesh& mesh);
 
 /// Fills the lists of top, bottom and side faces by the way that outer faces look. The walls of a cavity, a
@@ -20,7 +20,8 @@ struct UnlistedFaces {
   std::optional<Point> fluid_top;
 };
 
-/// Passes over the faces in `reflecting`, which are left out on purpose.
+/// Passes over the faces in `reflecting`, which are left out on purpose. All ranks of a divided mesh call
+/// this, and rank 0 then holds its whole surface for a while.
 UnlistedFaces find_unlisted_faces(const Mesh& mesh, std::span<const Face> reflecting = {});
 
 }  // namespace sennit::sem
