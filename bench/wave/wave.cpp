@@ -66,7 +66,8 @@ bool add_steps() {
              {.kind = WaveKind::attenuating, .cells = cells, .elastic_sheets = cells * 7 / 8});
     // Layers a sixteenth as thick as the cube hold 28% of its elements.
     add_step(device, "elastic_layers", {.cells = cells, .layer_cells = cells / 16});
-    add_step(device, "acoustic_layers", {.kind = WaveKind::acoustic, .cells = cells, .layer_cells = cells / 16});
+    add_step(device, "acoustic_layers",
+             {.kind = WaveKind::acoustic, .cells = cells, .layer_cells = cells / 16});
     add_step(device, "elastic_by_point", {.cells = cells, .material_by_point = true});
     add_step(device, "elastic_shuffled", {.cells = cells, .shuffled = true});
     add_step(device, "elastic_1000_stations", {.cells = cells, .stations = 1000});

@@ -187,7 +187,7 @@ TEST_CASE("a checkpoint reads back, and no damaged one does") {
     std::string flipped = whole;
     flipped[i] ^= 4;
     check_error([&] { read_state(checkpoint_state, folder.write("flipped", flipped), 42); },
-                {i == 8 ? "version 7" : "cannot resume"});
+                {i == 8 ? "version 0" : "cannot resume"});
     check_error([&] { read_state(checkpoint_state, folder.write("short", whole.substr(0, i)), 42); },
                 {"cannot resume"});
   }

@@ -88,7 +88,7 @@ TEST_CASE("a run on a slope resumes from each version with the positions that it
   };
   for (const std::string rules : {"exact", "specfem"}) succeed(run_to(rules, {"--locate", rules}));
   check_failure(comparison("exact", "specfem"), {"above the tolerance"});
-  for (const std::string version : {"1", "2", "3"}) {
+  for (const std::string version : {"1", "2", "3", "4"}) {
     scratch.write(version + "/checkpoint.bin", read_file(slope / ("checkpoint_version" + version + ".bin")));
     const std::string rules = version == "1" ? "specfem" : "exact";
     check_failure(run_to(version, {"--resume", "--locate", version == "1" ? "exact" : "specfem"}),

@@ -110,6 +110,57 @@ TEST_CASE(
   CHECK(misfit(seismograms, one.seismograms()) < rounding_of(simulation));
 }
 
+TEST_CASE("a state holds each point once") {
+  const Case simulation = box_case({3, 2, 2}, {Medium::solid, rock}, 0.012, 4);
+  std::size_t bytes = 0;
+  for (const Record& record : Solver(host_device(), simulation, {}).save().elements) bytes += record.size();
+  CHECK(bytes == sizeof(float) * 6 * (13 * 9 * 9));
+}
+
+TEST_CASE("ranks that each hold a part of a mesh find the boundary whose file is missing") {
+  Mesh mesh = box_mesh({8, 3, 2}, {{}, {8, 3, 2}}, {Medium::fluid, water});
+  mesh.bottom_faces.pop_back();
+  const test::Scratch folder;
+  write_mesh(folder, mesh);
+  std::filesystem::remove(folder.path() / "absorbing_surface_file_ymax");
+  const auto doubt = [&](Ranks& ranks) {
+    Mesh part = on_mesh_in(folder, {}, ranks).mesh;
+    CHECK(part.element_count() < 48);
+    check_missing_files(folder.path(), part);
+    return part.doubtful_boundary;
+  };
+  on_each_rank(4, [&](Ranks& ranks) { CHECK(doubt(ranks) == Point{7.5, 2.5, 0}); });
+  std::filesystem::remove(folder.path() / "free_surface_file");
+  on_each_rank(3, [&](Ranks& ranks) { test::check_error([&] { doubt(ranks); }, {"no free surface"}); });
+}
+
+TEST_CASE("the ranks get their parts of a Gmsh mesh from the first, and give the seismograms of one") {
+  Case simulation = box_case({7, 2, 2}, {Medium::solid, rock}, 0.012, 24);
+  simulation.settings.stacey = true;
+  simulation.sources = {ricker_force({3400, 900, 1700}, {0.6, 0, 0.8}, 6)};
+  add_station(simulation, {4500, 300, 1500});
+  const Mesh& mesh = simulation.mesh;
+  std::string text = fmt::format("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{}\n", mesh.nodes.size());
+  for (std::size_t node = 0; node < mesh.nodes.size(); ++node)
+    text += fmt::format("{} {}\n", node + 1, fmt::join(mesh.nodes[node], " "));
+  text += "$EndNodes\n$Elements\n28";
+  for (int element = 0; element < 28; ++element) {
+    text += fmt::format("\n{} 5 0", element + 1);
+    for (const int corner : corner_cycle) text += fmt::format(" {}", mesh.corner(element, corner) + 1);
+  }
+  const test::Scratch folder;
+  folder.write("box.msh", text + "\n$EndElements\n");
+  folder.write("nummaterial_velocity_file", "2 1 2500 5200 3000 50 30 0\n");
+  const std::vector<Seismogram> seismograms = on_thread_ranks(3, [&](ThreadRank& rank) {
+    const Case part = on_mesh_in(folder, simulation, rank);
+    CHECK(part.mesh.element_count() < 28);
+    CHECK(count_faces(part.mesh, part.mesh.side_faces) == 36);
+    return run(part, {.order = 2});
+  });
+  CHECK(misfit(seismograms, run(on_mesh_in(folder, simulation, alone()), {.order = 2})) <
+        rounding_of(simulation));
+}
+
 TEST_CASE("no damaged checkpoint reads back") {
   const test::Scratch folder;
   const Mesh mesh = box_mesh({2, 1, 1}, {{}, {2, 1, 1}}, {});

@@ -117,7 +117,11 @@ TEST_CASE("ranks that share absorbing layers give the seismograms of one") {
 }
 
 TEST_CASE("the state of three ranks resumes on two and on one, and that of one on three") {
-  for (const Case& simulation : {sea_floor_case(), layered_sea_case()}) {
+  // Only one rank then has memory variables, which lie at points that it shares with the others.
+  Case one_lossy_element = sea_floor_case();
+  std::ranges::replace(one_lossy_element.mesh.element_material, 0, 2);
+  one_lossy_element.mesh.element_material[7] = 0;
+  for (const Case& simulation : {sea_floor_case(), layered_sea_case(), one_lossy_element}) {
     RunState saved;
     const auto ten_more_steps = [&](int count) {
       std::vector<RunState> next(count);

@@ -80,7 +80,9 @@ void CheckpointFile::restore(Solver& solver) const {
   if (header.version >= first_with_records) {
     std::vector<std::int32_t> stations(solver.survey().stations.size());
     std::ranges::transform(solver.survey().stations, stations.begin(), &Placement::element);
-    return solver.restore(read_run_state(checkpoint_state, path_, case_.mesh, fingerprint(), stations), gain);
+    RunState state = read_run_state(checkpoint_state, path_, case_.mesh, fingerprint(), stations);
+    state.repeats_points = header.version == first_with_records;
+    return solver.restore(state, gain);
   }
   const std::uint64_t added = added_to(whole_fingerprint(), header);
   const std::vector<std::byte> packed = read_state(checkpoint_state, path_, whole_fingerprint() + added);

@@ -5,6 +5,7 @@
 #include "sem/device/device_halo.hpp"
 #include "sem/device/device_sources.hpp"
 #include "sem/device/device_stations.hpp"
+#include "sem/device/point_records.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -205,19 +206,15 @@ public:
   }
 
   void move_state(RecordMover& elements) override {
-    const auto all = [](const waves::Physics&) { return true; };
-    move_points(field_, 0, all, elements);
-    move_points(increment_, 0, all, elements);
-    for (const Buffer<Increment>& array : history_)
-      move_points(array, 0, &waves::Physics::shear_memory, elements,
-                  history_.size() == 2 ? F::components : F::increment_width);
+    const PointRecords all(
+        grid_, [](const waves::Physics&) { return true; }, elements);
+    all.move(reals(field_), 0, F::value_width, F::components);
+    all.move(reals(increment_), 0, F::increment_width, F::components);
+    if (grid_.constitution.fullest_physics().shear_memory) move_history(elements);
     for (std::size_t i = 0; i < classes_.size(); ++i)
       move_memory(grid_, grid_.schedule.classes[i], classes_[i].memory, elements);
-    if (!sum_.empty()) move_points(sum_, 0, all, elements);
-    for (i64 first = 0; first < layer_memory_.size(); first += boundary_increment_.size()) {
-      move_points(layer_memory_.slice(first, boundary_increment_.size()), grid_.numbering.first_boundary,
-                  &waves::Physics::stretches, elements);
-    }
+    if (!sum_.empty()) all.move(reals(sum_), 0, F::increment_width, F::components);
+    if (!layer_memory_.empty()) move_layer_memory(elements);
     if (elements.restores()) copy_boundary_increment();
   }
 
@@ -352,20 +349,24 @@ private:
                           boundary_increment_);
   }
 
-  /// For an array that begins at point `first`, and that matters in the classes which `need` it.
-  template <class T, class Need>
-  void move_points(const Buffer<T>& array, i32 first, const Need& need, RecordMover& elements,
-                   int count = F::components) const {
-    const std::size_t width = std::is_same_v<T, Value> ? F::value_width : F::increment_width;
-    ArrayInRecords values(reals(array), elements);
-    const Schedule& schedule = grid_.schedule;
-    for (std::size_t slot = 0; slot < schedule.elements.size(); ++slot) {
-      if (schedule.elements[slot] == Schedule::none || !std::invoke(need, schedule.class_of(slot).physics))
-        continue;
-      for (const i32 point : grid_.numbering.of_slot(slot)) values.choose((point - first) * width, count);
-      values.move(schedule.elements[slot]);
+  /// A rank that has no attenuating element has no history, but its neighbours may.
+  void move_history(RecordMover& elements) const {
+    const PointRecords points(
+        grid_, [](const waves::Physics& physics) { return physics.shear_memory; }, elements);
+    const int arrays = std::max(2, grid_.constitution.fullest_physics().history_arrays());
+    for (int i = 0; i < arrays; ++i) {
+      points.move(history_.empty() ? Buffer<Real>() : reals(history_[i]), 0, F::increment_width,
+                  arrays == 2 ? F::components : F::increment_width);
     }
-    values.finish();
+  }
+
+  void move_layer_memory(RecordMover& elements) const {
+    const PointRecords points(
+        grid_, [](const waves::Physics& physics) { return physics.stretches() > 0; }, elements);
+    for (i64 first = 0; first < layer_memory_.size(); first += boundary_increment_.size()) {
+      points.move(reals(layer_memory_.slice(first, boundary_increment_.size())),
+                  grid_.numbering.first_boundary, F::increment_width, F::components);
+    }
   }
 
   std::shared_ptr<DeviceGrid<F>> shared_;

@@ -36,12 +36,14 @@ std::vector<T> take_state(std::span<const std::byte>& state, std::size_t count) 
 /// Moves values one way between a run and its records, so that one walk over the run serves for both ways.
 class RecordMover {
 public:
-  static RecordMover into(std::vector<Record>& records) { return RecordMover(&records, {}); }
-  static RecordMover out_of(const std::vector<Record>& records) {
-    return RecordMover(nullptr, {records.begin(), records.end()});
+  static RecordMover into(std::vector<Record>& records) { return RecordMover(&records, {}, false); }
+  static RecordMover out_of(const std::vector<Record>& records, bool repeats_points = false) {
+    return RecordMover(nullptr, {records.begin(), records.end()}, repeats_points);
   }
 
   bool restores() const { return records_ == nullptr; }
+  /// As in `RunState`.
+  bool repeats_points() const { return repeats_points_; }
 
   /// The next values of a record.
   template <class T>
@@ -64,11 +66,13 @@ public:
   }
 
 private:
-  RecordMover(std::vector<Record>* records, std::vector<std::span<const std::byte>> unread)
-      : records_(records), unread_(std::move(unread)) {}
+  RecordMover(std::vector<Record>* records, std::vector<std::span<const std::byte>> unread,
+              bool repeats_points)
+      : records_(records), unread_(std::move(unread)), repeats_points_(repeats_points) {}
 
   std::vector<Record>* records_;
   std::vector<std::span<const std::byte>> unread_;
+  bool repeats_points_;
 };
 
 }  // namespace sennit::sem

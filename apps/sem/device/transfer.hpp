@@ -81,7 +81,7 @@ template <class Real>
 class ArrayInRecords {
 public:
   ArrayInRecords(const Buffer<Real>& array, RecordMover& records)
-      : array_(array), values_(array.read()), records_(records) {}
+      : array_(array), values_(array.empty() ? std::vector<Real>() : array.read()), records_(records) {}
 
   /// Adds `count` values, `stride` apart, to those that the next `move` takes.
   void choose(std::size_t first, int count, int stride = 1) {
@@ -94,8 +94,9 @@ public:
     for (std::size_t i = 0; i < row_.size(); ++i) values_[places_[i]] = row_[i];
     places_.clear();
   }
+  Real& operator[](std::size_t place) { return values_[place]; }
   void finish() const {
-    if (records_.restores()) array_.write(values_);
+    if (records_.restores() && !array_.empty()) array_.write(values_);
   }
 
 private:

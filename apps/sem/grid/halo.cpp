@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <map>
 #include <stdexcept>
 
@@ -93,6 +94,30 @@ Halo halo_of(const SharedPoints& by_rank, Ranks& ranks) {
   return halo;
 }
 
+template <class Combine>
+void combine_over_halo(const Halo& halo, std::span<double> array, std::int32_t first_point, int width,
+                       double none, const Combine& combine) {
+  if (halo.points.empty()) return;
+  const auto values_of = [&](std::int32_t point) {
+    return &array[static_cast<std::size_t>(point - first_point) * width];
+  };
+  const std::size_t half = halo.sent_points.size() * width;
+  std::vector<double> shares(2 * half);
+  for (std::size_t i = 0; i < halo.sent_points.size(); ++i)
+    std::copy_n(values_of(halo.sent_points[i]), width, &shares[i * width]);
+  halo.start_swaps(std::as_bytes(std::span(shares).first(half)),
+                   std::as_writable_bytes(std::span(shares).last(half)));
+  halo.ranks->finish();
+  for (std::size_t i = 0; i < halo.points.size(); ++i) {
+    double* const total = values_of(halo.points[i]);
+    std::fill_n(total, width, none);
+    for (std::int32_t term = halo.term_starts[i]; term < halo.term_starts[i + 1]; ++term) {
+      for (int c = 0; c < width; ++c)
+        total[c] = combine(total[c], shares[static_cast<std::size_t>(halo.terms[term]) * width + c]);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::int32_t> Halo::borrowed_points() const {
@@ -163,25 +188,11 @@ void check_partition(const Mesh& mesh, const Topology& topology) {
 }
 
 void sum_over_halo(const Halo& halo, std::span<double> array, std::int32_t first_point, int width) {
-  if (halo.points.empty()) return;
-  const auto values_of = [&](std::int32_t point) {
-    return &array[static_cast<std::size_t>(point - first_point) * width];
-  };
-  const std::size_t half = halo.sent_points.size() * width;
-  std::vector<double> shares(2 * half);
-  for (std::size_t i = 0; i < halo.sent_points.size(); ++i)
-    std::copy_n(values_of(halo.sent_points[i]), width, &shares[i * width]);
-  halo.start_swaps(std::as_bytes(std::span(shares).first(half)),
-                   std::as_writable_bytes(std::span(shares).last(half)));
-  halo.ranks->finish();
-  for (std::size_t i = 0; i < halo.points.size(); ++i) {
-    double* const total = values_of(halo.points[i]);
-    std::fill_n(total, width, 0);
-    for (std::int32_t term = halo.term_starts[i]; term < halo.term_starts[i + 1]; ++term) {
-      for (int c = 0; c < width; ++c)
-        total[c] += shares[static_cast<std::size_t>(halo.terms[term]) * width + c];
-    }
-  }
+  combine_over_halo(halo, array, first_point, width, 0, std::plus());
+}
+
+void least_over_halo(const Halo& halo, std::span<double> array) {
+  combine_over_halo(halo, array, 0, 1, HUGE_VAL, std::ranges::min);
 }
 
 }  // namespace sennit::sem

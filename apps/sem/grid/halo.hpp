@@ -45,5 +45,7 @@ void check_partition(const Mesh& mesh, const Topology& topology);
 
 /// A whole exchange on the host, for an array with `width` values for each point from `first_point` on.
 void sum_over_halo(const Halo& halo, std::span<double> array, std::int32_t first_point, int width);
+/// The same for the least of one value, in an array for all points.
+void least_over_halo(const Halo& halo, std::span<double> array);
 
 }  // namespace sennit::sem

@@ -57,7 +57,7 @@ struct StateKind {
 };
 
 inline constexpr StateKind checkpoint_state{
-    "SENNITCK", 3, "resume from", "the mesh, materials, sources, stations, settings, order or precision",
+    "SENNITCK", 4, "resume from", "the mesh, materials, sources, stations, settings, order or precision",
     "run without --resume to start again"};
 inline constexpr StateKind noise_state{"SENNITNS", 1, "take the noise from",
                                        "the mesh, materials, time axis or order",

@@ -12,6 +12,8 @@ struct RunState {
   std::int64_t steps = 0;
   std::vector<Record> elements{};  ///< For each that the mesh holds.
   std::vector<Record> stations{};
+  /// A shared point is in the records of all its elements, as in checkpoints up to version 3.
+  bool repeats_points = false;
 };
 
 /// All ranks of the mesh call this and the next.

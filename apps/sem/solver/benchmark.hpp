@@ -14,7 +14,7 @@ struct BenchmarkOptions {
   bool material_by_point = false;  ///< Speeds that rise with depth inside each element.
   bool finite_q_kappa = false;     ///< With attenuation, the bulk modulus relaxes too.
   int elastic_sheets = 0;          ///< With attenuation, so many sheets of elements at the bottom have none.
-  int layer_cells = 0;  ///< The thickness of absorbing layers, in place of the five faces.
+  int layer_cells = 0;             ///< The thickness of absorbing layers, in place of the five faces.
   bool shuffled = false;           ///< The elements come in random order.
   int sources = 1;
   int stations = 10;

@@ -237,6 +237,7 @@ RunState unpack_state(const Case& simulation, const Survey& survey, const Solver
   for (std::size_t i = 0; whole && i < state.stations.size(); ++i) {
     if (simulation.mesh.owns(survey.stations[i].element)) state.stations[i] = whole->record_of_station(i);
   }
+  state.repeats_points = true;
   return state;
 }
 

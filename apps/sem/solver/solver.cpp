@@ -230,7 +230,8 @@ void Solver::restore(const RunState& state, std::optional<double> gain) {
     throw std::runtime_error(
         fmt::format("the saved state is of step {}, but NSTEP is {}", steps, self_->settings().steps));
   }
-  self_->move_state(RecordMover::out_of(state.elements), RecordMover::out_of(state.stations), steps);
+  self_->move_state(RecordMover::out_of(state.elements, state.repeats_points),
+                    RecordMover::out_of(state.stations), steps);
   self_->meters.clear();
   if (gain) self_->run->set_gain(*gain);
   self_->run->resume(steps);
