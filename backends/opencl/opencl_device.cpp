@@ -181,26 +181,38 @@ private:
     return binary;
   }
 
-  std::shared_ptr<const Program> load(const Source& source, const std::string& flags) const {
-    refuse_to_compile_at_exit(source.signature.name);
+  Owned<cl_program> build_from_source(const Source& source, const std::string& flags) const {
     cl_int status = CL_SUCCESS;
+    const char* text = source.text.c_str();
+    cl_program created = api_.clCreateProgramWithSource(context_, 1, &text, nullptr, &status);
+    return build(created, status, source, flags);
+  }
+
+  Owned<cl_program> build_through_cache(const Source& source, const std::string& flags) const {
     Owned<cl_program> built;
     const CacheEntry entry = cached_binary({source.text, flags, identity_, ptx::mends}, [&] {
-      const char* text = source.text.c_str();
-      cl_program created = api_.clCreateProgramWithSource(context_, 1, &text, nullptr, &status);
-      built = build(created, status, source, flags);
+      built = build_from_source(source, flags);
       const std::string binary = binary_of(built.get());
       const auto mended = features_.ptx_capability > 0 ? ptx::mended(binary) : std::nullopt;
       if (mended) built.reset();
       return mended.value_or(binary);
     });
-    if (!built) {
-      const std::size_t size = entry.binary.size();
-      const auto* start = reinterpret_cast<const unsigned char*>(entry.binary.data());
-      cl_program created =
-          api_.clCreateProgramWithBinary(context_, 1, &device_, &size, &start, nullptr, &status);
-      built = build(created, status, source, flags);
-    }
+    if (built) return built;
+    cl_int status = CL_SUCCESS;
+    const std::size_t size = entry.binary.size();
+    const auto* start = reinterpret_cast<const unsigned char*>(entry.binary.data());
+    cl_program created =
+        api_.clCreateProgramWithBinary(context_, 1, &device_, &size, &start, nullptr, &status);
+    return build(created, status, source, flags);
+  }
+
+  std::shared_ptr<const Program> load(const Source& source, const std::string& flags) const {
+    refuse_to_compile_at_exit(source.signature.name);
+    // PoCL has a cache of its own. To give us a binary, it would compile a second form that no launch runs.
+    const bool is_pocl = features_.is_cpu && identity_.find("PoCL") != std::string::npos;
+    const Owned<cl_program> built =
+        is_pocl ? build_from_source(source, flags) : build_through_cache(source, flags);
+    cl_int status = CL_SUCCESS;
     auto program = std::make_shared<OpenClProgram>(source.signature);
     program->kernel.reset(api_.clCreateKernel(built.get(), source.entry.c_str(), &status));
     check(status, fmt::format("loading '{}'", source.signature.name));

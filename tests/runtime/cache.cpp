@@ -53,6 +53,8 @@ TEST_CASE("eight processes race for a cold cache, and a damaged entry is rebuilt
     for (auto& racer : racers)
       racer = std::async(std::launch::async, [&] { return sandbox.probe({device.name(), "21"}).output; });
     for (auto& racer : racers) CHECK(racer.get() == "42");
+    const bool may_be_pocl = device.name().starts_with("opencl") && device.traits().kind == Traits::Kind::cpu;
+    if (may_be_pocl && !exists(sandbox.cache())) return;  // it has its own
     const bool is_probed = device.name().starts_with("vulkan") || device.name().starts_with("hip");
     REQUIRE(sandbox.entries().size() == (is_probed ? 2 : 1));
     CHECK(status(sandbox.cache()).permissions() == fs::perms::owner_all);
