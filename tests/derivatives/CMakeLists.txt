@@ -1,5 +1,6 @@
 sennit_add_test(derivatives
-  SOURCES arguments.cpp force.cpp groups.cpp items.cpp library.cpp random.cpp rules.cpp sums.cpp tape.cpp tiles.cpp
+  SOURCES arguments.cpp force.cpp groups.cpp items.cpp library.cpp random.cpp random_tapes.cpp rules.cpp sums.cpp
+    tape.cpp tiles.cpp
   LIBRARIES sennit_waves)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
