@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <sennit/tape.hpp>
+#include <utility>
 
 #include "derivatives/support.hpp"
 
@@ -169,6 +170,49 @@ TEST_CASE("reverse_steps repeats steps no more often than it promises") {
   check_error([&] { reverse_steps(device.stream(), 3, 2, {}, step); },
               {"'turn' writes 'x', which is not in the state"});
   check_error([&] { reverse_steps(device.stream(), 3, 0, {}, step); }, {"must be 1 to"});
+}
+
+TEST_CASE("reverse_steps refuses a step that depends on more than its number and the state") {
+  const Device device = Device::open("check");
+  const auto scale = for_each("scale", [](Val<i64> i, In<double> a, InOut<double> x) { x[i] *= a[i]; });
+  const auto of = [&](double value) { return Buffer(device, Numbers{value}); };
+  const auto slope_of = [&](const std::function<void(Tape&, i64, const DualBuffer<double>&)>& step) {
+    const Dual x(of(1), of(1));
+    reverse_steps(device.stream(), 4, 2, {x.value}, [&](Tape& tape, i64 n) { step(tape, n, x); });
+    return x.shadow.read()[0];
+  };
+  const auto check_refused = [&](const std::function<void(Tape&, const DualBuffer<double>&)>& step) {
+    check_error([&] { slope_of([&](Tape& tape, i64, const auto& x) { step(tape, x); }); },
+                {"launched something else when it was repeated"});
+  };
+
+  std::array factors{of(2), of(3), of(5)};
+  CHECK(slope_of([&](Tape& tape, i64 n, const auto& x) { tape.launch(scale, 1, factors[n % 3], x); }) == 60);
+  CHECK(slope_of([&](Tape& tape, i64 n, const auto& x) {
+          const Buffer<double> own = tape.temporary<double>(1).value;
+          own.fill(static_cast<double>(n + 1));
+          tape.launch(scale, 1, own, x);
+        }) == 24);
+
+  check_refused([&](Tape& tape, const auto& x) {
+    tape.launch(scale, 1, factors[0], x);
+    std::rotate(factors.begin(), factors.begin() + 1, factors.end());
+  });
+  check_refused([&](Tape& tape, const auto& x) {
+    device.launch(scale, 1, factors[1], factors[0]);
+    tape.launch(scale, 1, factors[0], x);
+  });
+  double time = 0;
+  check_refused([&](Tape& tape, const auto& x) {
+    time += 1;
+    tape.launch(for_each("at", [time](Val<i64> i, InOut<double> y) { y[i] *= time; }), 1, x);
+  });
+  DualBuffer<double> last(of(1), of(0));
+  check_refused([&](Tape& tape, const auto& x) {
+    const DualBuffer<double> next = tape.temporary<double>(1);
+    tape.copy(x, next);
+    tape.launch(scale, 1, std::exchange(last, next), x);
+  });
 }
 
 TEST_CASE("reverse_steps keeps within a limit on memory") {

@@ -123,6 +123,8 @@ private:
   void will_replace(const TapeArgument& argument);
   static void require_same_size(i64 from, i64 to);
   void require_in_state(std::string_view name, const detail::TapeAccess& access) const;
+  /// Which memory a step uses, and for a constant how often that has been written.
+  std::string place_in_step(const detail::Region& value, std::span<const detail::TapeAccess> accesses) const;
   detail::Region shadow_for(const detail::Region& temporary);
   detail::Region copy_for_adjoint(const detail::Region& region);
 

@@ -67,7 +67,8 @@ private:
     if (digests_[n] == digest) return;
     throw Error(fmt::format(
         "reverse_steps: step {} launched something else when it was repeated; a step may depend only on "
-        "its number and on the state, so choose buffers and times by that number",
+        "its number and on the state. Choose buffers and times by that number, add each buffer that changes "
+        "to the state, and make a step's own buffers with tape.temporary",
         n));
   }
 

@@ -51,9 +51,16 @@ std::vector<TapeAccess> accesses_of(const ir::Kernel& code, const derivatives::R
   return accesses;
 }
 
-/// The bytes of the scalars among a launch's own `arguments`.
-std::string scalars_of(const ir::Kernel& code, std::span<const detail::Argument> arguments) {
+/// The bytes of a kernel's constants, and of the scalars among its launch's own `arguments`.
+std::string numbers_of(const ir::Kernel& code, std::span<const detail::Argument> arguments) {
   std::string bytes;
+  for (const ir::Instruction& each : code.code) {
+    bytes += static_cast<char>(each.op);
+    if (each.op == ir::Op::constant)
+      bytes.append(reinterpret_cast<const char*>(&each.immediate), sizeof(u64));
+  }
+  for (const ir::Array& array : code.arrays)
+    bytes.append(reinterpret_cast<const char*>(array.contents.data()), array.contents.size());
   for (const ir::Parameter& parameter : code.parameters) {
     const detail::Argument& given = arguments[parameter.argument];
     if (!parameter.is_buffer() && given.length == static_cast<std::size_t>(parameter.length))
@@ -62,11 +69,9 @@ std::string scalars_of(const ir::Kernel& code, std::span<const detail::Argument>
   return bytes;
 }
 
-std::string place_in(const std::vector<AnyBuffer>& state, const detail::Region& region) {
-  const auto found = std::ranges::find_if(
-      state, [&](const AnyBuffer& each) { return lies_within(region, each.bytes.region()); });
-  return found == state.end() ? "-"
-                              : fmt::format("{}+{}+{} ", found - state.begin(), region.offset, region.bytes);
+auto find_holder(const std::vector<AnyBuffer>& buffers, const detail::Region& region) {
+  return std::ranges::find_if(
+      buffers, [&](const AnyBuffer& each) { return lies_within(region, each.bytes.region()); });
 }
 
 }  // namespace
@@ -82,7 +87,7 @@ void Tape::launch_erased(const AnyKernel& kernel, int fixed, i64 count,
   const ir::Kernel& code = source->code;
   const auto request = derivatives::request_for(code, detail::Derivative::adjoint, fixed, arguments);
   const std::vector<detail::Argument> values = derivatives::without_shadows(fixed, arguments);
-  if (state_ != nullptr) launches_ += std::to_string(count) + scalars_of(code, values);
+  if (state_ != nullptr) launches_ += std::to_string(count) + numbers_of(code, values);
   run_watched(code.name, accesses_of(code, request, arguments), [&] {
     Adjoint adjoint = is_recording_ ? adjoint_of_launch(kernel, fixed, count, arguments) : nullptr;
     detail::launch(stream_, kernel, count, values);
@@ -130,7 +135,7 @@ void Tape::run_watched(std::string_view name, std::span<const TapeAccess> access
     launches_ += name;
     for (const TapeAccess& access : accesses) {
       if (access.is_written) require_in_state(name, access);
-      launches_ += place_in(*state_, access.value);
+      launches_ += place_in_step(access.value, accesses);
     }
   }
   watch_->before(name, accesses);
@@ -148,16 +153,27 @@ void Tape::require_same_size(i64 from, i64 to) {
 }
 
 void Tape::require_in_state(std::string_view name, const TapeAccess& access) const {
-  const auto holds_it = [&](const AnyBuffer& buffer) {
-    return lies_within(access.value, buffer.bytes.region());
-  };
-  if (access.value.bytes == 0 || std::ranges::any_of(*state_, holds_it) ||
-      std::ranges::any_of(temporaries_, holds_it))
+  if (access.value.bytes == 0 || find_holder(*state_, access.value) != state_->end() ||
+      find_holder(temporaries_, access.value) != temporaries_.end())
     return;
   throw Error(
       fmt::format("reverse_steps: '{}' writes '{}', which is not in the state, so its step could not be "
                   "repeated; add that buffer to the state",
                   name, access.label));
+}
+
+std::string Tape::place_in_step(const detail::Region& value, std::span<const TapeAccess> accesses) const {
+  if (!value.allocation || value.bytes == 0) return "-";
+  if (const auto own = find_holder(temporaries_, value); own != temporaries_.end())
+    return fmt::format("temporary {}+{}+{} ", own - temporaries_.begin(), value.offset, value.bytes);
+  // Writes are counted for a whole allocation, of which the state or a shadow may be another slice.
+  const auto is_beside = [&](const detail::Region& other) { return other.allocation == value.allocation; };
+  const bool may_change =
+      std::ranges::any_of(*state_, [&](const AnyBuffer& each) { return is_beside(each.bytes.region()); }) ||
+      std::ranges::any_of(accesses,
+                          [&](const TapeAccess& each) { return each.shadow && is_beside(*each.shadow); });
+  return fmt::format("{}+{}+{} {} ", watch_->number_of(value), value.offset, value.bytes,
+                     may_change ? 0 : u64{value.allocation->writes});
 }
 
 detail::Region Tape::shadow_for(const detail::Region& temporary) {

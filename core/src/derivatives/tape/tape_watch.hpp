@@ -37,6 +37,10 @@ public:
   void forget(const TapeArgument& replaced);
   /// Forgets all values outside these buffers' allocations.
   void keep_only(std::span<const AnyBuffer> kept);
+  /// Tells allocations apart, even from those that had their address before.
+  std::size_t number_of(const Region& region) {
+    return numbers_.try_emplace(region.allocation, numbers_.size()).first->second;
+  }
 
 private:
   struct Use {
@@ -60,6 +64,7 @@ private:
   void note(const TapeAccess& access);
 
   std::map<const backend::Allocation*, Memory> watched_;
+  std::map<std::weak_ptr<const backend::Allocation>, std::size_t, std::owner_less<>> numbers_;
 };
 
 }  // namespace sennit::detail
