@@ -56,6 +56,27 @@ TEST_CASE("derivatives nest") {
   CHECK(curvature.read() == Numbers{0.125});
 }
 
+TEST_CASE("an adjoint's checkpoints leave room for its tangent") {
+  const auto powers = for_each("powers", [](Val<i64> i, Val<i32> n, In<double> x, Out<double> y) {
+    Var<double3> p = Val<double3>{1, 1, 1};
+    loop(0, n, [&](Val<i32>) { p *= x[i]; });
+    y[i] = p.x + p.y + p.z;
+  });
+  const Device device = Device::open("check");
+  const auto of = [&](double value) { return Buffer(device, Numbers{value}); };
+  const Buffer curvature = of(0);
+  device.launch(tangent(adjoint(powers)), 1, 40, Dual(Dual(of(1), of(0)), Dual(of(1), curvature)),
+                Dual(of(0), of(1)));
+  CHECK(curvature.read() == Numbers{3 * 40 * 39});
+
+  const auto roomy = for_each("roomy", [](Val<i64> i, In<double> x, Out<double> y) {
+    const LocalArray<double> copies(300, x[i]);
+    y[i] = copies[i];
+  });
+  check_error([&] { device.launch(tangent(roomy), 1, Dual(of(1), of(1)), Dual(of(0), of(0))); },
+              {"'roomy' cannot be differentiated", "arguments.cpp", "needs 4800 bytes"});
+}
+
 TEST_CASE("grids and views are differentiated") {
   const auto smooth =
       for_each_2d("smooth", [](Val<i64> y, Val<i64> x, InView<double, 2> u, OutView<double, 2> v) {
@@ -185,6 +206,8 @@ TEST_CASE("the kernels of an adjoint's launch can be prepared and emitted, in st
         g.each([&](Val<i32> t) { y[t] = spare[3 - t] * spare[t]; });
       });
   CHECK(emit(adjoint(relay), "ir").find("load record of") != std::string::npos);
+  const auto halves = for_each("halves", [](Val<i64> i, In<half> x, Out<half> y) { y[i] = sin(x[i]); });
+  CHECK(emit(adjoint(halves), "ir").find("cos") != std::string::npos);
 
   const auto differences =
       for_each("differences", [](Val<i64> i, In<double> x, Out<double> y) { y[i] = x[i + 1] - x[i]; });

@@ -64,7 +64,9 @@ auto blank_arguments() {
 template <class F>
 void check_sensitivities(const Device& device, const waves::Physics& physics) {
   using Increment = typename F::Increment;
-  const waves::Tuning tuning = waves::tuning_for(device.traits(), physics, true);
+  Traits traits = device.traits();
+  traits.shared_bytes /= 2;  // the rest is for the shadows
+  const waves::Tuning tuning = waves::tuning_for(traits, physics, true);
   const ShearedRow mesh(physics, tuning);
   const i64 count = std::ssize(mesh.weights);
   const Numbers materials = uniform_numbers(count, 1, 1, 2);

@@ -129,6 +129,38 @@ TEST_CASE("a tree in shared memory, its atomics and a compaction are differentia
   check_transposes(Device::open("check"), tree, 2);
 }
 
+TEST_CASE("an adjoint does not repeat what the order of the items decides") {
+  const Device device = Device::open("check");
+  // The result is x[cells[1]], and the cells are in a buffer or in shared memory.
+  const auto gradient = [&](bool is_shared, const auto& choose) {
+    const auto pick =
+        kernel("pick", GroupSize{2}, [&](Group g, In<double> x, InOut<i32> given, Out<double> y) {
+          const auto in = [&](const auto& cells) {
+            g.each([&](Val<i32> t) { cells[t] = 0; });
+            g.each([&](Val<i32> t) { choose(cells, t); });
+            y[0] = x[cells[1]];
+          };
+          is_shared ? in(g.shared<i32>("cells", 2)) : in(given);
+        });
+    const Dual x(zeros(device, 2), zeros(device, 2));
+    device.launch(adjoint(pick), 1, x, Buffer(device, std::vector{0, 0}),
+                  Dual(zeros(device, 1), Buffer(device, Numbers{1})));
+    return x.shadow.read();
+  };
+  for (const bool is_shared : {false, true}) {
+    CHECK(gradient(is_shared, [](auto cells, auto t) { cells.atomic(1).max(t); }) == Numbers{0, 1});
+    CHECK(gradient(is_shared, [](auto cells, auto) { cells.atomic(1).store(1); }) == Numbers{0, 1});
+    const auto check_refused = [&](const auto& choose) {
+      check_error([&] { gradient(is_shared, choose); }, {"'pick' cannot be differentiated", "launch"});
+    };
+    check_refused([](auto cells, auto t) { cells.atomic(1).store(t); });
+    check_refused([](auto cells, auto t) {
+      const Val<i32> place = cells.atomic(0).add(1);
+      when(t == 0, [&] { cells[1] = place; });
+    });
+  }
+}
+
 TEST_CASE("g.prefix is differentiated") {
   const auto products = kernel("products", GroupSize{2}, [](Group g, In<double> x, Out<double> y) {
     y[g.id()] = g.prefix(x[g.id()], 1, [](Val<double> a, Val<double> b) { return a * b; });

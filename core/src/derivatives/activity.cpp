@@ -203,6 +203,20 @@ bool is_active_region(const Kernel& kernel, const Activity& activity, Id region)
 
 void refuse(const Kernel& kernel, Id id, std::string_view problem) { throw refusal_at(kernel, id, problem); }
 
+void require_room(const Kernel& kernel, const Kernel& derivative, i64 most_bytes) {
+  if (derivative.per_item_bytes() <= most_bytes) return;
+  const Array& largest = *std::ranges::max_element(derivative.arrays, {}, [](const Array& array) {
+    return array.role == Role::per_item ? array.bytes() : 0;
+  });
+  throw TraceError(fmt::format(
+      "kernel '{}' cannot be differentiated, at {}: its derivative needs {} bytes of per-item and local "
+      "arrays, "
+      "and the limit is {}. The largest is '{}', with {}; carry less from round to round, or use more "
+      "launches",
+      kernel.name, to_string(kernel.where), derivative.per_item_bytes(), most_bytes, largest.label,
+      largest.bytes()));
+}
+
 TraceError refusal_at(const Kernel& kernel, Id id, std::string_view problem) {
   const bool is_exact = kernel[id].where.line != 0;
   while (id > 0 && kernel[id].where.line == 0) --id;

@@ -31,6 +31,8 @@ struct Request {
   std::set<std::size_t> recorded = {};
   /// Whether the derivative will not be differentiated again, and so need not keep rules.
   bool is_final = false;
+  /// Whether it will be, so that an adjoint's checkpoints must leave room for their own shadows.
+  bool is_inner = false;
 
   /// Where one of the kernel's arguments is among the derivative's. Its shadow comes next.
   int place_of(int argument) const { return argument < fixed ? argument : 2 * argument - fixed; }
@@ -99,6 +101,8 @@ struct Twinned {
   int arguments = 0;
   std::vector<ShortBuffer> buffers;
 };
+/// The arrays whose u16 are 16-bit floats, as far as the kernel shows it.
+std::set<int> find_short_arrays(const Kernel& kernel);
 /// Whether 16-bit floats may be why the kernel cannot be differentiated as it is.
 bool needs_twins(const Kernel& kernel, const Request& request);
 Twinned twin_short_floats(const Kernel& kernel, const Request& request);
@@ -122,7 +126,8 @@ struct Recorded {
   std::size_t parameter;
   int records;
 };
-/// Nothing if no load of that buffer can be recorded. With `must_repeat`, sums in no fixed order cannot.
+/// Nothing if no load of that buffer can be recorded. What the order of the items decides cannot, and with
+/// `must_repeat` not even a sum's rounding.
 std::optional<Recorded> record_loads(const Kernel& traced, std::size_t parameter, bool must_repeat);
 /// Launches the recorder on copies, and then the reader's adjoint.
 Launch recording_launch(const Recorded& recorded, const AnyKernel& recorder, const AnyKernel& adjoint,
@@ -149,6 +154,8 @@ bool is_active_region(const Kernel& kernel, const Activity& activity, Id region)
 /// Throws a TraceError, which names the line of the instruction or of the last one before it that has a line.
 [[noreturn]] void refuse(const Kernel& kernel, Id id, std::string_view problem);
 TraceError refusal_at(const Kernel& kernel, Id id, std::string_view problem);
+/// Refuses a kernel whose derivative has more bytes of per-item and local arrays.
+void require_room(const Kernel& kernel, const Kernel& derivative, i64 most_bytes);
 
 // shadows.cpp
 

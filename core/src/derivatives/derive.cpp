@@ -21,6 +21,7 @@ std::string_view mode_name(Derivative which) { return which == Derivative::tange
 
 Kernel derivative_code(const Kernel& source, Derivative which, const Request& request) {
   Kernel code = which == Derivative::tangent ? tangent_of(source, request) : adjoint_of(source, request);
+  require_room(source, code, max_per_item_bytes);
   for (Instruction& each : code.code) {
     if (each.op == Op::select && each.immediate > by_rule + 1) --each.immediate;
   }
@@ -47,9 +48,11 @@ bool has_active_prefix(const Kernel& kernel, const Request& request) {
 Request request_for_all_floats(const Kernel& source, int fixed) {
   Request request{fixed};
   const auto fields = find_fields(source);
+  const std::set<int> shorts = find_short_arrays(source);
   for (const Parameter& parameter : source.parameters) {
     const bool has_floats = parameter.is_buffer()
-                                ? std::ranges::any_of(fields[parameter.array], is_float, &Field::type)
+                                ? shorts.contains(parameter.array) ||
+                                      std::ranges::any_of(fields[parameter.array], is_float, &Field::type)
                                 : is_float(parameter.type);
     if (has_floats && parameter.argument >= fixed) request.shadowed.insert(parameter.argument);
   }
@@ -79,9 +82,12 @@ public:
     source_->find_host_state = kernel.find_host_state;
   }
 
-  AnyKernel choose(std::span<const Argument> arguments) {
+  /// `is_inner` says that the kernel is to be differentiated, and not launched.
+  AnyKernel choose(std::span<const Argument> arguments, bool is_inner) {
     const std::shared_ptr<KernelState> source = source_for(source_, fixed_, arguments);
-    return member(source, request_for(source->code, which_, fixed_, arguments)).whole;
+    Request request = request_for(source->code, which_, fixed_, arguments);
+    request.is_inner = is_inner && which_ == Derivative::adjoint;
+    return member(source, request).whole;
   }
 
   /// What `emit` and `Device::prepare` see, which have no arguments to go by: the derivative by all floats.
@@ -96,7 +102,7 @@ public:
 private:
   Staged member(const std::shared_ptr<KernelState>& source, const Request& request) {
     const std::lock_guard lock(mutex_);
-    const std::pair key{source.get(), request.shadowed};
+    const std::tuple key{source.get(), request.shadowed, request.is_inner};
     if (const auto known = members_.find(key); known != members_.end()) return known->second;
     const Staged made = make(*source, request);
     if (which_ == Derivative::adjoint) {
@@ -174,7 +180,14 @@ private:
   const int fixed_;
   const AdjointOptions options_;
   std::mutex mutex_;
-  std::map<std::pair<const KernelState*, std::set<int>>, Staged> members_;
+  std::map<std::tuple<const KernelState*, std::set<int>, bool>, Staged> members_;
+};
+
+/// The `choose` of a derivative.
+struct Chooser {
+  AnyKernel operator()(std::span<const Argument> arguments) const { return family->choose(arguments, false); }
+
+  std::shared_ptr<Family> family;
 };
 
 /// How a shadow differs from its argument at one parameter, if it does.
@@ -212,7 +225,8 @@ std::vector<Argument> without_shadows(int fixed, std::span<const Argument> argum
 std::shared_ptr<KernelState> source_for(const std::shared_ptr<KernelState>& state, int fixed,
                                         std::span<const Argument> arguments) {
   if (!state->choose) return state;
-  const AnyKernel chosen = state->choose(without_shadows(fixed, arguments));
+  const AnyKernel chosen =
+      state->choose.target<Chooser>()->family->choose(without_shadows(fixed, arguments), true);
   if (chosen.state().launch.target<FinalLaunch>() != nullptr) {
     throw TraceError(
         fmt::format("kernel '{}' cannot be differentiated, at {}: it is a derivative of 16-bit floats, or an "
@@ -272,6 +286,6 @@ std::shared_ptr<sennit::detail::KernelState> sennit::detail::derive(const AnyKer
   if (known) return known;
   const auto family = std::make_shared<derivatives::Family>(source, which, fixed, options);
   const AnyKernel made = derivatives::launchable(family->typical_code(), source.find_host_state);
-  made.state().choose = [family](std::span<const Argument> arguments) { return family->choose(arguments); };
+  made.state().choose = derivatives::Chooser{family};
   return known = made.state().shared_from_this();
 }

@@ -39,6 +39,11 @@ Footprint footprint_of(const Kernel& kernel, Id statement);
 inline bool is_write(const Instruction& each) {
   return each.op == Op::store || (each.op == Op::atomic && each.atomic != Atomic::load);
 }
+/// Whether it is an atomic operation by which items replace an element, each perhaps with its own value.
+inline bool lets_order_decide(const Kernel& kernel, const Instruction& each) {
+  return each.op == Op::atomic && is_write(each) && each.atomic > Atomic::bit_xor &&
+         !is_leaf(kernel[values_of(each).back()].op);
+}
 /// An access's index, without the tests of a view's bounds.
 Id plain_index(const Kernel& kernel, const Instruction& access);
 /// Whether two accesses with one index would meet.

@@ -32,9 +32,10 @@ std::vector<Id> find_lost(const Kernel& adjoint) {
   const Array& array = kernel.array_of(kernel[id]);
   if (kernel[id].op == Op::atomic) {
     refuse(kernel, id,
-           fmt::format("the adjoint needs the old value of an atomic operation on '{}', which depends on the "
-                       "order of the items; keep it in a buffer, and use it in a second launch",
-                       array.label));
+           fmt::format(
+               "the adjoint needs the old value of an atomic operation on '{}', or the one that it leaves, "
+               "which depends on the order of the items; keep it in a buffer, and use it in a second launch",
+               array.label));
   }
   const TraceError refusal = refusal_at(
       kernel, id,
@@ -46,18 +47,6 @@ std::vector<Id> find_lost(const Kernel& adjoint) {
   const auto buffer = std::ranges::find(kernel.parameters, kernel[id].access.array, &Parameter::array);
   if (buffer == kernel.parameters.end()) throw TraceError(refusal);
   throw LostValue(refusal, buffer - kernel.parameters.begin());
-}
-
-[[noreturn]] void refuse_size(const Kernel& kernel, const Kernel& adjoint) {
-  const Array& largest = *std::ranges::max_element(adjoint.arrays, {}, [](const Array& array) {
-    return array.role == Role::per_item ? array.bytes() : 0;
-  });
-  throw TraceError(fmt::format(
-      "kernel '{}' cannot be differentiated, at {}: its adjoint needs {} bytes of per-item and local arrays, "
-      "and the limit is {}. The largest is '{}', with {}; carry less from round to round, or use more "
-      "launches",
-      kernel.name, to_string(kernel.where), adjoint.per_item_bytes(), most_item_bytes, largest.label,
-      largest.bytes()));
 }
 
 /// Arrays that keep their own memory keep their labels, and `check` can tell where they are unwritten.
@@ -98,10 +87,11 @@ Kernel adjoint_of(const Kernel& kernel, const Request& request) {
         adjoint.arrays, [](const Array& array) { return array.label.starts_with(checkpoints_label); });
     adjoint = adjoint.shared_bytes() > least_shared_bytes / 2 ? passes::share_arrays(std::move(adjoint))
                                                               : without_discards(adjoint);
-    const bool fits = adjoint.per_item_bytes() <= most_item_bytes;
-    if (has_checkpoints && (!fits || adjoint.shared_bytes() > least_shared_bytes) && ++plan != plans.end())
-      continue;
-    if (!fits) refuse_size(kernel, adjoint);
+    const int copies = request.is_inner ? 2 : 1;
+    const bool has_room = copies * adjoint.per_item_bytes() <= most_item_bytes &&
+                          copies * adjoint.shared_bytes() <= least_shared_bytes;
+    if (has_checkpoints && !has_room && ++plan != plans.end()) continue;
+    require_room(kernel, adjoint, most_item_bytes);
     return adjoint;
   }
 }

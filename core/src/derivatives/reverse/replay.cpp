@@ -114,10 +114,19 @@ Id Replay::repeat_access(Id old) {
   const bool is_lost = access.op == Op::atomic || (is_unchanging && access.immediate == overwritten);
   access.immediate = 0;
   access.access.array = versions_[access.access.array];
-  if (is_write(access) && !is_unchanging) append(access);
+  if (is_write(access) && !is_unchanging) {
+    if (lets_order_decide(original_, original_[old])) access.operands.back() = lost_value(old);
+    append(access);
+  }
   if (access.op == Op::store) return old;
-  if (!is_lost) return access.access.array == blank ? number(access.type, 0) : append(std::move(access));
+  if (is_lost) return lost_value(old);
+  return access.access.array == blank ? number(access.type, 0) : append(std::move(access));
+}
+
+Id Replay::lost_value(Id old) {
+  Instruction access = translated(old);
   access.op = Op::load;
+  access.immediate = 0;
   access.operands.resize(1);
   access.access.array = add_array(kernel(), {std::string(lost_label), Role::in, access.type, 1, 1, old});
   return append(std::move(access));

@@ -53,6 +53,7 @@ public:
 private:
   std::optional<Id> repeat_instruction(Id old);
   Id repeat_access(Id old);
+  Id lost_value(Id old);
   Id repeat_phase(Id old);
   Id repeat_collective(Id old);
   void on_each_element(int model, const std::function<void(Id)>& body);

@@ -91,6 +91,21 @@ Kernel only_for_records(const Kernel& kernel, std::size_t first) {
   }
 }
 
+/// Whether another run may read other values, beyond the rounding of sums.
+bool depends_on_order(const Kernel& kernel) {
+  const std::vector<int> uses = count_uses(kernel);
+  bool depends = false;
+  walk(kernel, kernel.body, [&](Id id) {
+    const Instruction& each = kernel[id];
+    const auto reads_it = [&](const Instruction& other) {
+      return other.op == Op::load && other.access.array == each.access.array;
+    };
+    depends = depends || (each.op == Op::atomic && uses[id] > 0) ||
+              (lets_order_decide(kernel, each) && any_of(kernel, kernel.body, reads_it));
+  });
+  return depends;
+}
+
 }  // namespace
 
 Launch recording_launch(const Recorded& recorded, const AnyKernel& recorder, const AnyKernel& adjoint,
@@ -155,10 +170,12 @@ std::optional<Recorded> record_loads(const Kernel& traced, std::size_t parameter
       values[i] = with_derivative_of(out, values[i], models[i]);
     return values;
   };
-  return Recorded{
-      only_for_records(with_records(kernel, loads, Role::in_out, write_down), kernel.parameters.size()),
-      passes::remove_dead_code(with_records(kernel, loads, Role::in, read_back)), parameter,
-      static_cast<int>(loads.size())};
+  Kernel recorder =
+      only_for_records(with_records(kernel, loads, Role::in_out, write_down), kernel.parameters.size());
+  if (depends_on_order(recorder)) return std::nullopt;
+  return Recorded{std::move(recorder),
+                  passes::remove_dead_code(with_records(kernel, loads, Role::in, read_back)), parameter,
+                  static_cast<int>(loads.size())};
 }
 
 }  // namespace sennit::derivatives

@@ -302,6 +302,15 @@ struct TwinnedLaunch {
 
 }  // namespace
 
+std::set<int> find_short_arrays(const Kernel& kernel) {
+  ShortKinds kinds(kernel);
+  std::set<int> arrays;
+  for (int array = 0; array < std::ssize(kernel.arrays); ++array) {
+    if (kinds.has_twin(kinds.node_of(array))) arrays.insert(array);
+  }
+  return arrays;
+}
+
 bool needs_twins(const Kernel& kernel, const Request& request) {
   if (request.is_final ||
       !any_of(kernel, kernel.body, [](const Instruction& each) { return each.type == Scalar::u16; }))
