@@ -92,6 +92,19 @@ std::string task_of(const ReduceOptions& options, const GroupedRows& rows) {
   return task;
 }
 
+/// Totals in the place of their table would be all that is left of it.
+void refuse_to_replace_input(const ReduceOptions& options) {
+  std::vector<std::filesystem::path> inputs = options.input.more_files;
+  inputs.push_back(options.input.file);
+  for (const JoinOptions& join : options.joins) inputs.push_back(join.file);
+  std::error_code no_output_yet;
+  for (const std::filesystem::path& input : inputs)
+    for (const std::filesystem::path& output : {options.out, options.histogram.svg})
+      if (is_regular_file(output, no_output_yet) && equivalent(input, output, no_output_yet))
+        throw std::runtime_error(
+            fmt::format("'{}' is an input, and would be lost; write to another file", output.string()));
+}
+
 void answer(const ReduceOptions& options, GroupedRows& rows, std::ostream& out) {
   const std::vector<Wish> wishes = wishes_of(options.requests, rows);
   const Ranks& ranks = options.input.ranks;
@@ -151,6 +164,7 @@ std::string Request::name_of_count() const {
 }
 
 void run_reduce(const ReduceOptions& options, std::ostream& out, std::ostream& log) {
+  refuse_to_replace_input(options);
   if (!options.histogram.column.empty()) return run_histogram(options, out);
   const std::optional<Expression> where(options.where);
   const auto lines =

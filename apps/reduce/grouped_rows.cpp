@@ -36,6 +36,12 @@ InputOptions input_of(const ReduceOptions& options) {
   return input;
 }
 
+/// SQL reads `GROUP BY 1` as the first column.
+void refuse_position(const Expression& key) {
+  if (key.root().is_literal() && key.root().token.kind == Token::Kind::number)
+    key.fail(key.root().token, "--by takes a column by its name, and not by its position");
+}
+
 void include(std::vector<std::size_t>& columns, const std::vector<std::size_t>& more) {
   for (const std::size_t column : more)
     if (std::ranges::count(columns, column) == 0) columns.push_back(column);
@@ -63,6 +69,7 @@ GroupedRows::GroupedRows(const ReduceOptions& options, std::span<const std::stri
   for (const std::string& list : options.by)
     for (const Named& key : resolve(list, false)) include(keyed_, stored_columns(keys_.emplace_back(key)));
   for (const Named& key : keys_) key_columns_.push_back(key.column);
+  for (const Item& key : computed_) refuse_position(key.expression);
   for (const std::string& list : measured)
     for (const Named& value : lists_[list] = resolve(list, options.approximate))
       include(measured_, stored_columns(value));

@@ -212,6 +212,8 @@ TEST_CASE("expressions keep their types, and exact numbers their digits") {
       {"day = time '2024-03-01'", "expected a time"},
       {"day = date '12:00'", "expected a date"},
       {"sqrt(n)", "no function 'sqrt'"},
+      {"round(n, 1)", "no function 'round'"},
+      {"extract(abs from n)", "expected YEAR"},
       {"n like 'a'", "needs text"},
       {"case when n + 1 then 1 end", "not a condition"},
       {"n * 0.0000000001 * 0.0000000001", "only 18 fit"},

@@ -55,6 +55,17 @@ TEST_CASE("a statistic changes neither the keys of a join nor another statistic"
   check_error([&] { reduced(options); }, {"a --count of its own"});
 }
 
+TEST_CASE("totals do not replace their table, and habits from SQL get advice") {
+  const Scratch folder;
+  const auto table = folder.write("t.csv", "k,n\n1,5\n"), joined = folder.write("j.csv", "k,w\n1,7\n");
+  const InputOptions input{table, any_device()};
+  for (const auto& out : {table, folder.path() / "." / "j.csv"})
+    check_error([&] { reduced({.input = input, .out = out, .joins = {{joined, "k"}}}); }, {"is an input"});
+  CHECK(reduced({.input = input, .by = {"n", "w"}, .joins = {{joined, "k"}}}) == "n,w,count\n5,7,1\n");
+  check_error([&] { reduced({.input = input, .by = {"1"}}); }, {"not by its position"});
+  check_error([&] { reduced({.input = input, .derived = {"2 * count(*)"}}); }, {"name it with AS"});
+}
+
 TEST_CASE("several files are one table, whatever types each would have alone") {
   const Scratch folder;
   const auto first = folder.write("1.csv", "k,x,s\na,1,\nb,2,\n"),

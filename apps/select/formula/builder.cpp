@@ -227,11 +227,7 @@ Typed ProgramBuilder::part_of_date(const Token& name, const Typed& value) {
     return modulo(plus(days_of(name, value), 4), 7);  // 1970 began on a Thursday.
   if (part == "hour") return modulo(over(seconds_of(name, value), 3600), 24);
   if (part == "minute") return modulo(over(seconds_of(name, value), 60), 60);
-  if (part == "second") return modulo(seconds_of(name, value), 60);
-  source_.fail(name,
-               fmt::format("there is no function {}; the functions are: abs, cast, coalesce, date_trunc, "
-                           "extract, floor, year, quarter, month, day, dayofweek, hour, minute, second",
-                           in_quotes(part)));
+  return modulo(seconds_of(name, value), 60);
 }
 
 Typed ProgramBuilder::truncated(const Token& name, const Token& unit, const Typed& value) {

@@ -21,6 +21,25 @@ bool ends_term(const Token& token) {
          is_any_word(token, {")", ",", "and", "or", "when", "then", "else", "end", "as"});
 }
 
+bool is_part_of_date(const Token& token) {
+  return is_any_word(token,
+                     {"year", "quarter", "month", "day", "dayofweek", "dow", "hour", "minute", "second"});
+}
+
+void check_function(const Expression& source, const Token& name) {
+  if (is_part_of_date(name) ||
+      is_any_word(name, {"abs", "cast", "coalesce", "date_trunc", "extract", "floor"}))
+    return;
+  if (is_any_word(name, {"sum", "avg", "mean", "min", "max", "count", "distinct"}))
+    source.fail(name,
+                "a total is an option, such as --sum; to use one in --derive, name it with AS, or put its "
+                "heading in double quotes");
+  source.fail(name,
+              fmt::format("there is no function {}; the functions are: abs, cast, coalesce, date_trunc, "
+                          "extract, floor, year, quarter, month, day, dayofweek, hour, minute, second",
+                          in_quotes(name.text)));
+}
+
 bool is_null(const Token& token) { return is_word(token, "null"); }
 
 Term negation(Term term) {
@@ -292,9 +311,11 @@ private:
   }
 
   Term function(Token word) {
+    check_function(source_, word);
     std::vector<Token> words;
     if (is_word(word, "extract")) {
-      word = name("a part of a date, such as YEAR");
+      if (!is_part_of_date(token_)) expected("YEAR, QUARTER, MONTH, DAY, DAYOFWEEK, HOUR, MINUTE or SECOND");
+      word = take();
       require("FROM");
     } else if (is_word(word, "date_trunc")) {
       if (token_.kind != Token::Kind::text) expected("a unit in single quotes, such as 'month'");
