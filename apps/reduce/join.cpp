@@ -65,6 +65,18 @@ std::vector<i32> rows_in_order(const Column& keys) {
   return {sorted.begin(), sorted.end()};
 }
 
+/// The first and the last of integer keys that count up by one, and are of `our_type`.
+std::optional<std::vector<u64>> ends_of_sequence(const Column& keys, ColumnType our_type) {
+  return with_storage(keys.type, [&]<class T>(T) -> std::optional<std::vector<u64>> {
+    const auto values = keys.values.as<const T>();
+    const auto has_gap = [](T a, T b) { return b <= a || b - 1 != a; };
+    if (!std::is_integral_v<T> || keys.type != our_type || values.empty() || !keys.present.empty() ||
+        std::ranges::adjacent_find(values, has_gap) != values.end())
+      return std::nullopt;
+    return std::vector<u64>{ordering::key_of(values.front()), ordering::key_of(values.back())};
+  });
+}
+
 void store_row(Val<i64> row, Val<i32> theirs, In<u32> present, Out<i64> rows, Out<u8> found) {
   rows[row] = max(theirs, 0);
   found[row] = cast<u8>((theirs >= 0) & is_set(present, row));
@@ -114,7 +126,8 @@ std::vector<Column> Join::read(const std::vector<std::size_t>& own_columns) {
       parts[i].push_back(concatenated(fields[i].type, {&batch.columns[i], 1}));
   });
   std::vector<Column> columns(fields.size());
-  for (std::size_t i = 0; i < parts.size(); ++i) columns[i] = concatenated(fields[i].type, parts[i]);
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    columns[i] = parts[i].size() == 1 ? parts[i].front() : concatenated(fields[i].type, parts[i]);
   return columns;
 }
 
@@ -160,6 +173,11 @@ void Join::index_keys(const Field& our_field) {
 }
 
 void Join::index_numbers(const Field& our_field, const Field& field, const Column& keys) {
+  const Device device = dataset_.stream().device();
+  if (const auto ends = ends_of_sequence(keys, our_field.type)) {
+    index_ = {Buffer(device, *ends)};
+    return;
+  }
   std::vector<i32> rows = rows_in_order(keys);
   std::vector<u64> ours;
   ours.reserve(rows.size());
@@ -184,7 +202,6 @@ void Join::index_numbers(const Field& our_field, const Field& field, const Colum
   std::vector<i32> starts(((ours.back() - ours.front()) >> shift) + 2);
   for (const u64 key : ours) ++starts[((key - ours.front()) >> shift) + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  const Device device = dataset_.stream().device();
   index_ = {Buffer(device, ours), Buffer(device, rows), Buffer(device, starts), shift};
 }
 
@@ -208,11 +225,20 @@ void Join::find_rows(Segment& segment, const Buffer<i64>& rows, const Buffer<u8>
                          In<i32> starts, Val<i32> shift, Out<i64> places, Out<u8> flags) {
       const Val<T> value = values[row];
       const Val<u64> key = ordering::key_of<T>(select(value == T{}, T{}, value));
-      const Val<i64> bucket = cast<i64>(min((key - keys[0]) >> shift, cast<u64>(starts.size() - 2)));
-      const Val<i32> first = starts[bucket];  // The last bucket is never empty.
-      const Val<i32> place = first + ordering::last_that(starts[bucket + 1] - first,
-                                                         [&](Val<i32> i) { return keys[first + i] <= key; });
-      store_row(row, select(keys[place] == key, theirs[place], -1), present, places, flags);
+      Var<i32> their_row;
+      const auto count_from_first = [&] {
+        their_row = select((key >= keys[0]) & (key <= keys[1]), cast<i32>(key - keys[0]), -1);
+      };
+      const auto search = [&] {
+        const Val<i64> bucket = cast<i64>(min((key - keys[0]) >> shift, cast<u64>(starts.size() - 2)));
+        const Val<i32> first = starts[bucket];  // The last bucket is never empty.
+        const Val<i32> place = first + ordering::last_that(starts[bucket + 1] - first, [&](Val<i32> i) {
+                                 return keys[first + i] <= key;
+                               });
+        their_row = select(keys[place] == key, theirs[place], -1);
+      };
+      when(starts.size() == 0, count_from_first, search);
+      store_row(row, their_row, present, places, flags);
     };
     launch_each(stream, "join_numbers", segment.rows(), body, ours.values.bytes.as<T>(), ours.values.present,
                 index_.keys, index_.rows, index_.starts, index_.shift, rows, found);

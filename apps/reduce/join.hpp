@@ -34,6 +34,7 @@ public:
 
 private:
   /// Keys in order. `starts` has the first place for each value of `(key - keys[0]) >> shift`.
+  /// If each row's key is one more than the last's, there are only the first key and the last.
   struct Index {
     Buffer<u64> keys;
     Buffer<i32> rows;

@@ -16,7 +16,7 @@ std::vector<AnyKernel> typical_kernels(const Traits& traits) {
           scan_kernel(range, tuning, false),
           scan_kernel(range, tuning, true),
           refine_kernel(range),
-          list_rows_kernel()};
+          list_rows_kernel(traits)};
 }
 
 }  // namespace sennit::planes

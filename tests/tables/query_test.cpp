@@ -38,6 +38,12 @@ TEST_CASE("joins follow keys from table to table, and drop the rows that find no
   };
   CHECK(count_with("k\n1.0\n7.5\n1e30\n", "shop=k") == "count\n2\n");
   CHECK(count_with("k\n18446744073709551611\n7\n", "shop=k") == "count\n1\n");  // -5, were it signed
+  const auto counting_up = folder.write("up.csv", "k,w\n-5,3\n-4,0\n-3,0\n-2,0\n-1,0\n0,0\n1,100\n");
+  CHECK(reduced({.input = {sales, any_device()},
+                 .requests = {{Statistic::sum, "w"}},
+                 .joins = {{counting_up, "shop=k"}}}) == "sum(w)\n203\n");
+  CHECK(count_with("k\n2\n3\n4\n5\n6\n", "shop=k") == "count\n0\n");
+  CHECK(count_with("k\n7\n", "shop=k") == "count\n1\n");
   CHECK(count_with("k,v\n", "shop=k") == "count\n0\n");
   check_error([&] { count_with("k\n3\n2\n3\n", "shop=k"); }, {"unique key", "other.csv", "'k'", "'3'"});
   check_error([&] { count_with("k,v\nq,1\nq,2\n", "name=k"); }, {"unique key", "'q'"});

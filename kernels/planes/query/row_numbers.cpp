@@ -7,13 +7,18 @@ namespace planes {
 namespace {
 
 constexpr int group_items = 256;
-constexpr int words_per_item = 16;
-constexpr int group_words = group_items * words_per_item;
+
+/// A GPU needs many loads in flight. On a CPU they would only make the kernels slow to lower.
+int words_of_an_item(const Traits& traits) { return traits.kind == Traits::Kind::gpu ? 16 : 2; }
+
+i64 groups_for(const Device& device, const Buffer<u32>& bitmap) {
+  return divide_up(bitmap.size(), i64{group_items} * words_of_an_item(device.traits()));
+}
 
 /// A group's words, and how many rows each has.
 struct GroupWords {
-  GroupWords(Group group, const In<u32>& bitmap, const In<u32>& except)
-      : first(group.id() * group_words),
+  GroupWords(Group group, int words_per_item, const In<u32>& bitmap, const In<u32>& except)
+      : first(group.id() * (group_items * words_per_item)),
         words(group.per_item<u32>(words_per_item)),
         counts(group.per_item<u32>(words_per_item)) {
     group.each([&](Val<i32> item) {
@@ -33,18 +38,20 @@ struct GroupWords {
 
 }  // namespace
 
-Kernel<In<u32>, In<u32>, Accum<u64>> count_rows_kernel() {
+Kernel<In<u32>, In<u32>, Accum<u64>> count_rows_kernel(const Traits& traits) {
   return kernel("planes_count_rows", GroupSize{group_items},
-                [](Group group, In<u32> bitmap, In<u32> except, Accum<u64> count) {
-                  count.add(0, group.reduce(GroupWords(group, bitmap, except).counts));
+                [&](Group group, In<u32> bitmap, In<u32> except, Accum<u64> count) {
+                  count.add(0,
+                            group.reduce(GroupWords(group, words_of_an_item(traits), bitmap, except).counts));
                 },
                 {.labels = {"bitmap", "except", "count"}});
 }
 
-Kernel<In<u32>, In<u32>, Val<i64>, Out<i64>> list_rows_kernel() {
+Kernel<In<u32>, In<u32>, Val<i64>, Out<i64>> list_rows_kernel(const Traits& traits) {
+  const int words_per_item = words_of_an_item(traits);
   return kernel("planes_list_rows", GroupSize{group_items},
-                [](Group group, In<u32> bitmap, In<u32> except, Val<i64> first_row, Out<i64> rows) {
-                  const GroupWords own(group, bitmap, except);
+                [&](Group group, In<u32> bitmap, In<u32> except, Val<i64> first_row, Out<i64> rows) {
+                  const GroupWords own(group, words_per_item, bitmap, except);
                   const Val<i64> before = group.prefix(cast<i64>(group.exclusive_scan(own.counts, 0U)), 0);
                   group.each([&](Val<i32> item) {
                     for (int k = 0; k < words_per_item; ++k) {
@@ -72,8 +79,8 @@ i64 RowSet::count(const Stream& stream) const {
   const Device device = stream.device();
   const auto total = stream.temporary<u64>(1);
   stream.fill(total, 0);
-  stream.launch(device.cached("", [] { return count_rows_kernel(); }), divide_up(bitmap.size(), group_words),
-                bitmap, except, total);
+  stream.launch(device.cached("", [&] { return count_rows_kernel(device.traits()); }),
+                groups_for(device, bitmap), bitmap, except, total);
   return static_cast<i64>(download(stream, total).front());
 }
 
@@ -81,8 +88,8 @@ Buffer<i64> RowSet::list(const Stream& stream, i64 count) const {
   const Device device = stream.device();
   Buffer<i64> rows = stream.temporary<i64>(count);
   if (count == 0) return rows;
-  stream.launch(device.cached("", [] { return list_rows_kernel(); }), divide_up(bitmap.size(), group_words),
-                bitmap, except, first_row, rows);
+  stream.launch(device.cached("", [&] { return list_rows_kernel(device.traits()); }),
+                groups_for(device, bitmap), bitmap, except, first_row, rows);
   return rows;
 }
 

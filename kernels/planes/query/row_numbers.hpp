@@ -6,9 +6,9 @@
 namespace sennit::planes {
 
 /// (bitmap, except, count), over groups of words.
-Kernel<In<u32>, In<u32>, Accum<u64>> count_rows_kernel();
+Kernel<In<u32>, In<u32>, Accum<u64>> count_rows_kernel(const Traits& traits);
 /// (bitmap, except, first row, rows), over the same groups.
-Kernel<In<u32>, In<u32>, Val<i64>, Out<i64>> list_rows_kernel();
+Kernel<In<u32>, In<u32>, Val<i64>, Out<i64>> list_rows_kernel(const Traits& traits);
 
 /// A stretch of a bitmap, less the rows of another.
 struct RowSet {
