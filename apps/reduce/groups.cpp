@@ -64,13 +64,8 @@ i64 Groups::count() const {
 Groups::Numbers Groups::numbers_of(Level& level, const Segment::Coded& coded) const {
   const PlainColumn& column = coded.values;
   if (const auto& dictionary = coded.dictionary) {
-    std::vector<u32> table(dictionary->size());
-    for (std::size_t code = 0; code < dictionary->size(); ++code) {
-      const auto [entry, is_new] =
-          level.text_codes.try_emplace(std::string((*dictionary)[code]), level.texts.size());
-      if (is_new) level.texts.add(entry->first);
-      table[code] = entry->second + 1;
-    }
+    std::vector<u32> table = level.texts.insert(*dictionary);
+    for (u32& number : table) ++number;
     const auto has_gap = [](u32 number, u32 next) { return next != number + 1; };
     if (!table.empty() && std::ranges::adjacent_find(table, has_gap) == table.end())
       return {column.bytes.as<u32>(), column.present, {}, table.front()};
@@ -136,10 +131,10 @@ std::vector<u32> Groups::assign(std::span<const Column> keys) {
 
 Column Groups::decode(const Level& level, std::span<const u32> numbers) {
   std::vector<u64> bits = level.values.keys().read();
-  for (u64 code = 0; code < level.texts.size(); ++code) bits.push_back(code);
+  for (u64 code = 0; code < level.texts.texts().size(); ++code) bits.push_back(code);
   const ColumnType type = level.field.type;
   Column column{type, Memory(numbers.size() * width_of(type)), Memory(numbers.size())};
-  if (level.field.has_dictionary()) column.dictionary = std::make_shared<Dictionary>(level.texts);
+  if (level.field.has_dictionary()) column.dictionary = std::make_shared<Dictionary>(level.texts.texts());
   with_storage(type, [&]<class T>(T) {
     for (std::size_t group = 0; group < numbers.size(); ++group) {
       column.present.as<u8>()[group] = numbers[group] != 0;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <unordered_map>
-
+#include "reduce/text_index.hpp"
 #include "select/data/segment.hpp"
 #include "sennit/kernels/key_index.hpp"
 #include "sennit/parameters.hpp"
@@ -42,14 +41,13 @@ private:
     Field field;
     KeyIndex values;  ///< unless they are texts
     KeyIndex pairs;
-    Dictionary texts;  ///< of all segments, which each have their own dictionary
-    std::unordered_map<std::string, u32> text_codes;
+    TextIndex texts;  ///< of all segments, which each have their own dictionary
     /// While they are few: the numbers of all pairs, for the count of groups and the width that follow.
     Buffer<u32> all_pairs;
     std::pair<i64, i64> paired_so_far;
 
     /// How many numbers its values have, with that of a null.
-    i64 width() const { return values.size() + i64(texts.size()) + 1; }
+    i64 width() const { return values.size() + i64(texts.texts().size()) + 1; }
   };
 
   /// 0 for a null, and else one more than its value's number.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "select/language/expression.hpp"
 #include "sennit/kernels/ordering.hpp"
 #include "table/cells/text.hpp"
 #include "table/table.hpp"
@@ -19,6 +20,14 @@ std::pair<std::string_view, bool> without_direction(std::string_view item,
   const std::string word = lower_case(item.substr(space + 1));
   if (word != "asc" && word != "desc") return {item, false};
   return {trimmed(item.substr(0, space)), word == "desc"};
+}
+
+/// A name may be in the quotes that it needs in an expression.
+std::string name_in(std::string_view text, std::span<const std::string> names) {
+  if (is_among(names, text) || !(text.starts_with('"') || text.starts_with('`'))) return std::string(text);
+  const std::vector<Item> items = Expression::list(std::string(text));
+  const Term& root = items[0].expression.root();
+  return items.size() == 1 && root.kind == Term::Kind::column ? root.token.text : std::string(text);
 }
 
 /// Unsigned numbers that sort as the column's values do.
@@ -42,7 +51,7 @@ std::vector<OrderKey> parse_order(std::span<const std::string> lists, std::span<
     for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
       end = is_one ? list.size() : std::min(list.find(',', start), list.size());
       const auto [name, is_descending] = without_direction(list.substr(start, end - start), names);
-      keys.push_back({find_column(names, name), is_descending});
+      keys.push_back({find_column(names, name_in(name, names)), is_descending});
     }
   }
   return keys;
@@ -56,8 +65,8 @@ void sort_rows(std::vector<i64>& rows, std::span<const Column> columns, std::spa
     std::ranges::transform(rows, sorted.begin(), [&](i64 row) {
       return std::pair(column.is_null(row) ? 0 : key->is_descending ? ~values[row] : values[row], row);
     });
-    std::stable_sort(sorted.begin(), sorted.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    const auto is_less = [](const auto& a, const auto& b) { return a.first < b.first; };
+    if (!std::ranges::is_sorted(sorted, is_less)) std::stable_sort(sorted.begin(), sorted.end(), is_less);
     std::ranges::transform(sorted, rows.begin(), [](const auto& entry) { return entry.second; });
     std::stable_partition(rows.begin(), rows.end(), [&](i64 row) { return !column.is_null(row); });
   }

@@ -214,6 +214,7 @@ TEST_CASE("expressions keep their types, and exact numbers their digits") {
       {"sqrt(n)", "no function 'sqrt'"},
       {"round(n, 1)", "no function 'round'"},
       {"extract(abs from n)", "expected YEAR"},
+      {"extract('year' from day) = '2024'", "a result is int64"},
       {"n like 'a'", "needs text"},
       {"case when n + 1 then 1 end", "not a condition"},
       {"n * 0.0000000001 * 0.0000000001", "only 18 fit"},

@@ -61,6 +61,19 @@ TEST_CASE("a statistic changes neither the keys of a join nor another statistic"
   check_error([&] { reduced(options); }, {"a --count of its own"});
 }
 
+TEST_CASE("many texts keep their groups from batch to batch") {
+  std::string csv = "s,n\n";
+  for (int row = 0; row < 3000; ++row) csv += fmt::format("t{},{}\n", row % 1000, row);
+  const Scratch folder;
+  const InputOptions input{folder.write("t.csv", csv), any_device(), {}, 700};
+  CHECK(reduced({.input = input, .requests = {{Statistic::distinct, "s"}}}) == "distinct(s)\n1000\n");
+  CHECK(reduced({.input = input,
+                 .by = {"s"},
+                 .requests = {{Statistic::sum, "n as \"all n\""}},
+                 .order_by = {"\"all n\" desc"},
+                 .limit = 2}) == "s,all n\nt999,5997\nt998,5994\n");
+}
+
 TEST_CASE("totals do not replace their table, and habits from SQL get advice") {
   const Scratch folder;
   const auto table = folder.write("t.csv", "k,n\n1,5\n"), joined = folder.write("j.csv", "k,w\n1,7\n");

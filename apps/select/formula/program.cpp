@@ -235,6 +235,7 @@ private:
     if (operands.size() > 1) source_.fail(name, "only coalesce takes several values");
     Typed result = builder_.function(name, term.values, operands[0]);
     result.is_float32 = operands[0].is_float32 && name.text == "abs";
+    result.place = {Token::Kind::sign, name.text, name.offset, name.length};  // It is no longer its operand.
     return result;
   }
 

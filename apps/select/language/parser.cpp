@@ -314,6 +314,7 @@ private:
     check_function(source_, word);
     std::vector<Token> words;
     if (is_word(word, "extract")) {
+      if (token_.kind == Token::Kind::text) token_.kind = Token::Kind::word;
       if (!is_part_of_date(token_)) expected("YEAR, QUARTER, MONTH, DAY, DAYOFWEEK, HOUR, MINUTE or SECOND");
       word = take();
       require("FROM");
