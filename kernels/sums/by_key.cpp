@@ -33,7 +33,7 @@ auto combine_kernel(const StagingDesign& design, Combine combine, int parts) {
   constexpr std::array names{"fast_sum_by_key", "min_by_key", "max_by_key"};
   return kernel(names.at(static_cast<int>(combine)), design.tuning.group,
                 [&](Group g, In<u32> keys, In<T> values, Val<uint4> shape, InOut<Result> results) {
-                  const Tally<Result> tally(g, design, shape, combine, results);
+                  Tally<Result> tally(g, design, shape, combine, results);
                   tally.share_out(keys, parts);
                   g.each([&](Val<i32> item) {
                     const Val<u32> copy = tally.copy_for(item);

@@ -101,26 +101,50 @@ Staging::Staging(Group g, const StagingDesign& design, Val<uint4> shape)
   owners_ = owners;
 }
 
-void Staging::share_out(In<u32> keys, int parts) const {
+Val<u32> Staging::sampled_key(In<u32> keys, Val<i32> t, int samples, int run) const {
+  const Val<i64> spacing = keys.size() / (cast<i64>(shares_) * (samples / run));
+  return keys.load_or((cast<i64>(share_) * (samples / run) + t / run) * spacing + t % run, ~0U);
+}
+
+Val<bool> Staging::has_hot_keys(In<u32> keys) const {
+  constexpr int samples = 1024, words = 256;
+  const auto seen = g_.shared<u32>("seen", words);
+  const auto distinct = g_.shared<u32>("distinct", 1);
+  distinct[0] = 0U;
+  g_.each(words, [&](Val<i32> word) { seen[word] = 0U; });
+  g_.each(samples, [&](Val<i32> t) {
+    const Val<u32> bit = mul_high(sampled_key(keys, t, samples, 1) * 0x9e3779b9U, 32U * words);
+    seen.atomic(bit / 32).bit_or(Val<u32>(1) << bit % 32);
+  });
+  g_.each(words, [&](Val<i32> word) { distinct.atomic(0).add(cast<u32>(popcount<u32>(seen[word]))); });
+  return distinct[0] < u32{samples / 5};
+}
+
+void Staging::share_out(In<u32> keys, int parts) {
   if (!lots_) return;
   constexpr int samples = 4096;
   const Shared<u32> lots = *lots_;
   const auto taken = g_.shared<u32>("taken", 1);
+  const auto is_uneven = g_.shared<u32>("is_uneven", 1);
   taken[0] = 0U;
+  is_uneven[0] = 0U;
+  // Chance alone seldom gives one of many equal keys so much of the sample.
+  const Val<u32> standing_out = 8 + 4 * samples * parts / key_count_;
   g_.each(cast<i32>(key_count_), [&](Val<i32> key) { lots[key] = 0U; });
   g_.each(samples, [&](Val<i32> t) {
-    // Neighbouring items read neighbouring rows.
-    const Val<i64> run = cast<i64>(share_) * (samples / 8) + t / 8;
-    const Val<i64> row = run * (keys.size() / (cast<i64>(shares_) * (samples / 8))) + t % 8;
     for (int part = 0; part < parts; ++part) {
-      const Val<u32> key = key_of_part(keys.load_or(row, ~0U), part, parts);
-      when(is_wanted(key), [&] { lots.atomic(key).add(1U); });
+      const Val<u32> key = key_of_part(sampled_key(keys, t, samples, 8), part, parts);
+      when(is_wanted(key),
+           [&] { when(lots.atomic(key).add(1U) == standing_out, [&] { is_uneven.atomic(0).bit_or(1U); }); });
     }
   });
+  even_copies_ = select(is_uneven[0] != 0U, 0U, min(places_ / key_count_, most_shared_copies));
   const Val<u32> spare = places_ - key_count_ * copies_;
   g_.each(cast<i32>(key_count_), [&](Val<i32> key) {
     const Val<u32> copies = min(copies_ + lots[key] * spare / (samples * parts), most_shared_copies);
-    lots[key] = taken.atomic(0).add(copies) | copies << 16;
+    when(
+        even_copies_ == 0U, [&] { lots[key] = taken.atomic(0).add(copies) | copies << 16; },
+        [&] { lots[key] = cast<u32>(key) * even_copies_ | even_copies_ << 16; });
   });
 }
 
@@ -131,8 +155,12 @@ Val<u32> Staging::copy_for(Val<i32> item) const {
 }
 
 Val<u32> Staging::cell_by_share(Val<u32> key, Val<u32> copy) const {
-  const Val<u32> lot = (*lots_)[min(key, key_count_ - 1)];
-  return select(is_wanted(key), (lot & 0xffff) + mul_high(copy, lot >> 16), no_cell);
+  Var<u32> cell = key * even_copies_ + mul_high(copy, even_copies_);
+  when(even_copies_ == 0U, [&] {
+    const Val<u32> lot = (*lots_)[min(key, key_count_ - 1)];
+    cell = (lot & 0xffff) + mul_high(copy, lot >> 16);
+  });
+  return select(is_wanted(key), cell, no_cell);
 }
 
 void Staging::route(Val<u32> key, Val<u32> copy, const CellVisitor& near,

@@ -97,7 +97,10 @@ public:
   }
 
   /// Phases that a design by shares needs first. Each key has `parts` parts.
-  void share_out(In<u32> keys, int parts) const;
+  void share_out(In<u32> keys, int parts);
+  /// Phases that tell from a sample whether a cache would catch most of the group's rows. The answer is the
+  /// same each time.
+  Val<bool> has_hot_keys(In<u32> keys) const;
 
   Reader reader(Val<i32> item) const { return {item, share_, shares_}; }
   Val<u32> width() const { return width_; }
@@ -123,6 +126,8 @@ public:
   void drain(const std::function<void(Val<u32>, Val<u32>, const Copies&)>& collect) const;
 
 private:
+  /// The key of the t-th of `samples` rows, which lie in runs spread over the group's own.
+  Val<u32> sampled_key(In<u32> keys, Val<i32> t, int samples, int run) const;
   bool has_copies() const { return design_.tuning.max_copies > 1; }
   /// The first cell of one of this group's keys, counted from its first, where they all fit.
   Val<u32> place_of(Val<u32> entry, Val<u32> copy) const { return entry * copies_ + copy; }
@@ -139,6 +144,9 @@ private:
   std::optional<Shared<u32>> owners_;
   /// By shares: each key's first place in the low half, and its copies in the high half.
   std::optional<Shared<u32>> lots_;
+  /// If the sample has no key that stands out, the copies of each, and rows need not look up their lots. Else
+  /// 0.
+  Val<u32> even_copies_ = 0;
 };
 
 }  // namespace sennit::sums

@@ -41,7 +41,7 @@ public:
            [&](Val<i32> key) { results_[*own_results_ + key] = identity_of<Result>(combine); });
   }
 
-  void share_out(In<u32> keys, int parts) const { staging_.share_out(keys, parts); }
+  void share_out(In<u32> keys, int parts) { staging_.share_out(keys, parts); }
   Reader reader(Val<i32> item) const { return staging_.reader(item); }
   Val<u32> copy_for(Val<i32> item) const { return staging_.copy_for(item); }
 

@@ -261,6 +261,24 @@ TEST_CASE("sums by key are exact where a GPU reads the rows once for each half o
   });
 }
 
+TEST_CASE("sums by many keys are exact where some stretches of rows have hot keys, and others none") {
+  constexpr u32 key_count = 1 << 20, stretch = 1 << 15;
+  std::mt19937_64 random(8);
+  std::vector<u32> keys;
+  std::vector<i64> values;
+  std::vector<i128> expected(key_count);
+  for (u32 row = 0; row < 4 * stretch; ++row) {
+    const bool is_hot = row / stretch % 2 == 0 && random() % 32 != 0;
+    keys.push_back(is_hot ? random() % 16 * (key_count / 16) : random() % key_count);
+    expected[keys.back()] += values.emplace_back(static_cast<i64>(random()));
+  }
+  test::on_each_quick_device([&](const Device& device) {
+    ExactSumByKey<i64> sums(device.stream(), key_count);
+    sums.add(Buffer(device, keys), Buffer(device, values));
+    CHECK((sums.results().read() == expected));
+  });
+}
+
 TEST_CASE("sums by key take batches with new exponents and new keys, hot or not") {
   constexpr u32 key_count = 70000;
   std::mt19937_64 random(5);

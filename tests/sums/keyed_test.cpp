@@ -144,6 +144,23 @@ TEST_CASE("counts, fast sums and extremes by key agree with a loop") {
   }
 }
 
+TEST_CASE("fast sums are right where some stretches of rows have a hot key, and others none") {
+  constexpr u32 key_count = 1000, stretch = 1 << 15;
+  std::mt19937_64 random(2);
+  std::vector<u32> keys;
+  std::vector<double> values, sums(key_count + 1);
+  for (u32 row = 0; row < 4 * stretch; ++row) {
+    keys.push_back(row / stretch % 2 == 0 && random() % 2 == 0 ? 7 : random() % (key_count + 1));
+    sums[keys.back()] += values.emplace_back(static_cast<i16>(random()));
+  }
+  sums.pop_back();
+  on_each_device([&](const Device& device) {
+    FastSumByKey<double> sum(device.stream(), key_count);
+    sum.add(Buffer(device, keys), Buffer(device, values));
+    CHECK(sum.results().read() == sums);
+  });
+}
+
 TEST_CASE("with many keys and more rows, each call adds to what the earlier ones left") {
   constexpr u32 key_count = 140000;
   std::mt19937_64 random(2);

@@ -62,6 +62,12 @@ Depository::Depository(Group g, const StagingDesign& design, Val<uint4> shape, I
   if (design.queue > 0) queue_.emplace(g, design.queue);
 }
 
+Depository Depository::without_queue() const {
+  Depository same = *this;
+  same.queue_.reset();
+  return same;
+}
+
 Val<i64> Depository::cell_of(Val<u32> key, Val<u32> slot) const {
   return cast<i64>(key) * (staging_.width() + 1) + slot;
 }

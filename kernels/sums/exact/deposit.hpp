@@ -52,6 +52,8 @@ public:
   void classify(Val<u32> key, Val<double> value, const std::function<void()>& add_number) const;
   /// In a design with a queue, a phase that must come before more rows are added than that has room for.
   void send_queued() const { queue_->send(sums_); }
+  /// The same sums, for rows that go to device memory one by one.
+  Depository without_queue() const;
   /// A phase that passes on what the group has gathered.
   void drain() const;
 

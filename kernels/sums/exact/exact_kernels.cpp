@@ -160,13 +160,14 @@ ExactSumByKeyKernel<T> exact_sum_by_key_kernel(const StagingDesign& design, int 
     const Depository depository(g, design, shape, sums);
     const Staging& staging = depository.staging();
     const SlotTable table(g, layout, starts);
-    const auto add_rows = [&](const Reach& reach, Val<u32> copy, Var<u64>& missing) {
+    const auto add_rows = [&](const Depository& to, Val<uint2> range, const Reach& reach, Val<u32> copy,
+                              Var<u64>& missing) {
       for (const Keyed<T>& row : load_keyed(g, keys, values, reach, parts)) {
-        when(design.queue > 0 ? row.key - wanted.x < wanted.y : staging.is_wanted(row.key), [&] {
+        when(design.queue > 0 ? row.key - range.x < range.y : staging.is_wanted(row.key), [&] {
           if constexpr (std::is_integral_v<T>) {
-            depository.add(row.key, copy, 0, addend_of(cast<Wide<T>>(row.value)));
+            to.add(row.key, copy, 0, addend_of(cast<Wide<T>>(row.value)));
           } else {
-            add_row(depository, table, row.key, copy, cast<double>(row.value), missing);
+            add_row(to, table, row.key, copy, cast<double>(row.value), missing);
           }
         });
       }
@@ -182,20 +183,29 @@ ExactSumByKeyKernel<T> exact_sum_by_key_kernel(const StagingDesign& design, int 
     };
     Tuning tuning = design.tuning;
     const int length = keyed_chunk_length<T>(tuning, parts);
-    if (design.queue == 0) {
+    // Both walks must deal out the rows alike, as groups choose between them for themselves.
+    if (design.queue > 0) tuning.chunks = design.queue / (g.size() * length * parts);
+    const auto add_all_keys = [&] {
       phase([&](Val<i32> item, Val<u32> copy, Var<u64>& missing) {
-        walk_rows(g, staging.reader(item), tuning, keys.size(), length,
-                  [&](const Reach& reach) { add_rows(reach, copy, missing); });
+        walk_rows(g, staging.reader(item), tuning, keys.size(), length, [&](const Reach& reach) {
+          add_rows(depository.without_queue(), {0U, staging.key_count()}, reach, copy, missing);
+        });
       });
-    } else {
-      tuning.chunks = design.queue / (g.size() * length * parts);
+    };
+    const auto queue_wanted_keys = [&] {
       walk_rows(g, staging.reader(0), tuning, keys.size(), length, [&](const Reach& first) {
         phase([&](Val<i32> item, Val<u32> copy, Var<u64>& missing) {
           const Reach reach{first.first_chunk + item, first.chunks, first.length};
-          when(reach.first_chunk < keys.size(), [&] { add_rows(reach, copy, missing); });
+          when(reach.first_chunk < keys.size(), [&] { add_rows(depository, wanted, reach, copy, missing); });
         });
         depository.send_queued();
       });
+    };
+    if (design.queue == 0) {
+      add_all_keys();
+    } else {  // Where few rows reach device memory, neither the queue nor further passes repay their cost.
+      when(
+          staging.has_hot_keys(keys), [&] { when(wanted.x == 0U, add_all_keys); }, queue_wanted_keys);
     }
     depository.drain();
   };
