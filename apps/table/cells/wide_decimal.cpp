@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 namespace sennit::app {
@@ -72,13 +73,19 @@ std::string WideTotal::integer() const {
 }
 
 double nearest_quotient(std::string_view integer, std::uint64_t count, int scale) {
-  // The quotient is above 10^-96, where no point halfway between two doubles has more digits after its point.
-  constexpr int further_digits = 384;
-  std::string quotient = integer.starts_with('-') ? "-0" : "0";
+  std::string dividend(significant_digits(integer));
+  // The quotient is above 2^-smallness. No point halfway between two such doubles has more digits after its
+  // point than the division goes on for, so one more digit can stand for all the rest.
+  const int smallness = std::max(int(std::bit_width(count)) + 4 * scale - 3 * (int(dividend.size()) - 1), 0);
+  constexpr int step = 18;
+  const int least_length = int(dividend.size()) + 53 + smallness;
+  const int further_digits = (least_length + step - 1) / step * step - int(dividend.size());
+  dividend.append(further_digits, '0');
+  std::string quotient = integer.starts_with('-') ? "-" : "";
   Int128 rest = 0;
-  for (const char digit : std::string(significant_digits(integer)) + std::string(further_digits, '0')) {
-    rest = 10 * rest + (digit - '0');
-    quotient += char('0' + rest / count);
+  for (std::size_t at = 0; at < dividend.size(); at += step) {
+    rest = rest * power_of_ten(step) + parse_integer<std::int64_t>(dividend.substr(at, step)).value();
+    quotient += fmt::format("{:0{}}", std::int64_t(rest / count), step);
     rest %= count;
   }
   quotient += fmt::format("{}e-{}", rest != 0 ? 1 : 0, further_digits + 1 + scale);
