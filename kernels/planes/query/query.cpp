@@ -48,8 +48,9 @@ public:
         tunings::cached(device, shape.key, [&] { return scan_tuning(device.traits(), shape); });
     const ScanKernel& kernel = tunings::cached(device, (exact ? "exact " : "") + shape.key,
                                                [&] { return scan_kernel(shape, tuning, exact); });
-    query_.stream.launch(kernel, divide_up(tiles_for(query_.rows), tuning.tiles_per_group()), constants_,
-                         planes_, tile_bounds_, residuals_, query_.rows, totals_, matches, candidates);
+    const int tiles = tuning.tiles_per_group(device.traits(), tiles_for(query_.rows));
+    query_.stream.launch(kernel, divide_up(tiles_for(query_.rows), tiles), constants_, planes_, tile_bounds_,
+                         residuals_, query_.rows, tiles, totals_, matches, candidates);
   }
 
   /// Adds those of `doubtful` that match to `matches`, at most `capacity` rows at a time.

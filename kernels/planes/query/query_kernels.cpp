@@ -115,14 +115,16 @@ void store_if_wanted(const Out<u32>& bitmap, const Strip& strip, const Masks& ma
 /// One group's part of a scan.
 class GroupScan {
 public:
-  GroupScan(Group group, const Shape& shape, const ScanTuning& tuning, QueryInputs inputs, Val<i64> rows)
+  GroupScan(Group group, const Shape& shape, const ScanTuning& tuning, QueryInputs inputs, Val<i64> rows,
+            Val<i32> tiles_per_group)
       : group_(group),
         shape_(shape),
         tuning_(tuning),
         inputs_(std::move(inputs)),
         rows_(rows),
-        first_tile_(group.id() * tuning.tiles_per_group()),
-        tiles_(cast<i32>(min((rows + (tile_rows - 1)) / tile_rows - first_tile_, tuning.tiles_per_group()))),
+        first_tile_(group.id() * tiles_per_group),
+        tiles_(cast<i32>(min((rows + (tile_rows - 1)) / tile_rows - first_tile_,
+                             min(tiles_per_group, tuning.most_tiles())))),
         tallies_(group) {
     tallies_.clear();
     if (tuning.share_bounds && shape.columns > 0) share_bounds();
@@ -156,7 +158,7 @@ public:
 
 private:
   void share_bounds() {
-    const int tiles = tuning_.tiles_per_group();
+    const int tiles = tuning_.most_tiles();
     const Shared<u32> bounds = group_.shared<u32>("bounds", i64{tiles} * shape_.columns);
     group_.each(tiles_, [&](Val<i32> tile) {
       for (int column = 0; column < shape_.columns; ++column)
@@ -192,7 +194,7 @@ private:
   Strip strip_of(Val<i32> word) const { return {first_tile_ + (word >> 5), word & (tile_words - 1)}; }
 
   void refine_afterwards(const Out<u32>& matches) const {
-    const Backlog backlog(group_, shape_, tuning_.tiles_per_group());
+    const Backlog backlog(group_, shape_, tuning_.most_tiles());
     Var<i32> listed;
     loop(0, tiles_, [&](Val<i32> tile) {
       scan_round(tile, [&](Judge&, Val<i32>, const Strip& strip, const Estimate& estimate) {
@@ -233,13 +235,19 @@ private:
 };
 
 KernelOptions options_for(const Shape& shape, std::initializer_list<std::string> last_labels) {
-  KernelOptions options{.labels = {"constants", "planes", "bounds", "residuals", "rows", "totals"},
+  KernelOptions options{.labels = {"constants", "planes", "bounds", "residuals", "rows"},
                         .lengths = {shape.columns, shape.columns, shape.columns}};
   options.labels.insert(options.labels.end(), last_labels);
   return options;
 }
 
 }  // namespace
+
+int ScanTuning::tiles_per_group(const Traits& traits, i64 tiles) const {
+  constexpr i64 groups_per_unit = 8;
+  const i64 filling = tiles / (groups_per_unit * traits.compute_units * tiles_per_round);
+  return static_cast<int>(std::clamp<i64>(filling, 1, rounds)) * tiles_per_round;
+}
 
 ScanTuning scan_tuning(const Traits& traits, const Shape& shape) {
   const i64 tests = std::ssize(shape.tests);
@@ -266,15 +274,15 @@ ScanKernel scan_kernel(const Shape& shape, const ScanTuning& tuning, bool exact)
       exact ? "planes_scan_exact" : "planes_scan", GroupSize{tuning.group_items(), tuning.resident_groups},
       [&](Group group, In<u32> constants, const std::vector<In<u32>>& planes,
           const std::vector<In<u32>>& bounds, const std::vector<In<u64>>& residuals, Val<i64> rows,
-          Accum<u64> totals, Out<u32> matches, Out<u32> candidates) {
-        const GroupScan scan(group, shape, tuning, {constants, planes, bounds, residuals}, rows);
+          Val<i32> tiles, Accum<u64> totals, Out<u32> matches, Out<u32> candidates) {
+        const GroupScan scan(group, shape, tuning, {constants, planes, bounds, residuals}, rows, tiles);
         if (exact) {
           scan.exact(totals, matches);
         } else {
           scan.approximate(totals, matches, candidates);
         }
       },
-      options_for(shape, {"matches", "candidates"}));
+      options_for(shape, {"tiles", "totals", "matches", "candidates"}));
 }
 
 RefineKernel refine_kernel(const Shape& shape) {
@@ -298,7 +306,7 @@ RefineKernel refine_kernel(const Shape& shape) {
         });
         tallies.publish(totals, {total::matches, total::residual_bits});
       },
-      options_for(shape, {"matches"}));
+      options_for(shape, {"totals", "matches"}));
 }
 
 }  // namespace sennit::planes

@@ -21,7 +21,7 @@ struct ScanTuning {
   /// The words of a strip, and whether they lie side by side.
   int words_per_item;
   bool adjacent_words;
-  int rounds;
+  int rounds;  ///< of a group, at most
   /// The planes that are read between two chances to stop.
   int planes_per_step;
   Refining refining;
@@ -32,7 +32,9 @@ struct ScanTuning {
   int resident_groups = 0;
 
   int group_items() const { return tiles_per_round * tile_words / words_per_item; }
-  int tiles_per_group() const { return rounds * tiles_per_round; }
+  int most_tiles() const { return rounds * tiles_per_round; }
+  /// Fewer than the most, if the device would else lack groups.
+  int tiles_per_group(const Traits& traits, i64 tiles) const;
 };
 
 ScanTuning scan_tuning(const Traits& traits, const Shape& shape);
@@ -42,11 +44,11 @@ namespace total {
 enum : int { matches, doubtful, plane_words, residual_bits, end };
 }
 
-/// (constants, planes, tile bounds, residuals, rows, totals, matches, candidates), over groups of tiles. The
-/// bitmaps hold whole tiles, or are empty if they are not wanted. An `exact` scan refines, and leaves
-/// `candidates` alone; for the other, `matches` are the certain ones.
+/// (constants, planes, tile bounds, residuals, rows, tiles of a group, totals, matches, candidates), over
+/// groups. The bitmaps hold whole tiles, or are empty if they are not wanted. An `exact` scan refines, and
+/// leaves `candidates` alone; for the other, `matches` are the certain ones.
 using ScanKernel = Kernel<In<u32>, std::vector<In<u32>>, std::vector<In<u32>>, std::vector<In<u64>>, Val<i64>,
-                          Accum<u64>, Out<u32>, Out<u32>>;
+                          Val<i32>, Accum<u64>, Out<u32>, Out<u32>>;
 ScanKernel scan_kernel(const Shape& shape, const ScanTuning& tuning, bool exact);
 
 inline constexpr int refine_group_items = 128;
