@@ -389,7 +389,7 @@ TEST_CASE("sums carry, and keep their sign, over many rows on every device") {
   });
 }
 
-TEST_CASE("long packed segments, which a CPU reads as narrow values and codes, give the same answers") {
+TEST_CASE("long packed segments, which are read as narrow values and codes, give the same answers") {
   std::mt19937_64 random(8);
   std::string csv = "key,price,rate,far\n";
   std::array<i64, 2> products{}, squares{};
@@ -415,11 +415,20 @@ TEST_CASE("long packed segments, which a CPU reads as narrow values and codes, g
   CHECK(reduced(options) == expected);
   options.where.reset();
   options.queries = folder.write("queries", "rate > 80\n");
-  CHECK(reduced(options) == expected + "\n");
+  const auto on_cpu_and_gpus = [&](const std::string& answer) {
+    CHECK(reduced(options) == answer);
+    on_each_real_device([&](const Device& device) {
+      ReduceOptions there = options;
+      there.input.device = device.name();
+      if (device.traits().kind == Traits::Kind::gpu) CHECK(reduced(there) == answer);
+    });
+  };
+  on_cpu_and_gpus(expected + "\n");
 
   options.requests = {{Statistic::sum, "price * rate"}, {Statistic::max, "price"}};
   options.approximate = true;
   const std::string resident = reduced(options);
+  on_cpu_and_gpus(resident);
   options.queries.clear();
   options.where = "rate > 80";  // So few rows are unpacked by themselves, as two ends.
   CHECK(reduced(options) + "\n" == resident);

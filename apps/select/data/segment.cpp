@@ -95,10 +95,8 @@ const PackedColumn& Segment::pack_nested(std::size_t column, const PackOptions& 
   return options.bits == 0 ? usual : *(entries_.at(column).packed = repack(stream_, usual, options.bits));
 }
 
-/// Each form is another kernel to compile, which few rows do not repay. GPUs have not been timed with them.
-bool Segment::prefers_compact_operands() const {
-  return chosen_.empty() && rows_ >= 1 << 16 && stream_.device().traits().kind == Traits::Kind::cpu;
-}
+/// Each form is another kernel to compile, which few rows do not repay.
+bool Segment::prefers_compact_operands() const { return chosen_.empty() && rows_ >= 1 << 16; }
 
 std::optional<IntegerRange> Segment::Entry::range() const {
   return packed && !digits && !field.has_dictionary() ? packed->integer_range() : std::nullopt;

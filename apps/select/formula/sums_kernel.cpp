@@ -8,7 +8,8 @@
 namespace sennit::app {
 namespace {
 
-/// The wanted rows are listed, a tile at a time, so that items are busy however few those are.
+/// The wanted rows are listed, a tile at a time, so that items are busy however few those are. A GPU saves
+/// itself the list if nearly all are wanted.
 constexpr int listed_rows = 8192;
 
 int items_for_sums(const Traits& traits) {
@@ -54,15 +55,26 @@ private:
   std::optional<Shared<u32>> halves_;
 };
 
-/// Lists the offsets of a tile's wanted rows, in any order, and returns how many they are.
-Val<i32> list_wanted(Group g, In<u32> wanted, Val<i64> first, Val<i64> rows, Shared<u16> list) {
+/// A phase that calls `visit(item, row)` for each wanted row of the tile at `first`, in any order.
+void each_wanted(Group g, In<u32> wanted, Val<i64> first, Val<i64> rows,
+                 const std::function<void(Val<i32>, Val<i64>)>& visit) {
+  const auto words = g.shared<u32>("words", listed_rows / 32);
+  const auto places = g.shared<u16>("places", listed_rows / 32);
+  const auto list = g.shared<u16>("list", listed_rows);
   const auto count = g.shared<i32>("listed", 1);
   count[0] = 0;
-  const Val<i32> size = cast<i32>(clamp(rows - first, 0, listed_rows));
-  g.each((size + 31) / 32, [&](Val<i32> word) {
-    Var<u32> left =
+  const Val<i32> size = cast<i32>(clamp(rows - first, 0, listed_rows)), word_count = (size + 31) / 32;
+  g.each(word_count, [&](Val<i32> word) {
+    const Val<u32> bits =
         wanted.load_or(first / 32 + word, ~0U) & (~0U >> cast<u32>(max(32 * word + 32 - size, 0)));
-    Var<i32> place = count.atomic(0).add(cast<i32>(popcount<u32>(left)));
+    words[word] = bits;
+    places[word] = cast<u16>(count.atomic(0).add(cast<i32>(popcount<u32>(bits))));
+  });
+  const Val<i32> wanted_count = count[0];
+  const Val<bool> is_listed = g.size() == 1 ? Val<bool>(true) : wanted_count < size - size / 8;
+  g.each(select(is_listed, word_count, 0), [&](Val<i32> word) {
+    Var<u32> left = words[word];
+    Var<i32> place = cast<i32>(places[word]);
     loop([&] {
       break_if(left == 0U);
       list[place] = cast<u16>(32 * word + cast<i32>(trailing_zeros<u32>(left)));
@@ -70,7 +82,14 @@ Val<i32> list_wanted(Group g, In<u32> wanted, Val<i64> first, Val<i64> rows, Sha
       place += 1;
     });
   });
-  return count[0];
+  g.each([&](Val<i32> item) {
+    loop(item, select(is_listed, wanted_count, size), g.size(), [&](Val<i32> i) {
+      Var<i32> offset = i;
+      when(is_listed, [&] { offset = cast<i32>(list[i]); });
+      when(is_listed | ((words[i >> 5] >> (i & 31) & 1U) != 0U),
+           [&] { visit(item, first + cast<i64>(offset)); });
+    });
+  });
 }
 
 /// A row in doubt adds its end to a sum only if that widens the bound.
@@ -87,7 +106,7 @@ Val<u64> zigzag(Val<i64> value) { return cast<u64>(value << 1 ^ value >> 63); }
 }  // namespace
 
 int room_for_sums(const Traits& traits) {
-  const i64 bytes = traits.shared_bytes - listed_rows * i64{sizeof(u16)} - 4096;  // and the reductions'
+  const i64 bytes = traits.shared_bytes - listed_rows * i64{sizeof(u16)} - 6144;  // and the small arrays
   return int(std::clamp<i64>(bytes / i64{sizeof(i64)}, 0, 2560));
 }
 
@@ -121,15 +140,10 @@ Kernel<SumsArguments> sums_kernel(const Traits& traits, std::span<const Step> st
     g.each([&](Val<i32>) {
       for (int input = 0; input < inputs; ++input) extents[input] = 0;
     });
-    const auto list = g.shared<u16>("list", listed_rows);
     const Val<i64> start = g.id() * rows_added_at_once;
     loop(start, min(start + rows_added_at_once, in.rows), listed_rows, [&](Val<i64> first) {
-      const Val<i32> count = list_wanted(g, in.sources.wanted, first, in.rows, list);
-      g.each([&](Val<i32> item) {
-        const Val<i32> copy = item % in.copies;
-        loop(item, count, g.size(),
-             [&](Val<i32> i) { add_row(in, first + cast<i64>(list[i]), copy, sums, extents); });
-      });
+      each_wanted(g, in.sources.wanted, first, in.rows,
+                  [&](Val<i32> item, Val<i64> row) { add_row(in, row, item % in.copies, sums, extents); });
     });
     g.each(sum_count, [&](Val<i32> sum) {
       Var<i64> total;
