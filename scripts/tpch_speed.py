@@ -36,6 +36,8 @@ CASES = {
     "by text": ["--where=l_partkey = 77", "--by=l_comment", "--count"],
     "partition": ["--where=month = 199509", "--sum=l_extendedprice"],
 }
+# Of the columns that queries 1 and 6 read, only the price has more than 12 bits. These do the rest of their work.
+WITHOUT_PRICE = {1: ["--sum=l_quantity, 1 - l_discount, 1 + l_tax", "--count"], 6: ["--sum=l_discount"]}
 WHOLE_PROCESS = "import csv, sys, duckdb; csv.writer(sys.stdout).writerows(duckdb.execute(sys.argv[1]).fetchall())"
 
 
@@ -73,7 +75,7 @@ def median_time(work: Callable[[], object], runs: int) -> float:
 
 
 def report(work: str, ours: float, peer: str, theirs: float, remark: str = "") -> None:
-    print(f"{work:28} {ours * 1e3:9.2f} ms, {peer} {theirs * 1e3:9.2f} ms: {theirs / ours:6.2f} {remark}", flush=True)
+    print(f"{work:30} {ours * 1e3:9.2f} ms, {peer} {theirs * 1e3:9.2f} ms: {theirs / ours:6.2f} {remark}", flush=True)
 
 
 def resident(table: Path, device: str, options: list[str], runs: int) -> tuple[float, list[str]]:
@@ -113,6 +115,9 @@ def time_resident(folder: Path, devices: list[str], runs: int) -> None:
             exact, ends = ([float(cell) for cell in row if not cell.isalpha()] for row in (answer, bounds))
             error = max(abs(end / exact[place // 2] - 1) for place, end in enumerate(ends))
             report(f"{query}, bounds, {device}", rough, " exact", ours, f"within {error:.3%}")
+            rest = [text for text in options if text.startswith(("--where=", "--by="))] + WITHOUT_PRICE[query]
+            least, _ = resident(folder / "lineitem.sennit", device, rest, runs)
+            report(f"{query}, without the price, {device}", least, " exact", ours)
 
 
 def time_processes(folder: Path, runs: int) -> None:
