@@ -7,6 +7,7 @@
 namespace sennit::app {
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body) {
+  if (count == 1) return body(0);  // Even a team of one thread costs a system call.
   const std::size_t blocks = std::min<std::size_t>(count, 1024);
   std::vector<std::exception_ptr> failures(blocks);
 #pragma omp parallel for schedule(dynamic) if (blocks > 1)

@@ -353,7 +353,9 @@ TEST_CASE("keys, totals and quotients of wide decimals agree with other arithmet
     // Both are doubles exactly, and their division is rounded once.
     const std::int64_t units = any() / 2048;
     const std::uint64_t count = 1 + random() % 1000;
-    CHECK(nearest_quotient(std::to_string(units), count, 9) == double(units) / (double(count) * 1e9));
+    for (const int zeros : {0, 20})
+      CHECK(nearest_quotient(std::to_string(units) + std::string(zeros, '0'), count, 9 + zeros) ==
+            double(units) / (double(count) * 1e9));
     // Halfway between two doubles, and the least step to either side.
     const Int128 divisor = Int128{count} << 20, halfway = divisor * ((Int128{1} << 53) + 1);
     for (const int step : {-1, 0, 1})

@@ -73,6 +73,12 @@ std::string WideTotal::integer() const {
 }
 
 double nearest_quotient(std::string_view integer, std::uint64_t count, int scale) {
+  constexpr std::int64_t most_exact = std::int64_t{1} << 53;
+  if (const auto small = parse_integer<std::int64_t>(integer); small && scale < 16) {
+    const Int128 divisor = count * power_of_ten(scale);
+    if (-most_exact <= *small && *small <= most_exact && divisor <= most_exact)
+      return double(*small) / double(divisor);
+  }
   std::string dividend(significant_digits(integer));
   // The quotient is above 2^-smallness. No point halfway between two such doubles has more digits after its
   // point than the division goes on for, so one more digit can stand for all the rest.
