@@ -75,6 +75,7 @@ add_library(sennit_core STATIC
   src/passes/loops/unguard_loops.cpp
   src/passes/loops/unroll_short_loops.cpp
   src/passes/loops/unswitch_phases.cpp
+  src/passes/join_accesses.cpp
   src/passes/lower.cpp
   src/passes/lower_atomics.cpp
   src/passes/number_values.cpp
@@ -92,7 +93,6 @@ add_library(sennit_core STATIC
   src/passes/tiles/tile_writer.cpp
   src/passes/vectors/choose_lanes.cpp
   src/passes/vectors/flatten_branches.cpp
-  src/passes/vectors/join_accesses.cpp
   src/passes/vectors/lanes.cpp
   src/passes/vectors/narrow_byte_arithmetic.cpp
   src/passes/vectors/predicate.cpp

@@ -80,7 +80,7 @@ Timed prepare(const std::string& device_name, std::string_view factor, Shape sha
     return [run, timed = timed_on(device.stream(), run)] { return run(), timed(); };
   }
   // Each library's threads spin for a while after their work, and would slow the other's.
-  const auto rest = std::chrono::milliseconds(device.traits().compute_units > 1 ? 40 : 0);
+  const auto rest = std::chrono::milliseconds(device.traits().compute_units > 1 ? 200 : 0);
   return [=, timed = timed_on_host([=] { run(), device.synchronize(); })] {
     std::this_thread::sleep_for(rest);
     if (rest.count() > 0) timed();

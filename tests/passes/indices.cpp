@@ -77,6 +77,18 @@ TEST_CASE("multiply_by_reciprocals leaves no division by a parameter") {
   CHECK(count(step.after, Op::rem) == 0);
 }
 
+TEST_CASE("multiply_by_reciprocals takes divisors that are negative, or have wrapped around") {
+  const Step step("multiply_by_reciprocals",
+                  for_each("k",
+                           [](Val<i64> i, PARAMETERS) {
+                             const Val<i32> side = cast<i32>(n);
+                             y[i] = cast<i32>(i / (side * side) + (i - 900) / (7 - side) + i % (49 - side)) +
+                                    (x[i] << 31) / (side << 30) + (x[i] << 31) / (49 - side);
+                           }),
+                  gpu_target());
+  CHECK(count(step.after, Op::div) + count(step.after, Op::rem) == 0);
+}
+
 TEST_CASE("a reciprocal gives every quotient") {
   std::mt19937_64 random(1);
   int wrong = 0;

@@ -94,11 +94,13 @@ TEST_CASE("number_values takes a loop's index for a variable that counts its rou
 }
 
 TEST_CASE("define_edge_cases guards only what ranges allow to go wrong") {
-  const Step step("define_edge_cases",
-                  for_each("k", [](Val<i64> i, PARAMETERS) { y[i] = 100 / x[i] + 100 / ((x[i] & 7) + 1); }),
-                  gpu_target());
-  CHECK(count(step.after, Op::div) == 2);
-  CHECK(count(step.after, Op::eq) == 2);  // with 0 and with -1, for the first alone
+  const Step step(
+      "define_edge_cases",
+      for_each("k",
+               [](Val<i64> i, PARAMETERS) { y[i] = y[i] / x[i] + 100 / x[i + 1] + 100 / ((x[i] & 7) + 1); }),
+      gpu_target());
+  CHECK(count(step.after, Op::div) == 3);
+  CHECK(count(step.after, Op::eq) == 3);  // with 0 and -1 for the first, and with 0 for the second
 }
 
 TEST_CASE("split_accesses cuts a chunk into aligned pieces") {

@@ -75,6 +75,28 @@ TEST_CASE("join_accesses moves the fields of an item's record together") {
   CHECK(of_width(Op::store, 1) == 0);
 }
 
+TEST_CASE("join_accesses gives a GPU only aligned records") {
+  const Step step("join_accesses",
+                  for_each("k",
+                           [](Val<i64> i, PARAMETERS) {
+                             return_if(i >= 2000);
+                             for (int k = 0; k < 4; ++k) y[4 * i + k] = x[2 * i + 1 + k] + x[3 * i + k];
+                           }),
+                  gpu_target());
+  const auto of_width = [&](int width) {
+    return count(step.after,
+                 [&](const auto& each) { return ir::is_access(each.op) && each.access.width == width; });
+  };
+  CHECK(of_width(4) == 1);
+  CHECK(of_width(2) == 1);
+  CHECK(of_width(1) == 6);
+}
+
+TEST_CASE("widen writes backwards in whole vectors") {
+  const Step step("widen", for_each("k", [](Val<i64> i, PARAMETERS) { y[3000 - i] = x[i]; }), cpu_target());
+  CHECK(count(step.after, [](const auto& each) { return each.op == Op::store && each.lanes >= 8; }) == 1);
+}
+
 TEST_CASE("widen reads a coarser grid without gathers") {
   const auto traced = for_each("k", [](Val<i64> i, PARAMETERS) { y[i] = x[(i + 1) / 2 + n] - x[i >> 2]; });
   const Step step("widen", traced, cpu_target());

@@ -24,12 +24,11 @@ std::optional<Range> binary_range(Op op, Scalar type, const Range& a, const Rang
     case Op::max: return Range{std::max(a.low, b.low), std::max(a.high, b.high)};
     case Op::div:
       if (b.low > 0) return spanning({a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high});
-      if (a.low >= 0 && b.low == 0) return Range{0, a.high};
-      break;
+      if (b.low == 0) return spanning({a.low, a.high, 0});
+      return spanning({a.low, a.high, -a.low, -a.high});
     case Op::rem:
       if (b.low > 0) return Range{a.low < 0 ? 1 - b.high : 0, std::clamp<Wide>(a.high, 0, b.high - 1)};
-      if (b.low == 0) return Range{std::min<Wide>(a.low, 0), std::max<Wide>(a.high, 0)};
-      break;
+      return spanning({a.low, a.high, 0});
     case Op::bit_and:
       if (a.low >= 0 || b.low >= 0)
         return Range{0, std::min(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high)};

@@ -9,10 +9,10 @@ using namespace ir;
 
 Id choose(Builder& out, Id condition, Id a, Id b) { return out.apply(Op::select, {condition, a, b}); }
 
-Id guarded_division(Builder& out, Op op, Id a, Id b, const Range& divisors) {
+Id guarded_division(Builder& out, Op op, Id a, Id b, bool may_overflow) {
   const Scalar type = out.type_of(a);
   const Id by_zero = out.apply(Op::eq, b, 0);
-  const Id negates = divisors.holds(-1) ? out.apply(Op::eq, b, -1) : out.constant(Scalar::boolean, 0);
+  const Id negates = may_overflow ? out.apply(Op::eq, b, -1) : out.constant(Scalar::boolean, 0);
   const Id divisor = choose(out, out.apply(Op::bit_or, {by_zero, negates}), out.number(type, 1), b);
   const Id result = out.apply(op, {a, divisor});
   if (op == Op::rem) return choose(out, by_zero, a, result);
@@ -91,9 +91,11 @@ Kernel define_edge_cases(const Kernel& kernel, const Target& target) {
     const Range& right = ranges[source.operands.back()];
     switch (source.op) {
       case Op::div:
-      case Op::rem:
-        if (!right.holds(0) && !right.holds(-1)) return std::nullopt;
-        return guarded_division(out, source.op, a, b, right);
+      case Op::rem: {
+        const bool may_overflow = right.holds(-1) && ranges[source.operands[0]].holds(lowest(source.type));
+        if (!right.holds(0) && !may_overflow) return std::nullopt;
+        return guarded_division(out, source.op, a, b, may_overflow);
+      }
       case Op::shl:
       case Op::shr:
         if (right.within(0, bits_of(source.type) - 1)) return std::nullopt;

@@ -87,6 +87,7 @@ void simplify_arithmetic(Pipeline& kernel, const Target& target) {
 
 void lower_to_threads(Pipeline& kernel, const Target& target) {
   RUN(lower_atomics, target);
+  if (target.items_are_threads) RUN(join_accesses, true);
   RUN(split_accesses, target.items_are_threads);
   RUN(unguard_tiles, target);
   simplify_arithmetic(kernel, target);
@@ -118,7 +119,7 @@ void lower_to_vectors(Pipeline& kernel, const Target& target) {
   RUN(sweep_columns);
   RUN(follow_rows);
   RUN(chunk_row_loops);
-  RUN(join_accesses);
+  RUN(join_accesses, false);
   RUN(fuse_phases);
   RUN(choose_lanes, target);
   RUN(predicate);

@@ -78,6 +78,10 @@ Kernel define_edge_cases(const Kernel& kernel, const Target& target);
 /// bytes and aligned to its size, and small read-only scalars travel as whole words.
 Kernel split_accesses(const Kernel& kernel, bool aligned);
 
+/// Makes one access of those to `3 * i`, `3 * i + 1` and so on, so that whole records move together. With
+/// `aligned`, only where the record is aligned to its size, as a GPU needs.
+Kernel join_accesses(const Kernel& kernel, bool aligned);
+
 /// Makes atomics that ignore the type act on unsigned bits, and turns those that are not native into
 /// compare-and-swap loops.
 Kernel lower_atomics(const Kernel& kernel, const Target& target);
@@ -239,10 +243,6 @@ Kernel promote_item_arrays(const Kernel& kernel);
 
 /// Computes in 16 bits what comes from bytes in memory and fits, which doubles a CPU's lanes.
 Kernel narrow_byte_arithmetic(const Kernel& kernel);
-
-/// Makes one access of those to `3 * i`, `3 * i + 1` and so on. Vectors then move whole records, and do not
-/// gather and scatter each field.
-Kernel join_accesses(const Kernel& kernel);
 
 /// Gives each phase the number of lanes with which it is expected to be fastest, perhaps 1.
 Kernel choose_lanes(Kernel kernel, const Target& target);

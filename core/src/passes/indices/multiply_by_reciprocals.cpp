@@ -48,7 +48,10 @@ private:
     const auto [entry, is_new] = parameters_.try_emplace(divisor, kernel.parameters.size());
     if (is_new) {
       std::map<Id, Id> places;
-      add_to(kernel.divisors.emplace_back(), places, divisor);
+      Formula& formula = kernel.divisors.emplace_back();
+      const Id value = add_to(formula, places, divisor);
+      if (ranges_[divisor].low < 0)
+        formula.push_back({.op = Op::abs, .type = Scalar::i32, .operands = {value}});
       kernel.parameters.push_back({.label = "multiplier", .argument = -1, .type = Scalar::u32});
       kernel.parameters.push_back({.label = "shift", .argument = -1, .type = Scalar::u32, .most = 31});
     }
@@ -81,8 +84,7 @@ private:
     if (each.op != Op::div && each.op != Op::rem) return std::nullopt;
     if (each.type != Scalar::i32 && each.type != Scalar::u32) return std::nullopt;
     const Id divisor = each.operands[1];
-    if (!is_given_[divisor] || integer_of(kernel_, divisor) ||
-        !ranges_[divisor].within(0, highest(Scalar::i32)))
+    if (!is_given_[divisor] || integer_of(kernel_, divisor) || !ranges_[divisor].fits(Scalar::i32))
       return std::nullopt;
     if (parameters_.size() == most_divisors && !parameters_.contains(divisor)) return std::nullopt;
 
@@ -91,8 +93,11 @@ private:
     const bool is_short = range.within(-highest(Scalar::i32), highest(Scalar::i32));
     const Id magnitude = out_.cast(Scalar::u32, range.low < 0 ? out_.apply(Op::abs, {dividend}) : dividend);
     Id quotient = out_.cast(each.type, quotient_of(magnitude, is_short, divisor));
-    if (range.low < 0)
-      quotient = out_.select(out_.apply(Op::lt, dividend, 0), out_.apply(Op::neg, {quotient}), quotient);
+    for (const Id operand : each.operands) {
+      if (ranges_[operand].low >= 0) continue;
+      quotient =
+          out_.select(out_.apply(Op::lt, out_.mapped(operand), 0), out_.apply(Op::neg, {quotient}), quotient);
+    }
     if (each.op == Op::div) return within(quotient, ranges_[old]);
     return within(out_.apply(Op::sub, {dividend, out_.apply(Op::mul, {quotient, out_.mapped(divisor)})}),
                   ranges_[old]);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "ir/builder.hpp"
 #include "ir/ranges.hpp"
@@ -46,8 +45,8 @@ public:
   const std::map<Id, Slope>& all() const { return of_; }
   i64 stride(Id id) const { return id < phase_ ? 0 : of_.at(id).stride; }
 
-  /// The counts of shifts that are known only at run time.
-  const std::set<Id>& shifts() const { return shifts_; }
+  /// The divisors, masks and shifts that the kernel works out, with the values that give long runs.
+  const std::map<Id, Range>& periods() const { return periods_; }
 
   bool are_worth_cutting() const {
     constexpr int most = 48;
@@ -139,12 +138,22 @@ private:
     if (each.op == Op::shr) period = Wide{1} << std::clamp<Wide>(period, 0, widest_shift);
     if (each.op == Op::bit_and && known) period = (*known + 1) & ~*known;
     if (period > (known ? 64 : max_tiny_number)) {
-      if (each.op == Op::shr && !known) shifts_.insert(each.operands[1]);
+      if (!known && !b.has_index) note_period(each.op, each.operands[1]);
       return keeps_low_part ? a.stride : 0;
     }
     // A small tile of items, whose rows vectors follow only if they start at multiples of their lanes.
     needs_whole_vectors_ |= !a.has_cut && a.stride == 1 && period % 4 == 0;
     return std::nullopt;
+  }
+
+  void note_period(Op op, Id id) {
+    const Range good = op == Op::shr ? Range{std::bit_width(u64{max_tiny_number}), widest_shift}
+                                     : Range{max_tiny_number, ranges_[id].high};
+    // A launch has a variant of its own for a parameter that is a short period.
+    const Instruction& given = kernel_[kernel_[id].op == Op::cast ? kernel_[id].operands[0] : id];
+    if (op != Op::shr && given.op == Op::parameter && kernel_.parameters[given.immediate].is_period) return;
+    if (!ranges_[id].within(good.low, good.high) && (op == Op::shr || !periods_.contains(id)))
+      periods_[id] = good;
   }
 
   const Kernel& kernel_;
@@ -153,7 +162,7 @@ private:
   /// Whether an index or a branch depends on the value.
   std::vector<bool> matters_;
   std::map<Id, Slope> of_;
-  std::set<Id> shifts_;
+  std::map<Id, Range> periods_;
   bool needs_whole_vectors_ = false;
 };
 
@@ -259,14 +268,14 @@ private:
       return std::nullopt;
     const Slopes slopes(kernel_, ranges_, old);
     if (!slopes.are_worth_cutting()) return std::nullopt;
-    if (slopes.shifts().empty()) return write_runs(old, slopes);
+    if (slopes.periods().empty()) return write_runs(old, slopes);
 
-    constexpr int narrowest_shift = 4;
     Id is_unfit = out_.constant(Scalar::boolean, 0);
-    for (const Id shift : slopes.shifts()) {
-      const Id count = out_.recompute(shift, [&](Id id) { return id < old; });
-      const Id fitted = out_.apply(Op::min, out_.apply(Op::max, count, narrowest_shift), widest_shift);
-      is_unfit = out_.apply(Op::bit_or, {is_unfit, out_.apply(Op::ne, {count, fitted})});
+    for (const auto& [period, good] : slopes.periods()) {
+      const Id value = out_.recompute(period, [&](Id id) { return id < old; });
+      const Id fitted = out_.apply(Op::min, out_.apply(Op::max, value, static_cast<i64>(good.low)),
+                                   static_cast<i64>(good.high));
+      is_unfit = out_.apply(Op::bit_or, {is_unfit, out_.apply(Op::ne, {value, fitted})});
     }
     out_.open({.op = Op::branch, .operands = {is_unfit}});
     out_.copy(old);

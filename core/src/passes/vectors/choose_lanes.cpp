@@ -83,6 +83,7 @@ private:
       if (loops_ > 0 && each.access.stride * 4 == bytes_accessed(each) && width_ > 8) return 6 * width_;
       return width_ * lane_of_gather(is_masked) + 2 * each.access.width;
     }
+    if (each.op == Op::store && step == -bytes_of(each.type) && !is_masked) return 2 * registers;
     if (is_usually_adjacent && each.op == Op::store) return 6 * registers;
     return width_ * (once + (is_masked ? 5 : 1) + (uses_[id] > 0 ? 2 : 0)) + 2 * each.access.width;
   }

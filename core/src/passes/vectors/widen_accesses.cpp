@@ -237,6 +237,10 @@ void Widening::store(Id old) {
   }
   if (count == 1 && place.step == place.size()) {
     access(Op::store, place, width_, values);
+  } else if (count == 1 && place.step == -place.size() && !place.gate) {
+    const Id reversed =
+        out_.shuffle({as_vector(values[0])}, width_, [&](int lane) { return width_ - 1 - lane; });
+    access(Op::store, place, width_, {reversed}, 1 - width_);
   } else if (is_usually_adjacent(old)) {
     if_adjacent(
         place, [&](const Place& adjacent) { access(Op::store, adjacent, width_, values); },

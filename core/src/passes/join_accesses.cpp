@@ -24,8 +24,9 @@ struct Record {
 /// Finds the records among the accesses of one phase.
 class JoinedAccesses {
 public:
-  JoinedAccesses(const Kernel& kernel, const std::vector<Range>& ranges, Id phase)
-      : kernel_(kernel), ranges_(ranges), lanes_(kernel, ranges, phase, usual_lanes) {
+  JoinedAccesses(const Kernel& kernel, const std::vector<Range>& ranges, Id phase, bool aligned)
+      : kernel_(kernel), ranges_(ranges) {
+    if (!aligned) lanes_.emplace(kernel, ranges, phase, usual_lanes);
     search(kernel[phase].body);
   }
 
@@ -61,10 +62,22 @@ private:
     if (each.access.width > 1 || each.access.stride != size || array.role == Role::per_item ||
         !has_small_indices(array, each.access))
       return 0;
+    if (!lanes_) return array.is_buffer() && each.access.offset == 0 ? aligned_spacing(each) : 0;
     // Shuffles of whole vectors do better than records of bytes.
     if (each.op == Op::load && size < 4) return 0;
-    if (const auto step = lanes_.step_of(each)) return std::abs(*step) / size;
-    return lanes_[each.operands[0]].stride == 1 || lanes_.permutation_of(each) ? 0 : longest_record;
+    if (const auto step = lanes_->step_of(each)) return std::abs(*step) / size;
+    return (*lanes_)[each.operands[0]].stride == 1 || lanes_->permutation_of(each) ? 0 : longest_record;
+  }
+
+  /// The power of two that an address, less the constant part of its index, is a multiple of, in scalars.
+  i64 aligned_spacing(const Instruction& each) const {
+    int budget = 64;
+    const IndexSum sum(kernel_, ranges_, each.operands[0], budget);
+    // Constant elements are the same for all threads, and cheap to read one by one.
+    if (sum.terms.empty()) return 0;
+    u32 all = kernel_.array_of(each).alignment / bytes_of(each.type);
+    for (const auto& [term, factor] : sum.terms) all |= factor;
+    return all & -all;
   }
 
   void search(const Block& block) {
@@ -121,6 +134,7 @@ private:
         while (width < most && members->contains(first->first + width)) ++width;
         // Three scalars are no vector, and gain only where they are all that an item has.
         if (width == 3 && family.spacing != 3) width = 2;
+        while (!lanes_ && first->first % width != 0) width /= 2;
         const auto end = std::next(first, width);
         if (width > 1) add_record(first, end, members == &family.loads);
         first = end;
@@ -141,18 +155,19 @@ private:
 
   const Kernel& kernel_;
   const std::vector<Range>& ranges_;
-  const PhaseLanes lanes_;
+  /// None where records must be aligned.
+  std::optional<PhaseLanes> lanes_;
 };
 
 }  // namespace
 
-Kernel join_accesses(const Kernel& kernel) {
+Kernel join_accesses(const Kernel& kernel, bool aligned) {
   const std::vector<Range> ranges = find_ranges(kernel);
   std::optional<JoinedAccesses> records;
   std::map<std::size_t, std::vector<Id>> loaded;
   return number_values(rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     const Instruction& each = kernel[old];
-    if (each.op == Op::phase) records.emplace(kernel, ranges, old);
+    if (each.op == Op::phase) records.emplace(kernel, ranges, old, aligned);
     if (!records || !records->places.contains(old)) return std::nullopt;
     const auto [number, field] = records->places.at(old);
     const Record& record = records->all[number];
@@ -160,8 +175,12 @@ Kernel join_accesses(const Kernel& kernel) {
       Access wide = each.access;
       wide.width = static_cast<int>(record.fields.size());
       const Id first = record.fields.front();
-      const Id index = first <= old ? out.mapped(kernel[first].operands[0])
-                                    : out.apply(Op::sub, out.mapped(each.operands[0]), field);
+      Id index = first <= old ? out.mapped(kernel[first].operands[0])
+                              : out.apply(Op::sub, out.mapped(each.operands[0]), field);
+      if (aligned) {
+        wide.stride *= wide.width;
+        index = out.apply(Op::shr, index, std::countr_zero(record.fields.size()));
+      }
       if (each.op == Op::load) {
         loaded[number] = out.load(wide, each.type, index, each.where);
       } else {
