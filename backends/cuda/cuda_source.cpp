@@ -11,7 +11,7 @@ namespace {
 using ir::Atomic;
 using ir::Op;
 
-Dialect cuda_dialect() {
+Dialect cuda_dialect(const ir::Kernel& kernel) {
   Dialect dialect = gpu::common_dialect();
   // PTX's min and max already pass over a NaN, and put -0.0 below +0.0.
   dialect.operations.insert(dialect.operations.end(),
@@ -32,13 +32,13 @@ Dialect cuda_dialect() {
       {Atomic::exchange, {}, {"atomicExch_block($*)"}},
       {Atomic::compare_exchange, {}, {"atomicCAS_block($*)"}},
   };
-  return ptx::extend(dialect);
+  return ptx::extend(dialect, kernel);
 }
 
 class CudaPrinter final : public gpu::GpuPrinter {
 public:
   explicit CudaPrinter(const ir::Kernel& kernel)
-      : GpuPrinter(kernel, cuda_dialect(),
+      : GpuPrinter(kernel, cuda_dialect(kernel),
                    {.most_static_shared_bytes = max_static_shared_bytes, .states_resident_groups = true}) {}
 
 private:

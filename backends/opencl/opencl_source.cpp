@@ -13,7 +13,7 @@ using ir::Op;
 using ir::Role;
 using ir::Scalar;
 
-Dialect opencl_dialect(const OpenClFeatures& features) {
+Dialect opencl_dialect(const ir::Kernel& kernel, const OpenClFeatures& features) {
   const std::vector wide{Scalar::i64, Scalar::u64};
   Dialect dialect{
       .operations =
@@ -64,13 +64,13 @@ Dialect opencl_dialect(const OpenClFeatures& features) {
   // NVIDIA's become PTX's, which have the order that we want.
   dialect.operations.insert(dialect.operations.begin(),
                             {{Op::min, {}, {"fmin($*)"}}, {Op::max, {}, {"fmax($*)"}}});
-  return ptx::extend(dialect);
+  return ptx::extend(dialect, kernel);
 }
 
 class OpenClPrinter final : public ThreadPrinter {
 public:
   OpenClPrinter(const ir::Kernel& kernel, const OpenClFeatures& features)
-      : ThreadPrinter(kernel, opencl_dialect(features)), features_(features) {}
+      : ThreadPrinter(kernel, opencl_dialect(kernel, features)), features_(features) {}
 
 private:
   std::string prelude() const override {

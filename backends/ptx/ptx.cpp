@@ -15,6 +15,21 @@ std::string address_operand(const ir::Array& array, const std::string& pointer) 
                            : fmt::format("\"r\"((u32)(size_t){})", pointer);
 }
 
+/// Whether a phase has an atomic update in a loop, whose rounds may differ from item to item.
+bool repeats_atomics(const ir::Kernel& kernel) {
+  const auto is_atomic = [](const ir::Instruction& each) {
+    return each.op == ir::Op::atomic && each.atomic != ir::Atomic::load;
+  };
+  const auto is_such_a_loop = [&](const ir::Instruction& each) {
+    return each.op == ir::Op::loop && any_of(kernel, each.body, is_atomic);
+  };
+  return any_of(kernel, kernel.body, [&](const ir::Instruction& each) {
+    return each.op == ir::Op::phase &&
+           (integer_of(kernel, each.operands[0]) ? any_of(kernel, each.body, is_such_a_loop)
+                                                 : any_of(kernel, each.body, is_atomic));
+  });
+}
+
 }  // namespace
 
 std::span<const ir::Op> short_conversions(int capability) {
@@ -22,7 +37,7 @@ std::span<const ir::Op> short_conversions(int capability) {
   return std::span(all).first(capability >= 80 ? 3 : capability > 0 ? 2 : 0);
 }
 
-Dialect extend(Dialect dialect) {
+Dialect extend(Dialect dialect, const ir::Kernel& kernel) {
   dialect.operations.insert(
       dialect.operations.end(),
       {{ir::Op::to_half,
@@ -48,6 +63,9 @@ Dialect extend(Dialect dialect) {
   return flag;
 })"};
   dialect.prefetch_for_atomics = {R"(asm volatile("prefetch.global.L2 [%0];" :: "l"(&$0));)"};
+  // A warp can stay split after such a loop. The usual barrier promises the assembler a whole warp, and it
+  // sometimes forgets to join one first. This barrier promises nothing.
+  if (repeats_atomics(kernel)) dialect.barrier = {R"(asm volatile("barrier.sync 0;" ::: "memory");)"};
   // The printer hides values to step around three faults:
   // - The assembler widens the 16-bit negation of -32768 to +32768.
   // - It keeps only 16 bits of the larger or smaller of two integers that were both cut from longer ones.

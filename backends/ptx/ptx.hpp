@@ -14,7 +14,7 @@ inline constexpr int warp_width = 32;
 std::span<const ir::Op> short_conversions(int capability);
 
 /// Gives a dialect shuffles, ballots and those conversions, and ways around faults of NVIDIA's compilers.
-Dialect extend(Dialect dialect);
+Dialect extend(Dialect dialect, const ir::Kernel& kernel);
 
 /// NVIDIA's assembler takes a choice between 1 or -1 and -0.0 for a conversion of the condition, and loses
 /// the zero's sign. Returns PTX in which those are choices of bits, or nothing if it has none.

@@ -191,9 +191,11 @@ TEST_CASE("the derivatives of random kernels are each other's transpose") {
   const Device interpreter = Device::open("check");
   set_check_options(interpreter, {.ignored = {Finding::Kind::host_state}});
   on_each_device([&](const Device& device) {
+    // In 6025, NVIDIA's assembler left a warp split at a barrier.
+    const char* const usual = device.traits().kind == Traits::Kind::gpu ? "6024-6025" : "0-0";
     const std::string range = wanted != nullptr                     ? wanted
                               : device.name() == interpreter.name() ? "0-59"
-                                                                    : "0-0";
+                                                                    : usual;
     const u64 last = std::stoull(range.substr(range.find('-') + 1));
     for (u64 seed = std::stoull(range); seed <= last; ++seed, ++tried) {
       INFO("seed ", seed);
