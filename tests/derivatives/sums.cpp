@@ -89,6 +89,13 @@ TEST_CASE("sums over all pairs have the adjoint of their tangent") {
     y[i] = sum;
   });
   check_against_tangent(pairs, i64{19}, 19, 38, 19);
+  // A GPU takes such rounds four at a time, and the rest one by one.
+  const SizedMap halved = for_each("halved", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
+    Var<double> sum = 0;
+    loop(0, n, [&](Val<i64> j) { sum += x[i] * x[j] / cast<double>(i64{1} << (i + j) % 3); });
+    y[i] = sum;
+  });
+  for (const i64 n : {3, 20, 23}) check_against_tangent(halved, n, n, n, n);
   // Here each round needs what the others add up to.
   const SizedMap squared = for_each("squared", [](Val<i64> i, Val<i64> n, In<double> x, Out<double> y) {
     Var<double> sum = 0;

@@ -16,6 +16,19 @@ Id zero_after(Builder& out, Id value, Id zero) {
   return out.apply(Op::min, {out.apply(Op::abs, {out.cast(out.type_of(zero), value)}), zero});
 }
 
+/// Whether a value can be worked out from those at hand alone.
+bool is_formula(const Kernel& kernel, Id id, const std::function<bool(Id)>& is_at_hand, int depth = 0) {
+  const Instruction& each = kernel[id];
+  return is_at_hand(id) || is_leaf(each.op) ||
+         ((is_pure(each.op) || each.op == Op::bound) && depth < 12 &&
+          std::ranges::all_of(
+              each.operands, [&](Id operand) { return is_formula(kernel, operand, is_at_hand, depth + 1); }));
+}
+
+bool takes_long(const Instruction& each) {
+  return is_float(each.type) && (is_elementary(each.op) || each.op == Op::div || each.op == Op::sqrt);
+}
+
 /// Moves loads from shadows to beside the first load of an input, whose value then waits for them. Otherwise
 /// a compiler would move them back to where they are used.
 class EarlyLoads {
@@ -34,7 +47,8 @@ public:
         const bool can_move = shadows.contains(each.access.array) || (is_input && source.is_for_each());
         if (is_input && !anchor_) {
           anchor_ = id;
-        } else if (anchor_ && can_move && is_formula(each.operands[0], phase) &&
+        } else if (anchor_ && can_move &&
+                   is_formula(source, each.operands[0], [&](Id part) { return part == phase; }) &&
                    (bytes += bytes_accessed(each)) <= most_early_bytes) {
           early_[id] = phase;
         }
@@ -48,14 +62,6 @@ public:
   }
 
 private:
-  bool is_formula(Id id, Id phase, int depth = 0) const {
-    const Instruction& each = source_[id];
-    return id == phase || is_leaf(each.op) ||
-           ((is_pure(each.op) || each.op == Op::bound) && depth < 12 &&
-            std::ranges::all_of(each.operands,
-                                [&](Id operand) { return is_formula(operand, phase, depth + 1); }));
-  }
-
   std::vector<Id> load(Id old) {
     const Instruction each = out_.translated(old);
     return out_.load(each.access, each.type, each.operands[0], each.where);
@@ -145,8 +151,10 @@ Kernel clear_after_loads(const Kernel& kernel) {
   });
 }
 
-/// Gives each item of a `for_each` without branches more indices, at equal distances.
+/// Gives each item of a `for_each` without branches more indices, at equal distances. Each run of items
+/// shares one stretch of them.
 Kernel in_batches(const Kernel& kernel, std::size_t count) {
+  constexpr i64 run = 256;
   std::optional<Id> exists;
   return rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     const Instruction& each = kernel[old];
@@ -158,13 +166,16 @@ Kernel in_batches(const Kernel& kernel, std::size_t count) {
     }
     if (each.op != Op::phase) return std::nullopt;
     const Id all = out.mapped(each.operands[0]);
-    const Id distance = out.append({Op::extent, Scalar::i64});
-    out.phase(distance, [&](Id first) {
+    const Id items = out.append({Op::extent, Scalar::i64});
+    out.phase(items, [&](Id item) {
+      const Id start = out.apply(Op::bit_and, item, -run);
+      const Id apart = out.apply(Op::min, out.apply(Op::sub, {items, start}), run);
+      const Id first = out.apply(Op::add, {item, out.apply(Op::mul, start, batch_size - 1)});
       Id index = first;
       for (int turn = 0; turn < batch_size; ++turn) {
         out.map(old, exists ? out.select(*exists, index, first) : first);
         out.copy(each.body);
-        index = out.apply(Op::add, {index, distance});
+        index = out.apply(Op::add, {index, apart});
         exists = out.apply(Op::lt, {index, all});
       }
     });
@@ -172,14 +183,98 @@ Kernel in_batches(const Kernel& kernel, std::size_t count) {
   });
 }
 
+/// An exact root or quotient has a branch, across which a GPU's compiler moves no load. So a loop that only
+/// reads takes several rounds at a time, and makes their loads first.
+class RoundsAhead {
+public:
+  explicit RoundsAhead(const Kernel& source)
+      : source_(source), nesting_(source), out_(source, [this](Rewriter&, Id old) { return replace(old); }) {}
+
+  Kernel run() {
+    out_.copy(source_.body);
+    return out_.finish();
+  }
+
+private:
+  static constexpr int rounds = 4;
+
+  bool is_worth_it(Id id) const {
+    constexpr int longest = 160;
+    const Instruction& loop = source_[id];
+    if (loop.op != Op::loop || loop.operands.empty() || loop.immediate != 0 ||
+        integer_of(source_, loop.operands[0]) != 0 || integer_of(source_, loop.operands[2]) != 1 ||
+        short_rounds_of(source_, id))
+      return false;
+    int length = 0;
+    const auto is_in_the_way = [&](const Instruction& each) {
+      using enum Op;
+      return ++length > longest ||
+             !(is_leaf(each.op) || is_pure(each.op) ||
+               std::set{variable, get, set, load, extract, bound, branch}.contains(each.op));
+    };
+    return !any_of(source_, loop.body, is_in_the_way) && any_of(source_, loop.body, takes_long);
+  }
+
+  std::optional<Id> replace(Id old) {
+    if (const auto loaded = loaded_.find({turn_, old}); loaded != loaded_.end()) return loaded->second;
+    if (!is_worth_it(old)) return std::nullopt;
+    const Instruction& loop = source_[old];
+    const auto is_at_hand = [&](Id id) { return id == old || !nesting_.is_inside(id, old); };
+    std::vector<Id> early;
+    int bytes = 0;
+    for (const Id id : loop.body) {
+      const Instruction& each = source_[id];
+      if (each.op == Op::load && source_.array_of(each).role == Role::in &&
+          is_formula(source_, each.operands[0], is_at_hand) &&
+          (bytes += bytes_accessed(each)) <= most_early_bytes)
+        early.push_back(id);
+    }
+    if (early.empty()) return std::nullopt;
+
+    const Id zero = out_.mapped(loop.operands[0]);
+    const Id end = out_.mapped(loop.operands[1]);
+    const Id has_threads = out_.append({Op::has_threads, Scalar::boolean});
+    const Id whole =
+        out_.select(has_threads, out_.apply(Op::bit_and, out_.apply(Op::max, end, 0), -rounds), zero);
+    out_.branch(has_threads, [&] {
+      out_.loop(zero, whole, out_.number(loop.type, rounds), [&](Id first) {
+        for (int turn = 0; turn < rounds; ++turn) {
+          out_.map(old, out_.apply(Op::add, first, turn));
+          for (const Id id : early) {
+            Instruction load = source_[id];
+            load.operands[0] = out_.recompute(load.operands[0], is_at_hand);
+            loaded_[{turn, id}] = out_.append(std::move(load));
+          }
+        }
+        for (turn_ = 0; turn_ < rounds; ++turn_) {
+          out_.map(old, out_.apply(Op::add, first, turn_));
+          out_.copy(loop.body);
+        }
+      });
+    });
+    loaded_.clear();
+    out_.loop(whole, end, out_.mapped(loop.operands[2]), [&](Id counter) {
+      out_.map(old, counter);
+      out_.copy(loop.body);
+    });
+    return old;
+  }
+
+  const Kernel& source_;
+  const Nesting nesting_;
+  Rewriter out_;
+  /// By the round among those that are taken together, and the source's load.
+  std::map<std::pair<int, Id>, Id> loaded_;
+  int turn_ = 0;
+};
+
 }  // namespace
 
 bool waits_for_memory(const Kernel& kernel) {
-  return kernel.is_for_each() && any_of(kernel, kernel.body, [](const Instruction& each) {
-           return is_float(each.type) &&
-                  (is_elementary(each.op) || each.op == Op::div || each.op == Op::sqrt);
-         });
+  return kernel.is_for_each() && any_of(kernel, kernel.body, takes_long);
 }
+
+Kernel load_rounds_ahead(const Kernel& kernel) { return RoundsAhead(kernel).run(); }
 
 Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows, std::optional<std::size_t> count) {
   Kernel waiting = clear_after_loads(kernel);

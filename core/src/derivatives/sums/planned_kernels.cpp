@@ -88,7 +88,7 @@ public:
     for (const Parameter& each : made.parameters) {
       if (each.is_buffer() && !written.contains(each.array)) made.arrays[each.array].role = Role::in;
     }
-    return made;
+    return load_rounds_ahead(made);
   }
 
 private:

@@ -151,6 +151,8 @@ Work remaining_work(const Work& work, const Recipe& recipe, int arguments, bool 
 
 /// Whether a `for_each` computes for so long between its loads and its stores that a GPU's memory would idle.
 bool waits_for_memory(const Kernel& kernel);
+/// For threads: makes the loads of a loop's next rounds before the present one's arithmetic. No bit changes.
+Kernel load_rounds_ahead(const Kernel& kernel);
 /// For threads: loads from `shadows`, where no load sees a store, at the start, and makes the clearing of an
 /// element wait for its load. Given the parameter that has the true `count`, the launch is over its batches.
 Kernel hide_latency(const Kernel& kernel, const std::set<int>& shadows, std::optional<std::size_t> count);
