@@ -17,7 +17,7 @@ using Floats = Dual<Buffer<float>, Buffer<float>>;
 
 Floats floats(const Device& device, i64 count) {
   static const auto waves = for_each("waves", [](Val<i64> i, Out<float> value, Out<float> shadow) {
-    value[i] = sin(cast<float>(i % 10007));
+    value[i] = sin(cast<float>(i * i % 10007));
     shadow[i] = 0;
   });
   Floats made(Buffer<float>(device, count), Buffer<float>(device, count));
@@ -73,7 +73,7 @@ Timed prepare(const Device& device, Pass pass, const Traced& forward, const Coun
 
 Timed elementwise(const Device& device, Pass pass, i64 count) {
   const auto swish = for_each(
-      "swish", [](Val<i64> i, In<float> x, Out<float> y) { y[i] = x[i] / (1 + exp(-x[i])); },
+      "elementwise", [](Val<i64> i, In<float> x, Out<float> y) { y[i] = x[i] / (1 + exp(-x[i])); },
       options_for(pass));
   const Floats y = floats(device, count);
   return prepare(device, pass, swish, count, floats(device, count), y, y);
@@ -83,7 +83,7 @@ Timed elementwise(const Device& device, Pass pass, i64 count) {
 template <bool Clamps>
 Timed stencil(const Device& device, Pass pass, i64 count) {
   const auto laplace = for_each_2d(
-      Clamps ? "clamped_laplace" : "laplace",
+      Clamps ? "clamped_stencil" : "stencil",
       [](Val<i64> y, Val<i64> x, InView<float, 2> u, OutView<float, 2> v) {
         const auto at = [&](int down, int right) {
           if (!Clamps) return u(y + (1 + down), x + (1 + right));
@@ -104,7 +104,7 @@ Timed stencil(const Device& device, Pass pass, i64 count) {
 
 Timed bodies(const Device& device, Pass pass, i64 pairs) {
   const auto forces = for_each(
-      "forces",
+      "bodies",
       [](Val<i64> i, In<float4> places, Out<float4> pulls) {
         const Val<float4> own = places[i];
         Var<float3> pull;
@@ -129,7 +129,7 @@ template <bool SaysSo>
 Timed softmax(const Device& device, Pass pass, i64 count) {
   static constexpr int columns = 1024;
   const auto rows = kernel(
-      "softmax", GroupSize{256},
+      SaysSo ? "softmax" : "plain_softmax", GroupSize{128},
       [](Group g, In<float> x, Out<float> y) {
         const auto values = g.per_item<float>(columns / g.size());
         const auto on_each = [&](const auto& body) {
@@ -159,7 +159,7 @@ Timed softmax(const Device& device, Pass pass, i64 count) {
 /// The same for rows of any length, which it reads three times.
 Timed any_softmax(const Device& device, Pass pass, i64 count) {
   const auto rows = kernel(
-      "softmax", GroupSize{256},
+      "any_softmax", GroupSize{256},
       [](Group g, In<float> x, Out<float> y) {
         const Val<i32> columns = cast<i32>(x.size() / g.count());
         const Val<i64> first = g.id() * columns;

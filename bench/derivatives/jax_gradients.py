@@ -1,10 +1,14 @@
 """The work of adjoints.cpp at its sizes for a GPU, with JAX's compiled vector-Jacobian products."""
 
 from collections.abc import Callable
+from functools import cache, partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+# The longest sum has 2^16 terms, each rounded to 24 bits.
+TOLERANCE = 2**-8
 
 
 def swish(x: jax.Array) -> jax.Array:
@@ -30,17 +34,34 @@ WORKS = {
 }
 
 
-def prepare(work: str) -> Callable[[], int]:
+@partial(jax.jit, static_argnums=0)
+def waves(shape: tuple[int, ...]) -> jax.Array:
+    return jnp.sin((jnp.arange(np.prod(shape)) % 10007) ** 2 % 10007).reshape(shape)
+
+
+@cache
+def adjoint(work: str) -> Callable[[], jax.Array]:
     function, shape = WORKS[work]
-    waves = jax.jit(lambda size: jnp.sin(jnp.arange(np.prod(size)) % 10007).reshape(size), static_argnums=0)
-    x, y_bar = waves(shape), waves(jax.eval_shape(function, jax.ShapeDtypeStruct(shape, jnp.float32)).shape)
-    gradient = jax.jit(lambda x, y_bar: jax.vjp(function, x)[1](y_bar)[0])
+    if work == "bodies":  # Sennit has a row for each body
+        x = waves(shape[::-1]).T
+        y_bar = x[:3]
+    else:
+        x, y_bar = waves(shape), waves(jax.eval_shape(function, jax.ShapeDtypeStruct(shape, jnp.float32)).shape)
+    return partial(jax.jit(lambda x, y_bar: jax.vjp(function, x)[1](y_bar)[0]), x, y_bar)
+
+
+def prepare(work: str) -> Callable[[], int]:
+    launch = adjoint(work)
     repeats = 1 if work == "bodies" else 100  # in a row, which hides the time that Python takes
 
     def run() -> int:
         for _ in range(repeats):
-            x_bar = gradient(x, y_bar)
+            x_bar = launch()
         x_bar.block_until_ready()
         return repeats
 
     return run
+
+
+def gradient(work: str) -> np.ndarray:
+    return np.asarray(adjoint(work)()).ravel("F" if work == "bodies" else "C")

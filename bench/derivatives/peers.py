@@ -5,7 +5,7 @@
     bench/derivatives/peers.py warp build/bin/bench_derivatives    # on one core
 
 JAX assigns its gradient, as `assigns` does. Warp adds to it and clears the gradient by the result, as the default does.
-A sample of each of Warp's gradients must agree with Sennit's.
+A sample of each of the peer's gradients must agree with Sennit's.
 """
 
 import argparse
@@ -18,11 +18,13 @@ import tempfile
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 WORKS = ("elementwise", "stencil", "clamped_stencil", "softmax", "plain_softmax", "any_softmax", "bodies")
 
 
 def run_sennit(program: str, device: str) -> tuple[dict[tuple[str, str], float], dict[str, list[float]]]:
-    """Seconds, by work and by pass; and evenly spaced values of each gradient, by kernel."""
+    """Seconds, by work and by pass; and evenly spaced values of each gradient, by work."""
     with tempfile.NamedTemporaryFile("r") as results:
         options = [f"--benchmark_filter=/{device}/", f"--benchmark_out={results.name}"]
         environment = os.environ | {"SENNIT_PRINT_GRADIENTS": "1"}
@@ -43,6 +45,14 @@ def median_seconds(work: Callable[[], int], clock: Callable[[], float]) -> float
     return statistics.median(times[1:])
 
 
+def compare(work: str, ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> None:
+    """Prints how far a sample of our gradient is from the peer's whole one. Exits if that is too far."""
+    distance = np.abs(ours - theirs[np.arange(ours.size) * theirs.size // ours.size]).max() / np.abs(ours).max()
+    print(f"{work}: the gradients differ by {distance:.1e} of the largest value", flush=True)
+    if not distance <= tolerance:
+        raise SystemExit(f"{work}: that is more than the rounding explains, {tolerance:.1e}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peer", choices=("jax", "warp"))
@@ -59,9 +69,8 @@ def main() -> None:
         if work in peer.WORKS:
             times.append(median_seconds(peer.prepare(work), time.perf_counter if is_jax else time.process_time))
         print(f"{work:16}" + "".join(f"{1e3 * each:10.3f}" for each in times), flush=True)
-    if not is_jax:
-        for work in peer.WORKS:
-            print(f"{work}: the gradients differ by {peer.compare(work, samples):.1e} of the largest value")
+    for work in peer.WORKS:
+        compare(work, np.array(samples[work]), peer.gradient(work), peer.TOLERANCE)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ WORKS = {
 def adjoint(work: str) -> tuple[Callable[[], int], wp.array]:
     """A launch, and the gradient that it adds to."""
     kernel, element, *shapes, count = WORKS[work]
-    waves = [np.sin(np.arange(np.prod(shape)) % 10007, dtype=np.float32).reshape(shape) for shape in shapes]
+    waves = [np.sin(np.arange(np.prod(shape)) ** 2 % 10007, dtype=np.float32).reshape(shape) for shape in shapes]
     x, y = (wp.array(each, dtype=element, device="cpu", requires_grad=True) for each in waves)
     y.grad.assign(waves[1])
 
@@ -70,12 +70,7 @@ def prepare(work: str) -> Callable[[], int]:
     return adjoint(work)[0]
 
 
-def compare(work: str, samples: dict[str, list[float]]) -> float:
-    """The distance from a sample of Sennit's gradient, over that sample's largest value. Exits if it is too far."""
-    run, gradient = adjoint(work)
+def gradient(work: str) -> np.ndarray:
+    run, result = adjoint(work)
     run()
-    ours, theirs = np.array(samples[WORKS[work][0].key]), gradient.numpy().ravel()
-    distance = np.abs(ours - theirs[np.arange(ours.size) * theirs.size // ours.size]).max() / np.abs(ours).max()
-    if not distance <= TOLERANCE:
-        raise SystemExit(f"{work}: Warp's gradient differs from Sennit's by {distance:.1e} of the largest value")
-    return float(distance)
+    return result.numpy().ravel()
