@@ -215,10 +215,14 @@ TEST_CASE_FIXTURE(Example, "time functions from files") {
                 {"USE_FORCE_POINT_SOURCE=T", "USE_EXTERNAL_SOURCE_FILE=T"});
 }
 
-TEST_CASE_FIXTURE(Example, "a time function that starts with its time step, or is of doubles, is refused") {
+TEST_CASE_FIXTURE(Example,
+                  "a time function may start with DT, but not with what may be DT, nor be of doubles") {
   write("DATA/FORCESOLUTION", force(0, "DATA/stf.txt\n"));
   const std::vector<std::string> options{"USE_FORCE_POINT_SOURCE=T", "USE_EXTERNAL_SOURCE_FILE=T", "NSTEP=4"};
-  for (const char* rows : {"0.015\n0\n1\n2\n1\n", "0.015\n0\n1e-6\n1\n2\n1\n", "0.02\n0\n0\n1\n0\n"}) {
+  write("DATA/stf.txt", "0.015\n0\n1\n2\n1\n");
+  CHECK(load(options).sources[0].samples == std::vector<double>{0, 1, 2, 1});
+  CHECK(holds(warnings, "passed over the first row"));
+  for (const char* rows : {"0.015\n0\n1e-6\n1\n2\n1\n", "0.02\n0\n0\n1\n0\n"}) {
     write("DATA/stf.txt", rows);
     check_refused({"FORCESOLUTION:12:", "rows for NSTEP = 4", "leading DT"}, options);
   }

@@ -148,7 +148,7 @@ void read_event(const fs::path& folder, const LoadOptions& options, ParFile& par
                             .vertical_is_z = vertical_is_z.logical()};
   simulation.sources.clear();
   simulation.origin_time.reset();
-  read_sources(folder, options.event, par_file, geography, simulation);
+  read_sources(folder, options.event, par_file, geography, options.warn, simulation);
   const bool is_adjoint = simulation.imaging.adjoint || simulation.imaging.adjoint_alone;
   const char* stations = is_adjoint ? "DATA/STATIONS_ADJOINT" : "DATA/STATIONS";
   const fs::path own = options.event / "STATIONS";

@@ -45,14 +45,17 @@ std::vector<double> read_binary_samples(const fs::path& path) {
   return {values.begin(), values.end()};
 }
 
+enum class LeadingStep : std::uint8_t { none, likely, certain };
+
 /// Older releases of SPECFEM3D wanted the time step before the values. It shows as one row too many, or as DT
 /// itself, before a jump to a function that goes on smoothly.
-bool starts_with_time_step(const std::vector<double>& rows, const Settings& settings) {
-  if (rows.size() < 3 || rows[0] <= 0) return false;
+LeadingStep find_leading_step(const std::vector<double>& rows, const Settings& settings) {
+  if (rows.size() < 3 || rows[0] <= 0) return LeadingStep::none;
   const bool is_dt = std::abs(rows[0] - settings.dt) < 1e-4 * settings.dt;
   const bool is_one_too_many = std::ssize(rows) == settings.steps + 1;
   const bool jumps = std::abs(rows[1] - rows[0]) > 10 * std::abs(rows[2] - rows[1]);
-  return is_dt ? is_one_too_many || jumps : is_one_too_many && jumps;
+  if (is_dt && is_one_too_many) return LeadingStep::certain;
+  return (is_dt || is_one_too_many) && jumps ? LeadingStep::likely : LeadingStep::none;
 }
 
 std::vector<double> read_text_samples(const fs::path& path) {
@@ -78,10 +81,11 @@ bool has_forces(const fs::path& event, ParFile& par_file) {
 class SourceReader {
 public:
   SourceReader(const fs::path& folder, const fs::path& event, ParFile& par_file, const Geography& geography,
-               Case& simulation)
+               const Warn& warn, Case& simulation)
       : folder_(folder),
         event_(event),
         geography_(geography),
+        warn_(warn),
         case_(simulation),
         is_force_(has_forces(event, par_file)),
         is_ricker_(par_file["USE_RICKER_TIME_FUNCTION"].logical()),
@@ -198,7 +202,12 @@ private:
       const fs::path path = (is_own ? event_ : folder_) / line.text();
       if (!TextFile::exists(path)) line.fail(fmt::format("there is no time function at '{}'", path.string()));
       source.samples = path.extension() == ".bin" ? read_binary_samples(path) : read_text_samples(path);
-      if (starts_with_time_step(source.samples, case_.settings)) {
+      const LeadingStep leading = find_leading_step(source.samples, case_.settings);
+      if (leading == LeadingStep::certain) {
+        warn_(fmt::format("{}: passed over the first row of '{}', which is DT, as in an older format",
+                          line.where(), path.string()));
+        source.samples.erase(source.samples.begin());
+      } else if (leading == LeadingStep::likely) {
         line.fail(
             fmt::format("'{}' has {} rows for NSTEP = {}, and the first, {:g}, looks like the leading DT of "
                         "an older format; "
@@ -215,6 +224,7 @@ private:
   fs::path folder_;
   fs::path event_;
   const Geography& geography_;
+  const Warn& warn_;
   Case& case_;
   bool is_force_;
   bool is_ricker_;
@@ -227,8 +237,8 @@ private:
 }  // namespace
 
 void read_sources(const fs::path& folder, const fs::path& event, ParFile& par_file,
-                  const Geography& geography, Case& simulation) {
-  SourceReader(folder, event, par_file, geography, simulation).read_all();
+                  const Geography& geography, const Warn& warn, Case& simulation) {
+  SourceReader(folder, event, par_file, geography, warn, simulation).read_all();
 }
 
 }  // namespace sennit::sem
