@@ -39,14 +39,14 @@ public:
   Numbering run(const Topology& topology, std::vector<bool> on_boundary) && {
     on_boundary_ = std::move(on_boundary);
     const std::size_t slots = schedule_.elements.size();
-    claims_.resize(slots);
+    claims_ = app::ParallelArray<Claims>::undefined(slots);
     std::vector<RunCounts> counts(schedule_.chunks.size());
     app::parallel_for(counts.size(), [&](std::size_t chunk) {
       counts[chunk] = claim_chunk(topology, schedule_.chunks[chunk]);
     });
     const std::vector<RunCounts> starts = lay_out(counts);
 
-    result_.points.resize(slots * result_.per_element);
+    result_.points = app::ParallelArray<std::int32_t>::undefined(slots * result_.per_element);
     app::parallel_for(counts.size(), [&](std::size_t chunk) {
       const Schedule::Chunk& own = schedule_.chunks[chunk];
       const waves::Tuning& tuning = schedule_.class_of(own.first_slot).tuning;
@@ -202,7 +202,7 @@ private:
   std::array<std::vector<LocalPoint>, parts_per_element> part_points_;
   std::array<Corners, parts_per_element> part_corners_{};
   std::vector<bool> on_boundary_;
-  std::vector<Claims> claims_;
+  app::ParallelArray<Claims> claims_;
   Numbering result_;
 };
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "common/parallel_array.hpp"
 #include "sem/grid/schedule.hpp"
 
 namespace sennit::sem {
@@ -18,7 +19,7 @@ namespace sennit::sem {
 /// Within a run, points follow the order in which items load them.
 struct Numbering {
   int per_element = 0;
-  std::vector<std::int32_t> points;  ///< `per_element` numbers for each slot, in tensor order.
+  app::ParallelArray<std::int32_t> points;  ///< `per_element` numbers for each slot, in tensor order.
   std::vector<std::int32_t>
       chunk_starts;  ///< The first point of each chunk, and last the first deferred one.
   /// The points from here on get a lagged field, and the deferred ones before it need none.
