@@ -316,7 +316,10 @@ Entry wave(const Traits& traits, std::string_view kind, int order, int real_byte
              {"resident_groups", 0, {0, 4, 6}},
              {"elements_adjacent", 0, {0, 1}},
              {"rods", 1},
-             {"prefetch_increments", kind == "elastic" ? 1 : 0}}},
+             {"prefetch_increments", kind == "elastic" ? 1 : 0},
+             // A fluid's point is so small that one for each item leaves the memory idle.
+             {"finish_run", kind == "acoustic" ? 4 : 1},
+             {"fast_math", kind != "attenuating" ? 1 : 0}}},
            // One element to a vector lane, and chunks that stay in a core's own cache.
            {cpu,
             {{"elements", lanes, {std::max(lanes / 2, 1), lanes, 2 * lanes}},

@@ -24,7 +24,7 @@ std::vector<AnyKernel> typical_kernels(const Traits& traits) {
           force_kernel<FluidFields<float>>(acoustic, tuning_for(traits, acoustic, false)),
           force_kernel<Solid>(anisotropic, tuning_for(traits, anisotropic, false)),
           force_kernel<Solid>(layer, tuning_for(traits, layer, false)),
-          finish_kernel<Solid>(0, tuning.finish_backwards),
+          finish_kernel<Solid>(0, tuning),
           finish_layer_kernel<Solid>(0),
           source_kernel<Solid>(tuning.coloured),
           station_kernel<Solid>(padded_station_points(125), {.field = true, .increment = true}),

@@ -106,9 +106,8 @@ struct Wavefield {
     return {history_arrays, history_arrays > 1 ? 3 * mechanisms : 0};
   }
 
-  /// Moves a point to the next step. The last array of `history` gets the drive of the step after that.
-  void sweep(const Val<i32>& point, const Val<Increment>& step) const {
-    Val<Value> value = field[point];
+  /// Moves a point on from its `value`. The last array of `history` gets the drive of the step after that.
+  void sweep(const Val<i32>& point, Val<Value> value, const Val<Increment>& step) const {
     for (int c = 0; c < F::components; ++c) value[c] = F::unless_negligible(value[c] + F::part(step, c));
     if constexpr (F::components == 3) {
       if (history.size() > 1) sweep_memory(point);

@@ -60,6 +60,8 @@ Tuning gpu_tuning(const Traits& traits, const Physics& physics, int real_bytes,
                 .rods = choices.at("rods") != 0,
                 .prefetch_increments = choices.at("prefetch_increments") != 0,
                 .finish_backwards = true,
+                .finish_run = choices.at("finish_run"),
+                .fast_math = choices.at("fast_math") != 0,
                 .resident_groups = choices.at("resident_groups")};
   fit_shared_memory(tuning, traits, physics, real_bytes);
   return tuning;

@@ -21,10 +21,14 @@ struct Tuning {
   bool fixed_order = false;
   /// A batch is a line of elements where it can be, and no block of them.
   bool rods = false;
-  /// A batch's increments are asked for as soon as its points are known, well before it adds to them.
+  /// The increments that a chunk will sweep are asked for at its start, well before it adds to them.
   bool prefetch_increments = false;
   /// The points that no chunk sweeps are swept from last to first, so that the first come from the cache.
   bool finish_backwards = false;
+  /// How many of those an item loads before it moves the first.
+  int finish_run = 1;
+  /// In the force kernel, unless the order is fixed. Atomic sums already make the last bits vary.
+  bool fast_math = false;
   /// A batch's points are asked for while the one before it is worked on.
   bool prefetch = false;
   /// A kernel that differentiates two wavefields takes one after the other, in half of the shared memory.

@@ -87,6 +87,7 @@ TEST_CASE("a GPU's tuning, long chunks, and material by point all give the same 
   const waves::Tuning for_gpu = waves::tuning_for(typical_traits("cuda"), physics, false);
   CHECK(misfit(run(simulation, {.tuning = &for_gpu}), seismograms) < rounding_of(simulation));
   waves::Tuning long_chunks = waves::tuning_for(host_device().traits(), physics, false);
+  long_chunks.finish_run = 3;
   long_chunks.fewest_chunks = 3;
   CHECK(misfit(run(simulation, {.tuning = &long_chunks}), seismograms) < rounding_of(simulation));
   simulation.mesh.materials[0].model = [](const Point&) { return water; };

@@ -76,10 +76,10 @@ struct DeviceGrid {
   const Grid& host;
   Allocator<Real> allocator;
   std::vector<DeviceClass<F>> classes;
-  bool finishes_backwards = host.schedule.classes.front().tuning.finish_backwards;
-  decltype(waves::finish_kernel<F>({}, {})) finish = waves::finish_kernel<F>(0, finishes_backwards);
+  const waves::Tuning& finish_tuning = host.schedule.classes.front().tuning;
+  decltype(waves::finish_kernel<F>({}, {})) finish = waves::finish_kernel<F>(0, finish_tuning);
   decltype(waves::finish_kernel<F>({}, {})) finish_with_lag =
-      waves::finish_kernel<F>(host.schedule.history_arrays(), finishes_backwards);
+      waves::finish_kernel<F>(host.schedule.history_arrays(), finish_tuning);
   std::optional<decltype(waves::start_history_kernel<F>({}))> start_history;
   std::optional<decltype(waves::finish_layer_kernel<F>({}))> finish_layers;
   decltype(waves::products_kernel<F>()) products = waves::products_kernel<F>();

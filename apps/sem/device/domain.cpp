@@ -316,9 +316,13 @@ private:
     const Numbering& numbering = grid_.numbering;
     const auto finish = [&](i32 first, i32 end, bool with_lag) {
       if (first == end) return;
-      stream.launch(with_lag ? shared_->finish_with_lag : shared_->finish, end - first,
-                    shared_->finishes_backwards ? end - 1 : first, numbering.first_boundary, shared_->damping,
-                    boundary_increment_, wavefield(with_lag));
+      const typename waves::AbsorbingPoints<F>::Arguments absorbing{
+          .first_boundary = numbering.first_boundary,
+          .damping = shared_->damping,
+          .previous = boundary_increment_};
+      stream.launch(with_lag ? shared_->finish_with_lag : shared_->finish,
+                    waves::finish_items(shared_->finish_tuning, end - first), first, end, absorbing,
+                    wavefield(with_lag));
     };
     const i32 end = shared_->finish_layers ? numbering.first_boundary : numbering.count;
     finish(numbering.first_deferred(), std::min(numbering.first_lagged, end), false);

@@ -140,10 +140,6 @@ private:
       points_[k] = point;
       mobilities_[k] = values.back();
     }
-    for (int k = 0;
-         k < basis_.size() && tuning_.prefetch_increments && access_.prefetch_to_scatter && first_field == 0;
-         ++k)
-      access_.prefetch_to_scatter(points_[k]);
 
     for (int field = 0; field < std::ssize(lines); ++field)
       derivatives_.set_values(item, field, lines[field]);

@@ -30,6 +30,22 @@ static void add_changes(const Tuning& tuning, const std::vector<Change<Real>>& c
   }
 }
 
+/// Of the points from `first` up to `end`, at most as many as lie inside a rod: a loop would hold up the
+/// loads that follow it.
+template <class F>
+static void prefetch_swept(const Group& group, const BatchLayout& layout, const Val<i32>& first,
+                           const Val<i32>& end, const InOut<typename F::Increment>& increment) {
+  constexpr int sector_points = 32 / sizeof(typename F::Increment);
+  const int n = layout.points_per_edge;
+  const int most = layout.elements * (n - 1) * (n - 2) * (n - 2);
+  group.each([&](Val<i32> item) {
+    for (int done = 0; done < most; done += layout.items() * sector_points) {
+      const Val<i32> point = first + done + item * sector_points;
+      when(point < end, [&] { increment.prefetch(point); });
+    }
+  });
+}
+
 static const char* kernel_name(const Physics& physics) {
   if (physics.stretches() > 0) return physics.is_fluid ? "acoustic_layer_force" : "elastic_layer_force";
   if (physics.is_fluid) return "acoustic_force";
@@ -78,19 +94,24 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
     const Val<i64> chunk = chunks.first_chunk + group.id();
     const Val<i32> first_point = chunks.chunk_starts[chunk];
     const Val<i32> end_point = chunks.chunk_starts[chunk + 1];
+    if (tuning.prefetch_increments)
+      prefetch_swept<F>(group, tuning.layout, first_point, end_point, wave.increment);
     if (tuning.most_chunk_batches == 1) {
       batch.run(chunk);
     } else {
       loop(0, chunks.chunk_batches, [&](Val<i32> i) { batch.run(chunk * chunks.chunk_batches + i); });
     }
 
-    group.each(end_point - first_point,
-               [&](Val<i32> i) { wave.sweep(first_point + i, wave.increment[first_point + i]); });
+    group.each(end_point - first_point, [&](Val<i32> i) {
+      const Val<i32> point = first_point + i;
+      const Val<Increment> step = wave.increment[point];
+      wave.sweep(point, wave.field[point], step);
+    });
   };
   std::vector<int> lengths = Wavefield<F>::lengths(physics.history_arrays());
   lengths.insert(lengths.begin(), physics.memory_factors());
   return kernel(kernel_name(physics), GroupSize{tuning.layout.items(), tuning.resident_groups}, body,
-                {.lengths = lengths});
+                {.lengths = lengths, .fast_math = tuning.fast_math && !tuning.fixed_order});
 }
 
 std::vector<double> column_table(const GllBasis& basis) {

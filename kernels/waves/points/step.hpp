@@ -2,6 +2,7 @@
 
 #include "waves/fields.hpp"
 #include "waves/forces/stretch.hpp"
+#include "waves/tuning.hpp"
 
 // The kernels of a step that work on points rather than elements. `F` is a `Fields`.
 namespace sennit::waves {
@@ -27,34 +28,70 @@ auto source_kernel(bool one_row_a_point) {
                   {.labels = {"row_points", "row_starts", "sources", "weights", "amplitudes", "increment"}});
 }
 
-/// Sweeps the points from `start` on, or `backwards` from there, after applying Stacey's condition to those
-/// of the boundary. `previous` holds their increments as they were before this step's forces.
+/// The points on Stacey's faces, which come last.
 template <class F>
-auto finish_kernel(int history_arrays, bool backwards) {
-  using Real = typename F::Real;
-  using Value = typename F::Value;
+struct AbsorbingPoints {
   using Increment = typename F::Increment;
-  const auto body = [=](Val<i64> i, Val<i32> start, Val<i32> first_boundary, In<Value> damping,
-                        InOut<Increment> previous, const Wavefield<F>& wave) {
-    const Val<i32> point = backwards ? start - cast<i32>(i) : start + cast<i32>(i);
-    Var<Increment> step = wave.increment[point];
-    when(point >= first_boundary, [&] {
-      const Val<i32> index = point - first_boundary;
-      const Val<Increment> before = previous[index];
-      step = F::increment([&](int c) {
-        const Val<Value> row = damping[previous.size() * c + index];
-        Val<Real> change = row[F::components] * (F::part(step, c) - F::part(before, c));
-        for (int j = 0; j < F::components; ++j) change = fma(-row[j], F::part(before, j), change);
-        return F::part(before, c) + change;
-      });
-      previous[index] = step;
-      wave.increment[point] = step;
+
+  SENNIT_PARAMETERS((Val<i32>) first_boundary, (In<typename F::Value>) damping,
+                    (InOut<Increment>) previous);  // the increments before this step's forces
+
+  /// Applies the condition to the increment of one of them.
+  Val<Increment> damp(const Val<i32>& point, const Val<Increment>& step) const {
+    const Val<i32> index = point - first_boundary;
+    const Val<Increment> before = previous[index];
+    const Val<Increment> damped = F::increment([&](int c) {
+      const Val<typename F::Value> row = damping[previous.size() * c + index];
+      Val<typename F::Real> change = row[F::components] * (F::part(step, c) - F::part(before, c));
+      for (int j = 0; j < F::components; ++j) change = fma(-row[j], F::part(before, j), change);
+      return F::part(before, c) + change;
     });
-    wave.sweep(point, step);
+    previous[index] = damped;
+    return damped;
+  }
+};
+
+/// So many neighbouring items of `finish_kernel` take neighbouring points.
+constexpr int finish_width = 32;
+
+/// The size of its launch for `count` points.
+inline i64 finish_items(const Tuning& tuning, i64 count) {
+  const i64 together = i64{finish_width} * tuning.finish_run;
+  return tuning.finish_run == 1 ? count : (count + together - 1) / together * finish_width;
+}
+
+/// Sweeps the points from `first` up to `end`, after applying Stacey's condition to those of the boundary.
+template <class F>
+auto finish_kernel(int history_arrays, const Tuning& tuning) {
+  using Increment = typename F::Increment;
+  const auto body = [&](Val<i64> i, Val<i32> first, Val<i32> end, const AbsorbingPoints<F>& absorbing,
+                        const Wavefield<F>& wave) {
+    const int run = tuning.finish_run;
+    const auto for_each_point = [&](const auto& visit) {
+      for (int k = 0; k < run; ++k) {
+        const Val<i32> item = cast<i32>(i);
+        const Val<i32> place = run == 1 ? item : item + (item / finish_width * (run - 1) + k) * finish_width;
+        const auto at_point = [&] { visit(k, tuning.finish_backwards ? end - 1 - place : first + place); };
+        run == 1 ? at_point() : void(when(place < end - first, at_point));
+      }
+    };
+    // All loads come before the first store, so that they are in flight together.
+    std::vector<Var<Increment>> steps(run);
+    std::vector<Var<typename F::Value>> values(run);
+    for_each_point([&](int k, const Val<i32>& point) {
+      steps[k] = wave.increment[point];
+      values[k] = wave.field[point];
+    });
+    for_each_point([&](int k, const Val<i32>& point) {
+      when(point >= absorbing.first_boundary, [&] {
+        steps[k] = absorbing.damp(point, steps[k]);
+        wave.increment[point] = steps[k];
+      });
+      wave.sweep(point, values[k], steps[k]);
+    });
   };
   return for_each("finish_step", body,
-                  {.labels = {"start", "first_boundary", "damping", "previous", ""},
-                   .lengths = Wavefield<F>::lengths(history_arrays)});
+                  {.labels = {"first", "end", "", ""}, .lengths = Wavefield<F>::lengths(history_arrays)});
 }
 
 /// The boundary points of a mesh with absorbing layers.
@@ -90,7 +127,7 @@ auto finish_layer_kernel(int history_arrays) {
                      Val<Increment>(1 / (1 + strengths.w));
     layer.previous[i] = step;
     wave.increment[point] = step;
-    wave.sweep(point, step);
+    wave.sweep(point, wave.field[point], step);
   };
   return for_each("finish_layer_step", body, {.lengths = Wavefield<F>::lengths(history_arrays)});
 }
