@@ -64,11 +64,13 @@ add_library(sennit_core STATIC
   src/passes/language/tile_items.cpp
   src/passes/loops/chunk_row_loops.cpp
   src/passes/loops/cut_phases.cpp
+  src/passes/loops/distribute_sums.cpp
   src/passes/loops/fission.cpp
   src/passes/loops/follow_rows.cpp
   src/passes/loops/fuse_phases.cpp
   src/passes/loops/hoist_loads.cpp
   src/passes/loops/interchange_loops.cpp
+  src/passes/loops/jam_rows.cpp
   src/passes/loops/split_rows.cpp
   src/passes/loops/sweep_columns.cpp
   src/passes/loops/trim_phases.cpp

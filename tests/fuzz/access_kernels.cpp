@@ -82,6 +82,17 @@ private:
     });
   }
 
+  /// More sums than there are registers, of which one may need another.
+  void add_many() {
+    std::vector<Var<T>> sums(one_of({13, 16, 27}));
+    const int linked = below(2 * static_cast<int>(sums.size()));
+    loop(0, depth(), [&](const Number& k) {
+      for (int e = 0; e < std::ssize(sums); ++e)
+        sums[e] += given_.x[i_ + k + e] * (e == linked ? Val<T>(sums[0]) : hash_);
+    });
+    for (const Var<T>& sum : sums) mix(sum);
+  }
+
   void read_neighbours() {
     const Number radius = one_in(4) ? Number(4) : cast<Index>(given_.radius);
     const Number last = items() - 1;
@@ -114,7 +125,7 @@ private:
   }
 
   void statement(int nesting) {
-    switch (below(nesting < 2 ? 12 : 10)) {
+    switch (below(nesting < 2 ? 13 : 11)) {
       case 0:
       case 1: return touch_record();
       case 2: return read_record();
@@ -125,7 +136,8 @@ private:
       case 7: return read_coarse();
       case 8: return read_again();
       case 9: return fill_row();
-      case 10: return when(one_in(2) ? (hash_ & 1) == 0 : i_ > 5, [&] { statement(nesting + 1); });
+      case 10: return add_many();
+      case 11: return when(one_in(2) ? (hash_ & 1) == 0 : i_ > 5, [&] { statement(nesting + 1); });
       default:
         return loop(0, given_.radius % 3, [&](const Val<i32>&) {
           touch_record();
@@ -194,9 +206,11 @@ void try_accesses(unsigned seed, Dice& dice) {
       loop(t, side * side, size,
            [&](Val<i32> k) { tile[k] = given.x[k / side * given.depth + k % side + g.id()]; });
     });
+    auto turned = g.shared<T>("turned", side * side);
+    g.each(side * side, [&](Val<i32> k) { turned[k] = tile[k % side * side + k / side]; });
     g.each([&](Val<i32> t) {
       const Val<i64> item = g.id() * size + t;
-      when(item < given.items, [&] { write(given, item, tile[t] + tile[side * side - 1 - t]); });
+      when(item < given.items, [&] { write(given, item, tile[t] + turned[side * side - 1 - t]); });
     });
   });
   compare(groups, (items + size - 1) / size);

@@ -108,6 +108,7 @@ void lower_to_vectors(Pipeline& kernel, const Target& target) {
   RUN(fold_by_ranges);
   RUN(number_values);
   RUN(promote_item_arrays);
+  RUN(distribute_sums, target);
   RUN(narrow_byte_arithmetic);
   RUN(privatise_updates, target);
   RUN(unguard_tiles, target);
@@ -119,6 +120,7 @@ void lower_to_vectors(Pipeline& kernel, const Target& target) {
   RUN(sweep_columns);
   RUN(follow_rows);
   RUN(chunk_row_loops);
+  RUN(jam_rows);
   RUN(join_accesses, false);
   RUN(fuse_phases);
   RUN(choose_lanes, target);

@@ -52,6 +52,7 @@ struct Target {
   std::function<void(std::string_view pass, const Kernel&)> watch;
 
   bool has_cheap_masks() const { return vector_bytes >= 64; }
+  int vector_registers() const { return vector_bytes >= 64 ? 32 : 16; }
   bool has_gathers() const { return vector_bytes >= 32; }
   /// On a CPU, whether another thread may touch an atomic's cell at the same time.
   bool is_contended(const ir::Instruction& atomic) const {
@@ -226,6 +227,13 @@ Kernel follow_rows(const Kernel& kernel);
 /// Where each item walks along a row of its own, moves four rounds' values at once, which vectors then
 /// transpose.
 Kernel chunk_row_loops(const Kernel& kernel);
+
+/// Where a phase reads a shared tile down its columns, lets each item take four rows, so that vectors can
+/// transpose them.
+Kernel jam_rows(const Kernel& kernel);
+
+/// Where a loop adds to more sums than there are registers, runs it once for each share of them.
+Kernel distribute_sums(const Kernel& kernel, const Target& target);
 
 /// Joins short phases that follow each other and pass only per-item values on.
 Kernel fuse_phases(const Kernel& kernel);

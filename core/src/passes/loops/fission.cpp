@@ -69,6 +69,14 @@ void Fission::rounds(Rewriter& out, Id count, const std::function<void(Id item)>
   });
 }
 
+void Fission::one_by_one(Rewriter& out, Id count, const std::function<void()>& write) const {
+  const Scalar type = out.type_of(count);
+  out.loop(out.number(type, 0), count, out.number(type, 1), [&](Id item) {
+    resume(out, item);
+    write();
+  });
+}
+
 void Fission::end(Rewriter& out, Id count) {
   out.phase(count, [&](Id item) {
     resume(out, item);

@@ -25,6 +25,9 @@ public:
   void begin(ir::Rewriter& out, ir::Id count, ir::Id first, int most);
   /// A phase for rounds of the loop. `write` maps the loop's index and copies its body, for each of them.
   void rounds(ir::Rewriter& out, ir::Id count, const std::function<void(ir::Id item)>& write);
+  /// In place of those, a loop over the items, where `write` stands for a whole loop that assigns nothing
+  /// carried.
+  void one_by_one(ir::Rewriter& out, ir::Id count, const std::function<void()>& write) const;
   void end(ir::Rewriter& out, ir::Id count);
 
 private:

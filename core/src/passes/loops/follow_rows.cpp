@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "passes/loops/fission.hpp"
 #include "passes/loops/rounds.hpp"
 #include "passes/passes.hpp"
 #include "passes/vectors/lanes.hpp"
@@ -13,7 +14,7 @@ using namespace ir;
 /// Shorter rows would leave most of their work to the last, partial vector.
 constexpr int shortest_row = 16;
 
-/// A phase whose items each work along a row of their own, in one loop.
+/// A phase whose items each work along a row of their own in their last loop.
 class RowWork {
 public:
   RowWork(const Kernel& kernel, const std::vector<Range>& ranges, Id phase, Id loop)
@@ -21,7 +22,8 @@ public:
         ranges_(ranges),
         phase_(phase),
         loop_(loop),
-        is_fixed_(find_invariants(kernel, loop)) {}
+        is_fixed_(find_invariants(kernel, loop)),
+        parts_(kernel, phase, loop) {}
 
   bool can_be_turned() const {
     const Instruction& loop = kernel_[loop_];
@@ -35,10 +37,11 @@ public:
              (is_access(each.op) && !kernel_.array_of(each).is_buffer());
     });
     return is_shared[loop.operands[0]] && is_shared[loop.operands[1]] && !needs_items &&
-           has_independent_rounds() && prefers_rows();
+           bytes_of(kernel_[phase_].type) >= 4 && parts_.is_possible() && has_independent_rounds() &&
+           prefers_rows();
   }
 
-  void write(Rewriter& out) const {
+  void write(Rewriter& out) {
     const Instruction& loop = kernel_[loop_];
     const auto bound = [&](int i) {
       return out.recompute(loop.operands[i], [&](Id id) { return id < phase_; });
@@ -50,28 +53,31 @@ public:
     out.open({.op = Op::branch, .operands = {is_short}, .immediate = rarely_taken});
     out.copy(phase_);
     out.open_otherwise();
+    // Earlier loops have read the same rows, which are still in the cache.
+    constexpr int strip = 16;
     const Scalar type = kernel_[phase_].type;
-    out.loop(out.number(type, 0), out.mapped(kernel_[phase_].operands[0]), out.number(type, 1), [&](Id item) {
-      out.map(phase_, item);
-      for (const Id id : kernel_[phase_].body) {
-        if (id != loop_) {
-          out.map(id, out.copy(id));
-          continue;
-        }
+    const Id count = out.mapped(kernel_[phase_].operands[0]);
+    out.loop(out.number(type, 0), count, out.number(type, strip), [&](Id first) {
+      const Id items = out.apply(Op::min, out.apply(Op::sub, {count, first}), strip);
+      parts_.begin(out, items, first, strip);
+      parts_.one_by_one(out, items, [&] {
         out.phase(length, [&](Id round) {
           out.map(loop_, out.apply(Op::add, {begin, round}));
           out.copy(loop.body);
         });
-      }
+      });
+      parts_.end(out, items);
     });
     out.close();
   }
 
 private:
-  /// No variable passes from round to round, and each round keeps to its own element of what is written.
+  /// No variable passes from round to round, and each round, which has no loop, keeps to its own element of
+  /// what is written.
   bool has_independent_rounds() const {
     std::map<int, const Instruction*> first_access;
     return !any_of(kernel_, kernel_[loop_].body, [&](const Instruction& each) {
+      if (each.op == Op::loop) return true;
       if (each.op == Op::set) return each.operands[0] < loop_;
       if (!is_access(each.op) || kernel_.array_of(each).is_read_only()) return false;
       const Instruction& first = *first_access.try_emplace(each.access.array, &each).first->second;
@@ -101,6 +107,7 @@ private:
   const Id phase_;
   const Id loop_;
   const std::vector<bool> is_fixed_;
+  Fission parts_;
 };
 
 }  // namespace
@@ -109,12 +116,11 @@ Kernel follow_rows(const Kernel& kernel) {
   const std::vector<Range> ranges = find_ranges(kernel);
   return rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     if (kernel[old].op != Op::phase) return std::nullopt;
-    std::vector<Id> loops;
-    walk(kernel, kernel[old].body, [&](Id id) {
-      if (kernel[id].op == Op::loop) loops.push_back(id);
-    });
-    if (loops.size() != 1 || std::ranges::count(kernel[old].body, loops[0]) == 0) return std::nullopt;
-    const RowWork work(kernel, ranges, old, loops[0]);
+    const Block& body = kernel[old].body;
+    const auto last =
+        std::find_if(body.rbegin(), body.rend(), [&](Id id) { return kernel[id].op == Op::loop; });
+    if (last == body.rend()) return std::nullopt;
+    RowWork work(kernel, ranges, old, *last);
     if (!work.can_be_turned()) return std::nullopt;
     work.write(out);
     return old;

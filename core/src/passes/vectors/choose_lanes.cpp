@@ -194,7 +194,7 @@ Kernel choose_lanes(Kernel kernel, const Target& target) {
       const double cost = *vector * static_cast<double>(vectors);
       // Two registers of 32 bytes take a line of the cache in each round, which some cores need to keep up.
       // AMD's lose by it where a long loop does little but copy.
-      const bool only_copies = *vector < 20 && !integer_of(kernel, kernel[phase].operands[0]);
+      const bool only_copies = *vector < 20 && count > 1024;
       const bool fills_line =
           !only_copies && target.vector_bytes == 32 && estimate.is_light_stream() && count % width == 0;
       if (cost >= (fills_line ? 1.25 : 0.9) * best) continue;
