@@ -134,6 +134,26 @@ TEST_CASE("structs, lists and parameter structs have shadows") {
   CHECK(stretch.shadow.energy.read() == Numbers{69});
 }
 
+TEST_CASE("the floats and doubles of a struct get their sums under every option") {
+  const auto weigh = for_each("weigh", [](Val<i64> i, Val<Bead> a, In<Bead> beads, Out<double> y) {
+    const Val<Bead> b = beads[i * i % 2];
+    y[i] = a.mass * b.place.x + a.place.y * b.mass;
+  });
+  for (const Device& device : sample_devices()) {
+    for (const AdjointOptions options : {AdjointOptions{}, {.reproducible = true}, {.assigns = true}}) {
+      INFO("on ", device.name(), ", assigns ", options.assigns, ", reproducible ", options.reproducible);
+      const Bead bead{2, 0, {3, 5}};
+      const Dual a(bead, Buffer(device, std::vector<Bead>(1)));
+      const Dual beads(Buffer(device, std::vector(2, bead)), Buffer(device, std::vector<Bead>(2)));
+      device.launch(adjoint(weigh, options), 3, a, beads,
+                    Dual(zeros(device, 3), Buffer(device, Numbers(3, 1))));
+      const auto numbers = [](const Bead& each) { return Numbers{each.mass, each.place.x, each.place.y}; };
+      CHECK(numbers(a.shadow.read()[0]) == Numbers{9, 0, 6});
+      CHECK(numbers(beads.shadow.read()[0]) == Numbers{10, 4, 0});
+    }
+  }
+}
+
 TEST_CASE("a shadow that does not fit, or is missing, is refused") {
   const Device device = Device::open("check");
   const Buffer x = zeros(device, 2), y = zeros(device, 2);

@@ -9,6 +9,18 @@
 #include "sennit/error.hpp"
 
 namespace sennit::derivatives {
+namespace {
+
+/// Makes the element of a shadow reach as far as one more float of its argument.
+void make_room_for(Array& array, const Parameter& scalar) {
+  const int bytes = bytes_of(scalar.type);
+  if (bytes < bytes_of(array.scalar)) array.scalar = scalar.type;
+  array.alignment = std::max(array.alignment, bytes);
+  array.element_bytes = static_cast<int>(array.aligned(std::max(array.element_bytes, scalar.offset + bytes)));
+  array.count = max_buffer_bytes / array.element_bytes;
+}
+
+}  // namespace
 
 int add_array(Signature& signature, Array model) {
   signature.arrays.push_back(std::move(model));
@@ -20,7 +32,7 @@ Shadows add_shadows(Signature& signature, const Activity& activity, Derivative w
   const bool is_adjoint = which == Derivative::adjoint;
   const std::size_t count = signature.parameters.size();
   Shadows shadows{std::vector(signature.arrays.size(), -1), std::vector(count, -1)};
-  // An adjoint has one buffer for all the floats of an argument.
+  // An adjoint has one buffer for all the floats of an argument, which are its first element.
   std::map<int, int> gradients;
   for (std::size_t i = 0; i < count; ++i) {
     Parameter shadow = signature.parameters[i];
@@ -41,15 +53,10 @@ Shadows add_shadows(Signature& signature, const Activity& activity, Derivative w
     } else if (!is_adjoint) {
       shadows.scalars[i] = static_cast<int>(signature.parameters.size());
     } else {
-      const int bytes = bytes_of(shadow.type);
       const auto [entry, is_new] = gradients.try_emplace(shadow.argument, signature.arrays.size());
       shadows.scalars[i] = entry->second;
-      if (is_new)
-        add_array(signature, {shadow.label, Role::accum, shadow.type, bytes, bytes, max_buffer_bytes / 8});
-      if (Array& array = signature.arrays[entry->second]; bytes < array.element_bytes) {
-        array.scalar = shadow.type;
-        array.element_bytes = bytes;
-      }
+      if (is_new) add_array(signature, {shadow.label, Role::accum, shadow.type, 0, 1});
+      make_room_for(signature.arrays[entry->second], shadow);
       if (!is_new) continue;
       shadow = {.label = shadow.label, .argument = shadow.argument, .array = entry->second};
     }

@@ -158,9 +158,9 @@ private:
 
   void add_to_scalar(Id parameter, Id term) {
     const u64 place = source_[parameter].immediate;
-    const int bytes = bytes_of(source_[parameter].type);
-    add_atomically({shadows_.scalars[place], bytes},
-                   out_.number(Scalar::i32, source_.parameters[place].offset / bytes), term, source_.where);
+    const int array = shadows_.scalars[place];
+    add_atomically({array, out_.kernel().arrays[array].element_bytes, source_.parameters[place].offset},
+                   out_.number(Scalar::i32, 0), term, source_.where);
   }
 
   /// Whether no other item can be using what a load reads: that is so if this one also stores there, or if
