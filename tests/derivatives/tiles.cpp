@@ -100,6 +100,18 @@ TEST_CASE("a product of half tiles is differentiated, at a size that matrix unit
   }
 }
 
+TEST_CASE("a prefix of halves is differentiated") {
+  const auto running = kernel("running", GroupSize{1}, [](Group g, In<half> x, Out<float> y) {
+    const Val<float> before = g.prefix(cast<float>(x[g.id()]), 0.0f);
+    y[g.id()] = before * before;
+  });
+  const Device device = Device::open("check");
+  const Dual x(Buffer(device, std::vector{half(1.0f), half(2.0f), half(4.0f)}), Buffer<half>(device, 3));
+  const Dual y(Buffer<float>(device, 3), Buffer(device, std::vector(3, 1.0f)));
+  device.launch(adjoint(running, {.assigns = true}), 3, x, y);
+  CHECK(x.shadow.read() == std::vector{half(8.0f), half(6.0f), half(0.0f)});
+}
+
 TEST_CASE("a rounding to 16 bits has the slope 1") {
   const auto cubes = for_each("cubes", [](Val<i64> i, In<half> x, InOut<bfloat16> y, Out<half> z) {
     Var<half> power = 1;

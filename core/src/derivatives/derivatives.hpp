@@ -137,6 +137,8 @@ Launch recording_launch(const Recorded& recorded, const AnyKernel& recorder, con
 
 /// `value`, with the derivative of `model`.
 Id with_derivative_of(Builder& out, Id value, Id model, u64 mark = by_rule, Where where = {});
+/// Leaves out all that only a derivative needs. That includes loads from twins, which have no values.
+Kernel without_rules(const Kernel& kernel);
 
 // activity.cpp
 

@@ -13,6 +13,14 @@ sennit::ir::Id sennit::derivatives::with_derivative_of(Builder& out, Id value, I
                      .where = where});
 }
 
+sennit::ir::Kernel sennit::derivatives::without_rules(const Kernel& kernel) {
+  return keep_needed(rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
+    if (kernel[old].op == Op::select && kernel[old].immediate >= by_rule)
+      return out.mapped(kernel[old].operands[1]);
+    return std::nullopt;
+  }));
+}
+
 namespace sennit::detail {
 
 using derivatives::with_derivative_of;

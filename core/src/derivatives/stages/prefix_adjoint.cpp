@@ -133,9 +133,9 @@ Staged prefix_adjoint(const detail::KernelState& source, const Request& request,
     Kernel code = StageCopy(passes::drop_tiles(source.code), stage).run();
     code.fast_math = code.fast_math && !options.reproducible;
     launch.element_bytes = code.arrays[code.parameters.back().array].element_bytes;
-    launch.forwards.push_back(launchable(std::move(code), source.find_host_state));
+    launch.forwards.push_back(launchable(without_rules(code), source.find_host_state));
     const AnyKernel& made = launch.backwards.emplace_back(
-        adjoint_for(launch.forwards.back().state(), launch.request,
+        adjoint_for(launchable(std::move(code), source.find_host_state).state(), launch.request,
                     {options.reproducible, options.assigns && stage == use_prefixes}));
     launch.needs_values |=
         loads_parameter(made.state().code, parameters) || loads_parameter(made.state().code, parameters + 1);

@@ -63,11 +63,7 @@ std::vector<Id> load_again(Rewriter& out, Id old, const Access& access) {
 
 /// Drops the rules, the reports, and the writes to buffers that nothing reads, but for those from `first` on.
 Kernel only_for_records(const Kernel& kernel, std::size_t first) {
-  Kernel plain = passes::remove_dead_code(rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
-    if (kernel[old].op == Op::select && kernel[old].immediate >= by_rule)
-      return out.mapped(kernel[old].operands[1]);
-    return std::nullopt;
-  }));
+  Kernel plain = without_rules(kernel);
   const auto is_one_of = [&](int array, std::size_t from) {
     return std::any_of(plain.parameters.begin() + static_cast<i64>(from), plain.parameters.end(),
                        [&](const Parameter& each) { return each.array == array; });
