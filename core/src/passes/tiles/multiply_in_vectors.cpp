@@ -19,16 +19,21 @@ public:
         product_(product),
         type_(sum_type(product.factor)),
         lanes_(tiles.target.vector_bytes / bytes_of(type_)),
-        // Of 16 or 32 registers, three quarters hold sums.
-        block_rows_(tiles.target.vector_bytes == 64 ? 12 : 6),
+        // Three quarters of the registers hold sums. A squarer block loads less for each product.
+        block_vectors_(tiles.target.vector_registers() == 32 && product.columns % (4 * lanes_) == 0 ? 4 : 2),
+        block_rows_(tiles.target.vector_registers() * 3 / 4 / block_vectors_),
         left_(prepared(product.left, product.rows, product.depth, product.left_runs_in_depth)),
         right_(prepared(product.right, product.depth, product.columns, !product.right_runs_in_depth)) {}
 
   void write() {
-    const int width = 2 * lanes_;
-    tiles_.count(product_.columns / width * width, width, [&](Id column) { write_strip(column, 2, lanes_); });
+    const int width = block_vectors_ * lanes_;
     int done = product_.columns / width * width;
-    for (int lanes = lanes_; lanes > 0; lanes /= 2) {
+    tiles_.count(done, width, [&](Id column) { write_strip(column, block_vectors_, lanes_); });
+    if (const int vectors = (product_.columns - done) / lanes_; vectors > 0) {
+      write_strip(tiles_.number(done), vectors, lanes_);
+      done += vectors * lanes_;
+    }
+    for (int lanes = lanes_ / 2; lanes > 0; lanes /= 2) {
       if (done + lanes > product_.columns) continue;
       write_strip(tiles_.number(done), 1, lanes);
       done += lanes;
@@ -91,12 +96,12 @@ private:
 
     const int terms = std::gcd(product_.depth, 4);
     const int blocks = product_.rows / block_rows_;
-    const int strips = product_.columns / (2 * lanes_);
+    const int strips = product_.columns / (block_vectors_ * lanes_);
     const int rounds = product_.depth / terms;
     out_.loop(out_.number(Scalar::u64, 0), out_.number(Scalar::u64, rounds), out_.number(Scalar::u64, 1),
               [&](Id round) {
-                if (rows == block_rows_ && vectors == 2) {
-                  const Id step = tiles_.scaled(tiles_.divide(column, 2 * lanes_).first, blocks,
+                if (rows == block_rows_ && vectors == block_vectors_) {
+                  const Id step = tiles_.scaled(tiles_.divide(column, block_vectors_ * lanes_).first, blocks,
                                                 tiles_.divide(row, block_rows_).first);
                   tiles_.prefetch(step, blocks * strips, round, rounds);
                 }
@@ -131,6 +136,7 @@ private:
   const Product& product_;
   const Scalar type_;
   const int lanes_;
+  const int block_vectors_;
   const int block_rows_;
   const Rows left_;
   const Rows right_;
