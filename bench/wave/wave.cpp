@@ -64,7 +64,7 @@ bool add_steps() {
     // Only the top eighth attenuates, so this should cost 7/8 of "elastic" and 1/8 of "attenuating".
     add_step(device, "attenuating_top",
              {.kind = WaveKind::attenuating, .cells = cells, .elastic_sheets = cells * 7 / 8});
-    // Layers a sixteenth as thick as the cube hold 28% of its elements.
+    // The layers hold 28% of 64^3 elements, and 19% of 24^3.
     add_step(device, "elastic_layers", {.cells = cells, .layer_cells = cells / 16});
     add_step(device, "acoustic_layers",
              {.kind = WaveKind::acoustic, .cells = cells, .layer_cells = cells / 16});

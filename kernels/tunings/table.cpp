@@ -308,7 +308,7 @@ Entry matmul(const Traits& traits, std::string_view factor, int factor_bytes, st
              {"bytes_a_cycle", 8}}}}};
 }
 
-// Wave steps, for `waves::Tuning`.
+// Wave steps, for `waves::Tuning`. The solids of absorbing layers have a kind of their own, "layer".
 
 Entry wave(const Traits& traits, std::string_view kind, int order, int real_bytes) {
   const int lanes = values_in(traits.vector_bytes, real_bytes);

@@ -72,7 +72,10 @@ Tuning gpu_tuning(const Traits& traits, const Physics& physics, int real_bytes,
 Tuning tuning_for(const Traits& traits, const Physics& physics, bool double_precision) {
   const int real_bytes = real_bytes_of(double_precision);
   const bool is_heavy = physics.memory_factors() > 0 || physics.anisotropic;
-  const char* kind = physics.is_fluid ? "acoustic" : is_heavy ? "attenuating" : "elastic";
+  const char* kind = physics.is_fluid          ? "acoustic"
+                     : physics.stretches() > 0 ? "layer"
+                     : is_heavy                ? "attenuating"
+                                               : "elastic";
   const auto tuning_of = traits.kind == Traits::Kind::cpu ? cpu_tuning : gpu_tuning;
   return tuning_of(traits, physics, real_bytes,
                    tunings::wave(traits, kind, physics.order, real_bytes).in_force());

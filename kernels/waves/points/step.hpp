@@ -113,9 +113,13 @@ auto finish_layer_kernel(int history_arrays) {
     const Val<Vec<typename F::Real, 4>> strengths = layer.strengths[i];
     const Val<Increment> before = layer.previous[i];
     Var<Increment> change = wave.increment[point] - before;
+    // Nearly every point has one stretch, so its memory is loaded without waiting for the strengths.
+    const Val<Increment> first_memory = layer.memory[i];
+    const Val<typename F::Value> value = wave.field[point];
     for (int k = 0; k < 3; ++k) {
       when(strengths[k] > 0, [&] {
-        Val<Increment> memory = layer.memory[k * layer.previous.size() + i];
+        Val<Increment> memory =
+            k == 0 ? first_memory : Val<Increment>(layer.memory[k * layer.previous.size() + i]);
         change = Stretch<Increment>{Val<Increment>(layer.keep), Val<Increment>(strengths[k])}
                      .divide(change, memory)
                      .value;
@@ -127,7 +131,7 @@ auto finish_layer_kernel(int history_arrays) {
                      Val<Increment>(1 / (1 + strengths.w));
     layer.previous[i] = step;
     wave.increment[point] = step;
-    wave.sweep(point, wave.field[point], step);
+    wave.sweep(point, value, step);
   };
   return for_each("finish_layer_step", body, {.lengths = Wavefield<F>::lengths(history_arrays)});
 }
