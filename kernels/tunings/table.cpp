@@ -1,5 +1,5 @@
-// The GPU figures were tuned on an H100, and the CPU figures on AVX2 and AVX-512 cores. The struct that reads
-// an entry says what each setting means.
+// The GPU figures were tuned on an H100 or H200, and the CPU figures on AVX2 and AVX-512 cores. The struct
+// that reads an entry says what each setting means.
 //
 // What `sennit tune` finds is stored under the entry's name and the names of its settings that have choices.
 // To change either is to forget what users have found.
