@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <memory>
+#include <vector>
 
 #include "sem/solver/benchmark.hpp"
 #include "support/suite.hpp"
@@ -42,7 +43,7 @@ struct Run {
 void add_step(const char* device, const std::string& name, const BenchmarkOptions& options,
               Start start = {}) {
   const bool is_slow = std::string_view(device) == "serial" && options.cells >= 64;
-  const int steps = is_gpu(device) ? 128 : is_slow ? 2 : 16;
+  const int steps = is_gpu(device) || std::string_view(device) == "vulkan" ? 128 : is_slow ? 2 : 16;
   add({.work = fmt::format("{}/{}", name, options.cells),
        .device = device,
        .amount = static_cast<double>(steps) * options.cells * options.cells * options.cells,
@@ -54,7 +55,9 @@ void add_step(const char* device, const std::string& name, const BenchmarkOption
 }
 
 bool add_steps() {
-  for (const char* device : device_names) {
+  std::vector devices(device_names.begin(), device_names.end());
+  devices.push_back("vulkan");
+  for (const char* device : devices) {
     const int cells = std::string_view(device) == "serial" ? 24 : 64;
     add_step(device, "elastic", {.cells = cells});
     add_step(device, "acoustic", {.kind = WaveKind::acoustic, .cells = cells});
