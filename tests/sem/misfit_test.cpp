@@ -47,6 +47,12 @@ struct ObservedFolder : Scratch {
     return read_observed(path(), simulation, survey, [](const std::string& text) { FAIL_CHECK(text); });
   }
 
+  std::string warnings() const {
+    std::string all;
+    read_observed(path(), simulation, survey, [&](const std::string& text) { all += text; });
+    return all;
+  }
+
   /// With some words of its header replaced.
   std::string sac_of(Seismogram trace, std::initializer_list<std::pair<int, std::int32_t>> words = {}) const {
     trace.quantity = Quantity::velocity;
@@ -169,7 +175,7 @@ TEST_CASE("the adjoint source is the misfit's derivative, through every filter, 
 }
 
 TEST_CASE_FIXTURE(ObservedFolder, "SAC files are read by their headers") {
-  constexpr int scale = 3, cmpaz = 57, nzsec = 74, idep = 86;
+  constexpr int scale = 3, o = 7, cmpaz = 57, cmpinc = 58, nzsec = 74, idep = 86;
   const Seismogram trace = pulse(3, 0.5);
   SUBCASE("as a run writes them, in either byte order") {
     std::string bytes = sac_of(trace);
@@ -190,6 +196,18 @@ TEST_CASE_FIXTURE(ObservedFolder, "SAC files are read by their headers") {
     check_holds_pulse(1, 3);
     simulation.settings.quantities = {Quantity::displacement, Quantity::velocity};
     check_error([&] { read(); }, {"a.sac", "does not say whether"});
+  }
+  SUBCASE("with a dip for the inclination") {
+    write("a.sac", sac_of(trace, {{cmpinc, bits_of(-90)}}).replace(600, 3, "BHZ"));
+    check_holds_pulse(1, 3);
+    write("a.sac", sac_of(trace, {{cmpinc, bits_of(90)}}).replace(600, 3, "BHZ"));
+    check_error([&] { read(); }, {"a.sac", "rotate"});
+  }
+  SUBCASE("with a warning if nothing tells the time of the source") {
+    write("a.sac", sac_of(trace, {{o, bits_of(-12345)}}));
+    CHECK(warnings().empty());
+    simulation.origin_time.reset();
+    CHECK(holds(warnings(), "a.sac' has no origin time"));
   }
   SUBCASE("or refused") {
     const auto check_refused = [&](const std::string& bytes, std::string_view cause) {
@@ -214,6 +232,33 @@ TEST_CASE_FIXTURE(ObservedFolder,
   };
   write("XX.A.HXE.semv", format_text(sampled(with_hum, 0.004)));
   check_holds_pulse(1, 3);
+}
+
+TEST_CASE_FIXTURE(ObservedFolder, "no seismogram is passed over in silence for the end of its name") {
+  write("XX.A.BXX.semv", format_text(pulse(3, 0.5)));
+  write("XX.A.BXX.semv.xz", "The plain file counts.");
+  check_holds_pulse(1, 3);
+  write("XX.B.BXZ.semv.txt", "");
+  CHECK(holds(warnings(), "XX.B.BXZ.semv.txt' and any like it are not read"));
+  write("XX.B.BXZ.semv.xz", "This one is opened.");
+  check_error([&] { read(); }, {"XX.B.BXZ.semv.xz", "not an xz file"});
+}
+
+TEST_CASE("one station in another unit is refused, unless the waves have not reached it") {
+  const auto check_with = [](MisfitKind kind, double synthetic_height, double observed_height) {
+    const auto at_second_station = [](double height) {
+      Seismogram trace = sampled([=](double time) { return height * bell(time, 3, 0.5); });
+      trace.station = 1;
+      return trace;
+    };
+    const std::array synthetic{pulse(3, 0.5), at_second_station(synthetic_height)};
+    const std::array<Observation, 2> observed{
+        {{pulse(3.1, 0.5)}, {at_second_station(observed_height), "B.sac"}}};
+    checked_adjoint_sources({kind}, measure_misfit({kind}, synthetic, observed), alone());
+  };
+  check_error([&] { check_with(MisfitKind::waveform, 0.1, 1e-10); }, {"B.sac", "fainter", "nanometres"});
+  CHECK_NOTHROW(check_with(MisfitKind::waveform, 1e-5, 1e-14));
+  CHECK_NOTHROW(check_with(MisfitKind::travel_time, 0.1, 1e-10));
 }
 
 TEST_CASE_FIXTURE(ObservedFolder, "a file of windows names stations or seismograms") {

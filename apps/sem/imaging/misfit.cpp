@@ -240,6 +240,7 @@ double travel_time_term(const Window& window, std::span<const Windowed> componen
 void measure_components(MisfitKind kind, std::span<Match> matches, Misfit& misfit) {
   constexpr std::array terms{waveform_term, travel_time_term, envelope_term};
   std::vector<Window> done;
+  double synthetic = 0, observed = 0;
   for (const Match& first : matches) {
     for (const Window& window : first.observation().windows) {
       if (std::find(done.begin(), done.end(), window) != done.end()) continue;
@@ -249,13 +250,17 @@ void measure_components(MisfitKind kind, std::span<Match> matches, Misfit& misfi
         const std::vector<Window>& own = match.observation().windows;
         if (std::find(own.begin(), own.end(), window) == own.end()) continue;
         components.push_back({match, match.synthetic_in(window), match.observed_in(window)});
-        misfit.synthetic_energy += energy_of(components.back().synthetic);
-        misfit.observed_energy += energy_of(components.back().observed);
+        synthetic += energy_of(components.back().synthetic);
+        observed += energy_of(components.back().observed);
         misfit.residual_energy += energy_of(components.back().residual());
       }
       misfit.value += terms[static_cast<int>(kind)](window, components);
     }
   }
+  misfit.synthetic_energy += synthetic;
+  misfit.observed_energy += observed;
+  if (observed > 0 && observed < 1e-14 * synthetic && synthetic > misfit.too_faint.first)
+    misfit.too_faint = {synthetic, matches.front().observation().path};
   for (const Match& match : matches) misfit.adjoint_sources.push_back(match.adjoint_source());
 }
 
@@ -306,21 +311,30 @@ Misfit measure_misfit(const MisfitOptions& options, std::span<const Seismogram> 
   return misfit;
 }
 
-static void check_units(double observed_energy, double synthetic_energy) {
+static void check_units(const Misfit& misfit, double observed_energy, double synthetic_energy) {
   constexpr double incredible = 1e5;  // As counts or nanometres are, if taken for metres.
+  constexpr std::string_view units =
+      "check that they are in SI units (in nanometres for SAC files with an idep)";
   const double ratio = std::sqrt(observed_energy / synthetic_energy);
-  if (observed_energy == 0 || (ratio < incredible && ratio > 1 / incredible)) return;
-  throw std::runtime_error(
-      fmt::format("the observed seismograms are {:.2g} times the size of the synthetics; check that they are "
-                  "in SI units (in nanometres for SAC files with an idep), that the source has its true "
-                  "size, and that the run is long enough",
-                  ratio));
+  if (observed_energy > 0 && !(ratio < incredible && ratio > 1 / incredible)) {
+    throw std::runtime_error(
+        fmt::format("the observed seismograms are {:.2g} times the size of the synthetics; {}, that the "
+                    "source has its true size, and that the run is long enough",
+                    ratio, units));
+  }
+  // Where the waves have hardly arrived, the ratio means nothing.
+  if (const auto& [energy, path] = misfit.too_faint; energy > 1e-6 * synthetic_energy) {
+    throw std::runtime_error(
+        fmt::format("the data of the station of '{}' are over 1e7 times fainter than their synthetics; {}, "
+                    "or leave the station out",
+                    path.string(), units));
+  }
 }
 
 std::vector<Seismogram> checked_adjoint_sources(const MisfitOptions& options, Misfit misfit, Ranks& ranks) {
   const double observed_energy = ranks.total(misfit.observed_energy);
   if (options.kind != MisfitKind::travel_time)
-    check_units(observed_energy, ranks.total(misfit.synthetic_energy));
+    check_units(misfit, observed_energy, ranks.total(misfit.synthetic_energy));
   if (ranks.total(misfit.residual_energy) <= 0x1p-48 * observed_energy) return {};
   return std::move(misfit.adjoint_sources);
 }

@@ -35,6 +35,9 @@ struct Misfit {
   double synthetic_energy = 0;
   double observed_energy = 0;
   double residual_energy = 0;
+  /// Of the stations whose data are 10^7 times fainter than their synthetics, but not zero: the largest
+  /// synthetic energy, and a file of that station.
+  std::pair<double, std::filesystem::path> too_faint;
   /// The derivative of `value` by each synthetic sample, per unit time.
   std::vector<Seismogram> adjoint_sources;
 };

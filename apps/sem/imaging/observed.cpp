@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "sem/adjoint/frame_rate.hpp"
 #include "sem/output/sac.hpp"
@@ -54,18 +55,20 @@ TraceName name_of_sac(const fs::path& path, const Settings& settings) {
 
 using ObservedFiles = std::multimap<TraceName, fs::path>;
 
-/// A text file stands for its copy in SAC.
-ObservedFiles list_observed(const fs::path& folder, const Settings& settings) {
+/// A text file stands for its copy in SAC, and for a compressed one. `others` gets files of other kinds.
+ObservedFiles list_observed(const fs::path& folder, const Settings& settings, std::vector<fs::path>& others) {
   std::error_code error;
   const std::set<fs::path> paths(fs::directory_iterator(folder, error), {});
   if (error) throw std::system_error(error, fmt::format("cannot list '{}'", folder.string()));
   ObservedFiles files;
   for (const fs::path& path : paths) {
     if (path.filename().string().starts_with('.')) continue;
-    if (const auto name = parse_file_name(path.filename().string()))
-      files.emplace(with_axis_letter(*name), path);
-    if (is_sac(path) && !(parse_file_name(path.stem().string()) && paths.contains(folder / path.stem())))
-      files.emplace(with_axis_letter(name_of_sac(path, settings)), path);
+    const auto name = parse_file_name((path.extension() == ".xz" ? path.stem() : path.filename()).string());
+    if (!name && !is_sac(path)) {
+      others.push_back(path);
+    } else if (!parse_file_name(path.stem().string()) || !paths.contains(folder / path.stem())) {
+      files.emplace(with_axis_letter(name ? *name : name_of_sac(path, settings)), path);
+    }
   }
   return files;
 }
@@ -75,12 +78,23 @@ ObservedFiles list_observed(const fs::path& folder, const Settings& settings) {
                            ": this component does not point east, north or up; rotate its station to those");
 }
 
-Seismogram read_sac_seismogram(const fs::path& path, const Case& simulation, char component) {
+Seismogram read_sac_seismogram(const fs::path& path, const Case& simulation, char component,
+                               const Warn& warn_of_time) {
   SacFile file = read_sac(path);
-  const double azimuth = component == 'X' ? 90 : 0;
-  const bool is_turned = std::abs(std::remainder(file.azimuth.value_or(azimuth) - azimuth, 360)) > 0.5;
-  if (component == 'Z' ? file.inclination > 90 : component != 'P' && is_turned) refuse_direction(path);
+  const auto is_off = [](const std::optional<double>& angle, double wanted) {
+    return std::abs(std::remainder(angle.value_or(wanted) - wanted, 360)) > 0.5;
+  };
+  // Some programs write SEED's dip, which is -90 for up and 90 for down, in place of the angle from up.
+  if (component == 'Z' ? is_off(file.inclination, 0) && is_off(file.inclination, -90)
+                       : component != 'P' && is_off(file.azimuth, component == 'X' ? 90 : 0))
+    refuse_direction(path);
 
+  if (!file.origin && file.reference_time && !simulation.origin_time) {
+    warn_of_time(
+        fmt::format("'{}' has no origin time, and the source no date, so the file's reference time is taken "
+                    "for the centre of the source; set o in each SAC file to say when that is",
+                    path.string()));
+  }
   double zero = file.origin.value_or(0);
   if (simulation.origin_time && file.reference_time) {
     zero = *simulation.origin_time - *file.reference_time;
@@ -118,9 +132,10 @@ void crop(Seismogram& trace, double start, double end) {
   trace.start = trace.time_of(first);
 }
 
-Seismogram read_for_run(const fs::path& path, const Case& simulation, const Survey& survey, char component) {
-  Seismogram trace =
-      is_sac(path) ? read_sac_seismogram(path, simulation, component) : read_text_seismogram(path);
+Seismogram read_for_run(const fs::path& path, const Case& simulation, const Survey& survey, char component,
+                        const Warn& warn_of_time) {
+  Seismogram trace = is_sac(path) ? read_sac_seismogram(path, simulation, component, warn_of_time)
+                                  : read_text_seismogram(path);
   const double dt = simulation.settings.dt;
   const double end = survey.start_time + static_cast<double>(simulation.settings.steps - 1) * dt;
   if (trace.start >= end || trace.end() <= survey.start_time) {
@@ -158,12 +173,33 @@ void warn_of_dead_channels(std::span<const Observation> observed, const Warn& wa
                    flat > 1 ? fmt::format(", like {} more,", flat - 1) : ""));
 }
 
+/// A file that is named after a station which lacks a component may well be that component.
+void warn_of_unread_files(std::span<const fs::path> others, const std::set<std::string>& incomplete,
+                          const Warn& warn) {
+  for (const fs::path& path : others) {
+    const auto names_it = [&](const std::string& code) {
+      return path.filename().string().starts_with(code + ".");
+    };
+    if (std::ranges::none_of(incomplete, names_it)) continue;
+    return warn(
+        fmt::format("'{}' and any like it are not read; the name of a seismogram ends in .sac, or as a run's "
+                    "text files do",
+                    path.string()));
+  }
+}
+
 }  // namespace
 
 std::vector<Observation> read_observed(const fs::path& folder, const Case& simulation, const Survey& survey,
                                        const Warn& warn) {
   const Settings& settings = simulation.settings;
-  const ObservedFiles files = list_observed(folder, settings);
+  std::vector<fs::path> others;
+  const ObservedFiles files = list_observed(folder, settings, others);
+  std::set<std::string> incomplete;
+  bool has_warned = false;
+  const Warn warn_once = [&](const std::string& message) {
+    if (!std::exchange(has_warned, true)) warn(message);
+  };
   std::vector<Observation> observed;
   for (std::size_t station = 0; station < simulation.stations.size(); ++station) {
     const std::string code = simulation.stations[station].network + "." + simulation.stations[station].name;
@@ -173,13 +209,16 @@ std::vector<Observation> read_observed(const fs::path& folder, const Case& simul
       for (int component = 0; component < components_of(quantity); ++component) {
         const char letter = is_pressure ? 'P' : "XYZ"[component];
         const auto [found, last] = files.equal_range({code, quantity, letter});
-        if (found == last) continue;
+        if (found == last) {
+          incomplete.insert(code);
+          continue;
+        }
         if (std::next(found) != last) {
           throw std::runtime_error(
               fmt::format("'{}' and '{}' are both one seismogram of {}; keep one of them",
                           found->second.string(), std::next(found)->second.string(), code));
         }
-        Seismogram trace = read_for_run(found->second, simulation, survey, letter);
+        Seismogram trace = read_for_run(found->second, simulation, survey, letter, warn_once);
         observed.push_back(
             {{station, quantity, component, trace.start, trace.interval, std::move(trace.samples)},
              found->second,
@@ -193,6 +232,7 @@ std::vector<Observation> read_observed(const fs::path& folder, const Case& simul
         folder.string(), file_name_of({.quantity = settings.quantities[0]}, simulation)));
   }
   warn_of_dead_channels(observed, warn);
+  warn_of_unread_files(others, incomplete, warn);
   if (observed.size() < files.size())
     warn(fmt::format("{} of the seismograms in '{}' are not recorded by this case",
                      files.size() - observed.size(), folder.string()));
