@@ -101,6 +101,9 @@ TEST_CASE_FIXTURE(
     CHECK(std::abs(correlation[middle + lag] - correlation[middle - lag]) / correlation[middle] <
           cut_off / energy);
 
+  write("damaged/noise_surface.bin", std::string(stored).replace(stored.size() / 2, 4, "oops"));
+  check_failure(noise_step(2, "damaged"), {"checksum is wrong"});
+
   const auto sac_distance = [&](const std::string& station) {
     float kilometres = 0;
     std::memcpy(&kilometres, &read_file(out("noise/sac/EX." + station + ".BXZ.semd.sac"))[50 * sizeof(float)],

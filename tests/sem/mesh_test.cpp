@@ -294,6 +294,11 @@ TEST_CASE("tomography reproduces a linear model, and is constant beyond its grid
   }
   CHECK(material.at({-500, 9000, 700}).vp == Approx(linear_vp({0, 8000, 0})));
   CHECK(warnings.empty());
+#ifdef __GLIBCXX__
+  // Stored states have this hash.
+  for (std::string text = tomography_text(""); text.size() < tomography_text("").size() + 8; text += ' ')
+    CHECK(read(text).model_hash == std::hash<std::string>()(text));
+#endif
   CHECK(read(tomography_text("", 4100)).at({0, 0, -6000}).vp == 4100);
   CHECK(holds(warnings, "18 of 24 rows, vp is outside"));
   CHECK(read(tomography_text("")).at({}).q_mu == elastic_q);

@@ -110,7 +110,7 @@ TEST_CASE("a noise distribution weighs and turns the forces of step 2") {
     for (int c = 0; c < 3; ++c)
       motion.push_back({.station = station, .component = c, .samples = std::vector(3, c + 1.0)});
   }
-  step.take_surface(motion, {});
+  step.store_surface(motion, {});
 
   write("mask_noise", 0.5, 0.25);
   Case second = case_of_step(2);

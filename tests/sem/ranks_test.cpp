@@ -98,7 +98,10 @@ TEST_CASE_FIXTURE(NoiseRun, "three ranks give the noise correlations, kernels an
                                        {"--set", "SIMULATION_TYPE=3"}}};
   for (const int step : {1, 2, 3}) {
     succeed(noise_step(step, "1", settings[step - 1]));
-    succeed(on_ranks(3, noise_step(step, "3", settings[step - 1])));
+    if (step < 3) succeed(on_ranks(2, noise_step(step, "3", {"--stop-after", "150"})));
+    Words resuming = settings[step - 1];
+    resuming.emplace_back("--resume");
+    CHECK(holds(succeed(on_ranks(3, noise_step(step, "3", resuming))).output, "resumed") == (step < 3));
     succeed(compare("3", "1", "1e-4"));
   }
   for (const std::string name : {"beta", "rho", "sigma"}) {
@@ -110,6 +113,36 @@ TEST_CASE_FIXTURE(NoiseRun, "three ranks give the noise correlations, kernels an
   constexpr std::size_t values = std::size_t{480} * 125 * 3;
   CHECK(distance_between(last_array(out("3/volume_000200.vtu"), values),
                          last_array(out("1/volume_000200.vtu"), values)) < 1e-4);
+}
+
+TEST_CASE_FIXTURE(ExampleRun, "ranks share the rows of a tomography file, and find in it what one does") {
+  edit("meshfem3D_files/Mesh_Par_file", "1     2700     5500  3200  9999    300  0",
+       "-1 tomography elastic rock.xyz 0");
+  edit("meshfem3D_files/Mesh_Par_file", "1 4  1", "1 4 -1");
+  // From east to west. Without a `slope` the model is level, but for its very last row.
+  const auto write_model = [&](int width, int slope, int last_vp) {
+    std::string text = fmt::format("{0} 0 -8000 0 {0} 0\n{1} {2} 1000\n11 11 9\n0 9000 0 9000 0 9000\n",
+                                   width, -width / 10, width / 10);
+    for (int i = 0; i < 11 * 11 * 9; ++i) {
+      const int x = 10 - i % 11, y = i / 11 % 11, z = i / 121;
+      text += fmt::format("{} {} {} {} {} 2700\n", x * width / 10, y * width / 10, 1000 * z - 8000,
+                          i + 1 < 11 * 11 * 9 ? 5000 : last_vp, 3000 - slope * (x * x + 3 * y) - 20 * z);
+    }
+    write("DATA/tomo_files/rock.xyz", text);
+  };
+  write_model(10000, 4, 5000);
+  const Words options{"--order", "2", "--resume"};
+  succeed(run("1", options));
+  succeed(run("3", {"--order", "2", "--stop-after", "5"}));
+  CHECK(holds(succeed(on_ranks(3, run("3", options))).output, "after step 5"));
+  succeed(compare("3", "1", "1e-4"));
+
+  write_model(100, 0, 5000);
+  succeed(on_ranks(3, run("level", {"--order", "2", "--stop-after", "1"})));
+  write_model(100, 0, 5001);
+  check_failure(on_ranks(3, run("level")), {"rock.xyz: the grid misses"});
+  write_model(100, 0, 0);
+  check_failure(on_ranks(3, run("level")), {"rock.xyz:1093: vp and the density must be positive"});
 }
 
 TEST_CASE_FIXTURE(SmallCheckerboard, "ranks share the events of an inversion, and any number resumes it") {

@@ -125,14 +125,16 @@ TEST_CASE("a checkpoint of version 1 in which a Q of 9999 had memory variables r
       sem_command({"compare", scratch.path() / "old", scratch.path() / "lossy", "--tolerance", same_method}));
 }
 
-TEST_CASE("a noise surface of version 1 drives step 2") {
-  // In that file the first point of the top rises by a metre in each step.
-  Case simulation = stored_case(false);
-  simulation.imaging.noise_step = 2;
-  const NoiseStep step(simulation, 2, {}, version_1);
-  CHECK(step.main_station() == Point{600, 500, 1250});
-  REQUIRE(simulation.sources.size() == 9);
-  CHECK(simulation.sources[0].position.x == 0);
-  CHECK(simulation.sources[0].samples == std::vector<double>{8, 7, 6, 5, 4, 3, 2, 1, 0});
-  CHECK(simulation.sources[1].samples == std::vector<double>(9));
+TEST_CASE("a noise surface of each version drives step 2") {
+  // In those files the first point of the top rises by a metre in each step.
+  for (const std::filesystem::path& folder : {version_1, version_1.parent_path() / "version2"}) {
+    Case simulation = stored_case(false);
+    simulation.imaging.noise_step = 2;
+    const NoiseStep step(simulation, 2, {}, folder);
+    CHECK(step.main_station() == Point{600, 500, 1250});
+    REQUIRE(simulation.sources.size() == 9);
+    CHECK(simulation.sources[0].position.x == 0);
+    CHECK(simulation.sources[0].samples == std::vector<double>{8, 7, 6, 5, 4, 3, 2, 1, 0});
+    CHECK(simulation.sources[1].samples == std::vector<double>(9));
+  }
 }

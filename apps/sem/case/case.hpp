@@ -149,6 +149,8 @@ struct Case {
   std::optional<PlaneWave> plane_wave{};  ///< With it, the sources only give the times and the distances.
   std::optional<double> start_time{};     ///< Of the first step, if the sources do not decide it.
   std::optional<double> origin_time{};    ///< Time zero in seconds since 1970, if a CMTSOLUTION gives a date.
+  /// Stands for the samples of all sources, if a rank has only those of the sources near it.
+  std::optional<std::uint64_t> hash_of_samples{};
 
   /// The faces that carry Stacey's condition.
   std::vector<Face> absorbing_faces() const;
@@ -163,7 +165,7 @@ struct LoadOptions {
   /// A folder whose CMTSOLUTION or FORCESOLUTION, and STATIONS if it has one, replace those in DATA/.
   std::filesystem::path event{};
   Ranks* ranks = &alone();  ///< Those among which the mesh is divided. All of them load the case.
-  bool whole_mesh = false;  ///< Each of them holds all of it, as it does anyway in a noise run.
+  bool whole_mesh = false;  ///< Each of them holds all of it.
 };
 
 /// Reads a SPECFEM3D Cartesian case from the folder that holds DATA/. Errors give the file and the line.

@@ -168,7 +168,7 @@ Case load_case(const fs::path& folder, const LoadOptions& options) {
   if (injection != nullptr) check_injection_type(par_file);
 
   MeshContext context = mesh_context(folder, par_file, options.warn);
-  if (!options.whole_mesh && simulation.imaging.noise_step == 0) context.ranks = options.ranks;
+  if (!options.whole_mesh) context.ranks = options.ranks;
   const fs::path mesh_path = options.mesh.empty() ? find_mesh(folder) : options.mesh;
   simulation.mesh = read_mesh(mesh_path, context);
   divide_mesh(simulation.mesh, *options.ranks,

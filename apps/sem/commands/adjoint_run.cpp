@@ -15,7 +15,6 @@
 #include "sem/imaging/windows.hpp"
 #include "sem/process/progress.hpp"
 #include "sem/process/report.hpp"
-#include "sem/team/gather.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -90,13 +89,12 @@ void compute_kernels(PreparedCase& prepared, const RunOptions& options, const Ad
     return adjoint;
   });
   print_fact("imaging", kernels.stride == 1 ? "every step" : fmt::format("every {} steps", kernels.stride));
-  std::vector<Seismogram> synthetics = gather_seismograms(prepared.team, prepared.solver.seismograms());
+  std::vector<Seismogram> synthetics = gather_results(prepared);
   if (prepared.team.is_root()) write_seismograms(prepared, std::move(synthetics));
   if (acts) check_fits_floats(prepared.team, kernels);
   const std::filesystem::path local = prepared.local_folder();
   std::vector<float> strength =
-      prepared.noise ? prepared.noise->strength_kernel(simulation.mesh, kernels.adjoint_seismograms)
-                     : std::vector<float>();
+      prepared.noise ? prepared.noise->strength_kernel(kernels.adjoint_seismograms) : std::vector<float>();
   write_kernels({prepared.output, local, in_full}, prepared.simulation.mesh, prepared.options.order,
                 std::move(kernels), std::move(strength));
   if (simulation.snapshots.mesh) write_model_files(prepared);

@@ -44,9 +44,7 @@ CheckpointFile::CheckpointFile(const Case& simulation, const CaseOptions& option
     : case_(simulation), options_(options), path_(output / file_name) {}
 
 bool CheckpointFile::needs_whole_mesh(const std::filesystem::path& output) {
-  const std::filesystem::path path = output / file_name;
-  return std::filesystem::exists(path) &&
-         read_state_header(checkpoint_state, path).version < first_with_records;
+  return has_version_before(output / file_name, first_with_records);
 }
 
 std::uint64_t CheckpointFile::whole_fingerprint() const {

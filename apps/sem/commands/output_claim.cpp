@@ -88,13 +88,21 @@ double seismogram_memory(const PreparedCase& prepared) {
   for (const Quantity quantity : settings.quantities)
     samples += components_of(quantity) * static_cast<double>(samples_in(settings, settings.steps));
   const int copies = gives_kernels(prepared) ? 5 : 3;
-  return copies * sizeof(double) * samples * static_cast<double>(prepared.simulation.stations.size());
+  const Case& simulation = prepared.simulation;
+  double stations = 0;
+  for (std::size_t i = 0; i < simulation.stations.size(); ++i) {
+    // The surface of a noise run stays with its ranks, and all else goes to rank 0.
+    const bool stays = prepared.noise && simulation.stations[i].is_internal;
+    if (!stays || simulation.mesh.owns(prepared.solver.survey().stations[i].element)) ++stations;
+  }
+  return copies * sizeof(double) * samples * prepared.team.largest(stations);
 }
 
 OutputClaim::OutputClaim(const PreparedCase& prepared) {
+  const double memory = seismogram_memory(prepared);
   if (!prepared.team.is_root()) return;
   check_fits_memory(
-      seismogram_memory(prepared),
+      memory,
       fmt::format("the seismograms of {} over {}", counted(prepared.simulation.stations.size(), "station"),
                   counted(prepared.simulation.settings.steps, "step")),
       fewer_samples);

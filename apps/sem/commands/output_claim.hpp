@@ -5,7 +5,8 @@
 
 namespace sennit::sem {
 
-/// The bytes of memory that the seismograms of a run need, with the copies made to measure and write them.
+/// The bytes of memory that the seismograms of a run need, with the copies made to measure and write them, on
+/// the rank that needs most. All ranks call this.
 double seismogram_memory(const PreparedCase& prepared);
 
 /// Is made before the first step. It refuses a run whose results could not be held or written, and while it

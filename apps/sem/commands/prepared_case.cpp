@@ -42,6 +42,11 @@ std::optional<NoiseStep> noise_step_of(Case& simulation, const CaseOptions& opti
   return NoiseStep(simulation, options.order, options.folder, output);
 }
 
+bool needs_whole_mesh(const fs::path& output, bool resumes) {
+  return !output.empty() &&
+         (NoiseStep::needs_whole_mesh(output) || (resumes && CheckpointFile::needs_whole_mesh(output)));
+}
+
 Method method_of(const Case& simulation, const CaseOptions& options, const fs::path& output, bool resumes) {
   if (!resumes || simulation.imaging.adjoint) return choose_method(simulation, options);
   const CheckpointFile checkpoint(simulation, options, output);
@@ -87,7 +92,7 @@ PreparedCase::PreparedCase(const CaseOptions& input, Team& ranks, fs::path outpu
       output(std::move(output_folder)),
       devices(devices_to_share(team, options)),
       device(Device::open(devices[team.local_rank() % devices.size()])),
-      simulation(load_with_model(options, team, output, resumes && CheckpointFile::needs_whole_mesh(output))),
+      simulation(load_with_model(options, team, output, needs_whole_mesh(output, resumes))),
       noise(noise_step_of(simulation, options, output)),
       method(method_of(simulation, options, output, resumes)),
       solver(device, completed_case(), solver_options(print_warning)) {}

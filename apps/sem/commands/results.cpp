@@ -14,6 +14,7 @@
 #include "sem/ranks/joint_file.hpp"
 #include "sem/survey/strain.hpp"
 #include "sem/survey/time_functions.hpp"
+#include "sem/team/gather.hpp"
 #include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
@@ -70,12 +71,17 @@ void remove_preview(const PreparedCase& prepared, std::span<const Seismogram> se
 
 }  // namespace
 
+std::vector<Seismogram> gather_results(const PreparedCase& prepared) {
+  std::vector<Seismogram> own = prepared.solver.seismograms();
+  if (prepared.noise) prepared.noise->remove_surface(own);
+  return gather_seismograms(prepared.team, std::move(own));
+}
+
 void write_seismograms(const PreparedCase& prepared, std::vector<Seismogram> seismograms) {
   const Survey& survey = prepared.solver.survey();
   const Case& simulation = prepared.simulation;
   const Point& source = survey.sources.front().position;
   if (simulation.outputs.time_functions) write_time_functions(prepared);
-  if (prepared.noise) prepared.noise->take_surface(seismograms, source);
   const std::vector<Seismogram> strains = take_strains(simulation, seismograms);
   if (seismograms.empty()) return;
   const std::filesystem::path& folder = prepared.output;

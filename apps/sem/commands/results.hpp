@@ -7,6 +7,9 @@
 
 namespace sennit::sem {
 
+/// Brings the seismograms so far to rank 0, without those of a noise run's surface. All ranks call this.
+std::vector<Seismogram> gather_results(const PreparedCase& prepared);
+
 /// Writes the gathered seismograms of a finished run as text and SAC, with their record section and the other
 /// files that the case asks for.
 void write_seismograms(const PreparedCase& prepared, std::vector<Seismogram> seismograms);

@@ -10,7 +10,6 @@
 #include "sem/process/progress.hpp"
 #include "sem/process/report.hpp"
 #include "sem/process/stop_signal.hpp"
-#include "sem/team/gather.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -123,7 +122,7 @@ private:
   /// Previews become rarer until they take under a twentieth of the run.
   void preview(const Stopwatch& run) {
     const Stopwatch clock;
-    std::vector<Seismogram> seismograms = gather_seismograms(team_, solver_.seismograms());
+    std::vector<Seismogram> seismograms = gather_results(prepared_);
     write_or_save([&] {
       if (team_.is_root()) write_preview(prepared_, std::move(seismograms));
       write_energy();
@@ -164,8 +163,10 @@ private:
   }
 
   void finish() {
-    std::vector<Seismogram> seismograms = gather_seismograms(team_, solver_.seismograms());
+    std::vector<Seismogram> seismograms = gather_results(prepared_);
     write_or_save([&] {
+      if (case_.imaging.noise_step == 1)
+        prepared_.noise->store_surface(solver_.seismograms(), solver_.survey().sources.front().position);
       if (team_.is_root()) write_seismograms(prepared_, std::move(seismograms));
       write_energy();
     });

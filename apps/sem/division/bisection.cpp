@@ -111,7 +111,8 @@ int work_of(const Mesh& mesh, std::size_t element, Lossy lossy) {
   if (material.medium == Medium::fluid) return 1;
   bool is_heavy = lossy == Lossy::all || layer_axes_of(mesh, element) != 0;
   for (int corner = 0; corner < 8 && lossy == Lossy::by_q && !is_heavy; ++corner)
-    is_heavy = is_lossy(material.at(mesh.nodes[mesh.corner(element, corner)]));
+    is_heavy = material.fetch_model ? material.coverage->is_lossy
+                                    : is_lossy(material.at(mesh.nodes[mesh.corner(element, corner)]));
   return is_heavy ? 6 : 2;
 }
 

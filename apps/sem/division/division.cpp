@@ -1,6 +1,7 @@
 #include "sem/division/division.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "sem/division/migration.hpp"
 #include "sem/mesh_input/disjoint_sets.hpp"
@@ -24,6 +25,17 @@ std::vector<std::int32_t> ranks_along_sea_floor(const Mesh& mesh) {
   return lowest;
 }
 
+void fetch_models(Mesh& mesh) {
+  std::vector<Bounds> boxes(mesh.materials.size(), empty_bounds);
+  for (std::size_t element = 0; element < mesh.element_count(); ++element) {
+    if (mesh.material_of(element).fetch_model)
+      include(boxes[mesh.element_material[element]], box_with_margin(mesh, mesh.nodes_of(element)));
+  }
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    if (const auto fetch = std::exchange(mesh.materials[i].fetch_model, nullptr)) fetch(boxes[i]);
+  }
+}
+
 }  // namespace
 
 void divide_mesh(Mesh& mesh, Ranks& ranks, Lossy lossy) {
@@ -45,6 +57,7 @@ void divide_mesh(Mesh& mesh, Ranks& ranks, Lossy lossy) {
     migrate(mesh, destinations);
   }
   measure_whole(mesh);
+  fetch_models(mesh);
 }
 
 }  // namespace sennit::sem

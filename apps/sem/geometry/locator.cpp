@@ -18,13 +18,6 @@ constexpr double specfem_reach = 1.01;
 constexpr double tie = 1e-7;
 constexpr int most_newton_steps = 20;
 
-/// A curved element can bulge beyond its nodes.
-Bounds box_with_margin(const Mesh& mesh, std::span<const std::int32_t> nodes) {
-  const Bounds box = box_around(mesh, nodes);
-  const Point extra = (mesh.nodes_per_edge == 2 ? specfem_reach - 1 : 0.25) * (box.high - box.low);
-  return {box.low - extra, box.high + extra};
-}
-
 std::vector<Bounds> element_boxes(const Mesh& mesh) {
   std::vector<Bounds> boxes(mesh.element_count());
   app::parallel_for(boxes.size(), [&](std::size_t element) {

@@ -6,7 +6,6 @@
 
 #include "sem/geometry/box_tree.hpp"
 #include "sem/geometry/place.hpp"
-#include "sem/geometry/shape.hpp"
 #include "sem/imaging/point_files.hpp"
 #include "sem/text/text_file.hpp"
 
@@ -45,13 +44,13 @@ std::vector<Point> read_surface_points(TextFile& file) {
 }
 
 /// SPECFEM3D's processes each have some of the faces, which are found here by their positions.
-std::vector<NoiseAtPoint> read_noise_of_all(const std::filesystem::path& folder, const Mesh& mesh,
-                                            const GllBasis& basis) {
-  const std::size_t each = basis.size() * basis.size();
+std::vector<NoiseAtPoint> read_noise_of_all(const std::filesystem::path& folder,
+                                            std::span<const FacePoint> top, std::size_t each) {
   std::vector<Bounds> centres;
-  for (const Face face : mesh.top_faces) {
-    const auto [low, high] = box_around(mesh, mesh.corners_of(face));
-    centres.push_back({0.5 * (low + high), 0.5 * (low + high)});
+  for (std::size_t first = 0; first < top.size(); first += each) {
+    Bounds box = empty_bounds;
+    for (const FacePoint& point : top.subspan(first, each)) include(box, {point.position, point.position});
+    centres.push_back({0.5 * (box.low + box.high), 0.5 * (box.low + box.high)});
   }
   const BoxTree tree(centres);
   std::vector<NoiseAtPoint> noise(centres.size() * each);
@@ -68,7 +67,7 @@ std::vector<NoiseAtPoint> read_noise_of_all(const std::filesystem::path& folder,
       tree.search(centre, [&](std::size_t face) {
         return (nearest = std::min(nearest, {length(centres[face].low - centre), face})).first;
       });
-      const std::vector<FacePoint> ours = face_points(mesh, mesh.top_faces[nearest.second], basis);
+      const std::span<const FacePoint> ours = top.subspan(nearest.second * each, each);
       for (std::size_t i = first; i < first + each; ++i) {
         const auto distance = [&](const FacePoint& point) { return length(point.position - points[i]); };
         const auto found = std::ranges::min_element(ours, {}, distance);
@@ -89,10 +88,10 @@ std::vector<NoiseAtPoint> read_noise_of_all(const std::filesystem::path& folder,
 }  // namespace
 
 std::vector<NoiseAtPoint> read_noise_distribution(const std::filesystem::path& case_folder,
-                                                  const Case& simulation, int order) {
-  const std::size_t faces = simulation.mesh.top_faces.size();
+                                                  const Case& simulation, std::span<const FacePoint> top,
+                                                  int order) {
   const std::size_t per_face = (order + 1) * (order + 1);
-  std::vector<NoiseAtPoint> noise(faces * per_face);
+  std::vector<NoiseAtPoint> noise(top.size());
   const std::filesystem::path path = case_folder / "NOISE_TOMOGRAPHY/use_external_noise_distribution";
   if (!TextFile::exists(path)) return noise;
   TextFile choice(path);
@@ -100,9 +99,9 @@ std::vector<NoiseAtPoint> read_noise_distribution(const std::filesystem::path& c
   if (line.integer("the choice of 0 or 1") == 0) return noise;
 
   const std::filesystem::path folder = case_folder / simulation.imaging.local_path;
-  noise = faces > 0 && exists(surface_file(folder, 1)) && exists(folder / "proc000001_mask_noise.bin")
-              ? read_noise_of_all(folder, simulation.mesh, GllBasis(order))
-              : read_noise_of(folder, 0, per_face, faces);
+  noise = exists(surface_file(folder, 1)) && exists(folder / "proc000001_mask_noise.bin")
+              ? read_noise_of_all(folder, top, per_face)
+              : read_noise_of(folder, 0, per_face, top.size() / per_face);
   const auto is_silent = [](const NoiseAtPoint& point) {
     return point.strength * length(point.direction) == 0;
   };

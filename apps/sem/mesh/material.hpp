@@ -42,6 +42,7 @@ using Stiffness = std::array<double, 21>;
 struct Coverage {
   std::string file;
   Bounds bounds;
+  bool is_lossy = false;  ///< Anywhere.
 };
 
 struct Material {
@@ -51,6 +52,9 @@ struct Material {
   std::function<Properties(const Point&)> model{};
   std::uint64_t model_hash = 0;  ///< Of what defines `model`, so that a checkpoint can tell that it changed.
   std::shared_ptr<const Coverage> coverage{};  ///< Of a `model` on a grid.
+  /// Set while each rank has a run of the grid's rows, and `model` cannot be called. All ranks call it, and
+  /// each gets the part of the grid around its own box instead.
+  std::function<void(const Bounds&)> fetch_model{};
   /// Set, beside `model`, in an anisotropic solid. The speeds of `model` are then those of c11 and c66.
   std::function<Stiffness(const Point&)> stiffness{};
 

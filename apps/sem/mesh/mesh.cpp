@@ -107,6 +107,12 @@ Bounds box_around(const Mesh& mesh, std::span<const std::int32_t> nodes) {
   return box;
 }
 
+Bounds box_with_margin(const Mesh& mesh, std::span<const std::int32_t> nodes) {
+  const Bounds box = box_around(mesh, nodes);
+  const Point extra = (mesh.nodes_per_edge == 2 ? 0.01 : 0.25) * (box.high - box.low);
+  return {box.low - extra, box.high + extra};
+}
+
 Mesh part_of(const Mesh& mesh, std::span<const std::int32_t> elements) {
   const auto keep = [](std::int32_t index, const auto& all, std::vector<std::int32_t>& numbers, auto& kept) {
     if (numbers[index] < 0) {

@@ -121,6 +121,8 @@ void include_over_ranks(Ranks& ranks, std::span<Bounds> boxes);
 Bounds bounds_of(const Mesh& mesh);
 /// The smallest box around `nodes` of the mesh.
 Bounds box_around(const Mesh& mesh, std::span<const std::int32_t> nodes);
+/// One that holds all of their element or face, which may be curved, and a hundredth more.
+Bounds box_with_margin(const Mesh& mesh, std::span<const std::int32_t> nodes);
 
 /// Some elements, with only the nodes and materials that they use, and no lists of faces.
 Mesh part_of(const Mesh& mesh, std::span<const std::int32_t> elements);

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "sem/mesh_input/grid_axis.hpp"
-#include "sem/text/text_file.hpp"
+#include "sem/text/shared_table.hpp"
 
 namespace sennit::sem {
 namespace {
@@ -29,16 +31,77 @@ struct Sample {
   bool operator==(const Sample&) const = default;
 };
 
+/// Some consecutive points along an axis.
+struct PointRange {
+  std::size_t first = 0;
+  std::size_t count = 0;
+};
+
 struct ModelGrid {
   std::array<GridAxis, 3> axes{};
   std::array<double, limited_columns> least{};
   std::array<double, limited_columns> most{};
   bool has_q = false;
+  bool is_anisotropic = false;
+  /// The box of points that `samples` has. Without one, they are this rank's run of the file's rows.
+  std::array<PointRange, 3> held{};
   std::vector<Sample> samples;
   std::vector<Stiffness> stiffness;  ///< For each sample of an anisotropic file, in place of its speeds.
 
-  int first_column() const { return stiffness.empty() ? vp_column : density_column; }
+  std::int64_t rows() const {
+    return static_cast<std::int64_t>(axes[0].count * axes[1].count * axes[2].count);
+  }
+  int first_column() const { return is_anisotropic ? density_column : vp_column; }
+
+  /// The cell is counted within the box.
+  GridAxis::Place locate(int axis, const Point& point) const {
+    GridAxis::Place place = axes[axis].locate(point[axis]);
+    if (place.cell < held[axis].first || place.cell + 2 > held[axis].first + held[axis].count)
+      throw std::runtime_error("an element reaches far beyond its nodes; check their order and coordinates");
+    place.cell -= held[axis].first;
+    return place;
+  }
 };
+
+/// The values of some rows, whose numbers rise. Each rank has one run of the rows in `own`.
+template <class T>
+std::vector<T> fetch_rows(Ranks& ranks, const std::vector<T>& own, std::span<const std::int64_t> rows) {
+  const auto sizes = deliver(ranks, Mail<std::int64_t>(ranks.size(), {std::ssize(own)}));
+  Mail<std::int64_t> places(ranks.size());
+  std::int64_t holder = 0, first = 0;
+  for (const std::int64_t row : rows) {
+    while (row >= first + sizes[holder][0]) first += sizes[holder++][0];
+    places[holder].push_back(row - first);
+  }
+  return joined(ask(ranks, std::move(places), [&](std::int64_t place) { return own[place]; }));
+}
+
+/// Those of the grid's box, a plane at a time, which keeps the messages small.
+template <class T>
+std::vector<T> fetch_planes(const ModelGrid& grid, Ranks& ranks, const std::vector<T>& own) {
+  const auto [x, y, z] = grid.held;
+  std::vector<T> values;
+  values.reserve(x.count * y.count * z.count);
+  for (std::size_t plane = 0; ranks.any(plane < z.count); ++plane) {
+    std::vector<std::int64_t> rows(plane < z.count ? x.count * y.count : 0);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::size_t line = y.first + i / x.count + grid.axes[1].count * (z.first + plane);
+      rows[i] = static_cast<std::int64_t>(x.first + i % x.count + grid.axes[0].count * line);
+    }
+    std::ranges::copy(fetch_rows(ranks, own, rows), std::back_inserter(values));
+  }
+  return values;
+}
+
+void fetch_box(ModelGrid& grid, Ranks& ranks, const Bounds& box) {
+  for (int a = 0; a < 3 && box.low[a] <= box.high[a]; ++a) {
+    const auto [first, last] =
+        std::minmax({grid.axes[a].locate(box.low[a]).cell, grid.axes[a].locate(box.high[a]).cell});
+    grid.held[a] = {first, last + 2 - first};
+  }
+  grid.samples = fetch_planes(grid, ranks, grid.samples);
+  if (grid.is_anisotropic) grid.stiffness = fetch_planes(grid, ranks, grid.stiffness);
+}
 
 /// The places of c11 and c66, which stand for the moduli of P and S waves.
 constexpr int c11 = 0, c66 = 20;
@@ -47,11 +110,9 @@ constexpr int c11 = 0, c66 = 20;
 /// each of the four vertical edges goes by the heights in its own rows.
 template <class Visit>
 void for_each_neighbour(const ModelGrid& grid, const Point& point, const Visit& visit) {
-  const GridAxis::Place x = grid.axes[0].locate(point[0]);
-  const GridAxis::Place y = grid.axes[1].locate(point[1]);
-  const GridAxis::Place z = grid.axes[2].locate(point[2]);
-  const std::size_t row = grid.axes[0].count;
-  const std::size_t plane = row * grid.axes[1].count;
+  const GridAxis::Place x = grid.locate(0, point), y = grid.locate(1, point), z = grid.locate(2, point);
+  const std::size_t row = grid.held[0].count;
+  const std::size_t plane = row * grid.held[1].count;
   for (int j = 0; j < 2; ++j) {
     for (int i = 0; i < 2; ++i) {
       const std::size_t index = x.cell + i + row * (y.cell + j) + plane * z.cell;
@@ -66,19 +127,29 @@ void for_each_neighbour(const ModelGrid& grid, const Point& point, const Visit& 
   }
 }
 
+/// Whether nothing changes along x or y in the rows of any rank. This one's are those from `first` on.
+template <class T>
+bool is_level(const ModelGrid& grid, int axis, const std::vector<T>& own, std::int64_t first, Ranks& ranks) {
+  const std::size_t stride = axis == 0 ? 1 : grid.axes[0].count;
+  std::vector<std::int64_t> rows(std::min<std::size_t>(stride, first));
+  std::iota(rows.begin(), rows.end(), first - std::ssize(rows));
+  const std::vector<T> earlier = fetch_rows(ranks, own, rows);
+  bool changes = false;
+  for (std::size_t i = 0; i < own.size() && !changes; ++i) {
+    if ((first + i) / stride % grid.axes[axis].count == 0) continue;
+    changes = own[i] != (i < stride ? earlier[earlier.size() + i - stride] : own[i - stride]);
+  }
+  return !ranks.any(changes);
+}
+
 /// A model that does not change along a horizontal axis holds all along it.
-Bounds reach_of_grid(const ModelGrid& grid) {
+Bounds reach_of_grid(const ModelGrid& grid, std::int64_t first, Ranks& ranks) {
   Bounds reach;
-  std::size_t stride = 1;
-  for (int axis = 0; axis < 3; stride *= grid.axes[axis++].count) {
-    bool is_level = axis < 2;
-    for (std::size_t i = 0; i < grid.samples.size() && is_level; ++i) {
-      const std::size_t first = i - i / stride % grid.axes[axis].count * stride;
-      is_level = grid.samples[i] == grid.samples[first] &&
-                 (grid.stiffness.empty() || grid.stiffness[i] == grid.stiffness[first]);
-    }
-    reach.low[axis] = is_level ? -HUGE_VAL : grid.axes[axis].low();
-    reach.high[axis] = is_level ? HUGE_VAL : grid.axes[axis].high();
+  for (int axis = 0; axis < 3; ++axis) {
+    const bool is_endless = axis < 2 && is_level(grid, axis, grid.samples, first, ranks) &&
+                            (!grid.is_anisotropic || is_level(grid, axis, grid.stiffness, first, ranks));
+    reach.low[axis] = is_endless ? -HUGE_VAL : grid.axes[axis].low();
+    reach.high[axis] = is_endless ? HUGE_VAL : grid.axes[axis].high();
   }
   return reach;
 }
@@ -97,7 +168,7 @@ std::array<double, column_count> interpolate(const ModelGrid& grid, const Point&
     for (int c = 0; c < column_count; ++c) values[c] += weight * grid.samples[sample].values[c];
   });
   for (int c = 0; c < limited_columns; ++c) values[c] = std::clamp(values[c], grid.least[c], grid.most[c]);
-  if (grid.stiffness.empty()) return values;
+  if (!grid.is_anisotropic) return values;
   const Stiffness stiffness = stiffness_at(grid, point);
   values[vp_column] = std::sqrt(stiffness[c11] / values[density_column]);
   values[vs_column] = std::sqrt(stiffness[c66] / values[density_column]);
@@ -120,26 +191,25 @@ Properties properties_at(const ModelGrid& grid, const Point& point) {
   return properties;
 }
 
-void read_header(TextFile& file, ModelGrid& grid) {
-  Line line = file.expect("the corners of the grid");
+void read_header(SharedTable& table, ModelGrid& grid) {
+  Line line = table.share_row("the corners of the grid");
   for (GridAxis& axis : grid.axes) axis.origin = line.real("the origin of the grid");
   const Point end{line.real("the far corner of the grid"), line.real("the far corner of the grid"),
                   line.real("the far corner of the grid")};
   const Line corners = line;
-  line = file.expect("the spacing of the grid");
+  line = table.share_row("the spacing of the grid");
   for (GridAxis& axis : grid.axes) {
     axis.spacing = line.real("the spacing of the grid");
     if (axis.spacing == 0) line.fail("the spacing of the grid must not be zero");
   }
-  line = file.expect("the numbers of grid points");
+  line = table.share_row("the numbers of grid points");
   double total = 1;
   for (GridAxis& axis : grid.axes) {
     axis.count = line.integer("the number of grid points", 2);
     total *= static_cast<double>(axis.count);
   }
-  if (total > static_cast<double>(file.text().size()))
-    line.fail(
-        fmt::format("the grid has {:.0f} points, but the file only {} bytes", total, file.text().size()));
+  if (const std::uint64_t bytes = table.file().whole_size(); total > static_cast<double>(bytes))
+    line.fail(fmt::format("the grid has {:.0f} points, but the file only {} bytes", total, bytes));
   for (int a = 0; a < 3; ++a) {
     // Some writers put the far corner at the end of one more cell.
     const GridAxis& axis = grid.axes[a];
@@ -152,9 +222,8 @@ void read_header(TextFile& file, ModelGrid& grid) {
                     "{:.8g}; all are in metres",
                     "xyz"[a], end[a], axis.count, axis.origin, axis.spacing, axis.at(axis.count - 1)));
   }
-  grid.samples.resize(static_cast<std::size_t>(total));
 
-  line = file.expect("the limits of vp, vs and the density");
+  line = table.share_row("the limits of vp, vs and the density");
   for (int c = 0; c < limited_columns; ++c) {
     grid.least[c] = line.real("a lower limit");
     grid.most[c] = line.real("an upper limit");
@@ -163,10 +232,9 @@ void read_header(TextFile& file, ModelGrid& grid) {
   }
 }
 
-void read_columns(const Line& row, ModelGrid& grid, Medium medium, bool anisotropy) {
+std::size_t count_columns(const Line& row, Medium medium, bool anisotropy) {
   const std::size_t columns = row.count_words();
-  grid.has_q = columns == 8 || columns == 27;
-  if (columns == 6 || columns == 8) return;
+  if (columns == 6 || columns == 8) return columns;
   if (columns != 25 && columns != 27) {
     row.fail(
         fmt::format("expected 'x y z vp vs density', or 21 elastic constants in place of the speeds, and "
@@ -176,7 +244,7 @@ void read_columns(const Line& row, ModelGrid& grid, Medium medium, bool anisotro
   if (!anisotropy) row.fail("this file has 21 elastic constants a row, so ANISOTROPY must be on");
   if (medium == Medium::fluid)
     row.fail("this file has 21 elastic constants a row, but its material is acoustic");
-  grid.stiffness.resize(grid.samples.size());
+  return columns;
 }
 
 /// By Gauss's elimination: whether every strain takes energy.
@@ -204,7 +272,7 @@ Stiffness read_stiffness(Line& row) {
 
 void check_sample(const ModelGrid& grid, const Sample& sample, Medium medium, const Line& row) {
   auto limited = [&](Column c) { return std::clamp<double>(sample.values[c], grid.least[c], grid.most[c]); };
-  if ((grid.stiffness.empty() && limited(vp_column) <= 0) || limited(density_column) <= 0)
+  if ((!grid.is_anisotropic && limited(vp_column) <= 0) || limited(density_column) <= 0)
     row.fail("vp and the density must be positive");
   if (medium == Medium::fluid && limited(vs_column) != 0)
     row.fail(fmt::format("vs is {} in an acoustic material; make it 0, or the material elastic",
@@ -230,25 +298,33 @@ double read_grid_position(Line& row, const ModelGrid& grid, std::size_t index) {
   return coordinate;
 }
 
-void read_samples(TextFile& file, ModelGrid& grid, Medium medium, bool anisotropy) {
-  const std::string rows =
-      fmt::format("the last of the {} rows that the header promises", grid.samples.size());
-  for (std::size_t index = 0; index < grid.samples.size(); ++index) {
-    Line row = file.expect(rows);
-    if (index == 0) read_columns(row, grid, medium, anisotropy);
-    Sample& sample = grid.samples[index];
-    sample.z = static_cast<float>(read_grid_position(row, grid, index));
-    if (!grid.stiffness.empty()) grid.stiffness[index] = read_stiffness(row);
+/// Returns the number of this rank's first row.
+std::int64_t read_samples(SharedTable& table, ModelGrid& grid, Medium medium, bool anisotropy) {
+  const std::string last = fmt::format("the last of the {} rows that the header promises", grid.rows());
+  const std::int64_t columns =
+      table.from_next_row(last, [&](const Line& row) { return count_columns(row, medium, anisotropy); });
+  grid.has_q = columns == 8 || columns == 27;
+  grid.is_anisotropic = columns > 8;
+  const std::int64_t first = table.rows_before();
+  table.read_rest(first, grid.rows(), last, [&](Line& row, std::int64_t number) {
+    Sample& sample = grid.samples.emplace_back();
+    sample.z = static_cast<float>(read_grid_position(row, grid, number));
+    if (grid.is_anisotropic) grid.stiffness.push_back(read_stiffness(row));
     for (int c = grid.first_column(); c < (grid.has_q ? column_count : limited_columns); ++c)
       sample.values[c] = static_cast<float>(row.real(column_names[c]));
     row.finish("as many columns as the first row has");
     check_sample(grid, sample, medium, row);
-  }
-  file.finish(rows);
+  });
+  return first;
+}
+
+bool has_loss(const Sample& sample) {
+  return is_lossy({.q_kappa = sample.values[qp_column], .q_mu = sample.values[qs_column]});
 }
 
 /// The limits are there to trim a model, not to replace it.
-void check_limits(const TextFile& file, const ModelGrid& grid, const Warn& warn) {
+void check_limits(const TextFile& file, const ModelGrid& grid, const MeshContext& context) {
+  Ranks& ranks = *context.ranks;
   constexpr double rounding = 1e-3;
   constexpr double largest_mean_change = 0.1;
   for (int c = grid.first_column(); c < limited_columns; ++c) {
@@ -262,13 +338,14 @@ void check_limits(const TextFile& file, const ModelGrid& grid, const Warn& warn)
       change += cut;
       total += std::abs(value);
     }
+    trimmed = ranks.count(trimmed);
     if (trimmed == 0) continue;
     const std::string finding =
         fmt::format("in {} of {} rows, {} is outside the header's limits of {:g} to {:g}", trimmed,
-                    grid.samples.size(), column_names[c], grid.least[c], grid.most[c]);
-    if (trimmed == grid.samples.size() || change > largest_mean_change * total)
+                    grid.rows(), column_names[c], grid.least[c], grid.most[c]);
+    if (std::cmp_equal(trimmed, grid.rows()) || ranks.total(change - largest_mean_change * total) > 0)
       file.fail(fmt::format("the rows contradict the header: {}; correct the limits, or the units", finding));
-    warn(fmt::format("{}: {}, and is kept within them", file.name(), finding));
+    context.warn(fmt::format("{}: {}, and is kept within them", file.name(), finding));
   }
 }
 
@@ -287,19 +364,28 @@ std::string extent_text(const Bounds& box) {
 }  // namespace
 
 Material read_tomography(const std::filesystem::path& path, Medium medium, const MeshContext& context) {
-  TextFile file(path);
+  Ranks& ranks = *context.ranks;
+  SharedTable table(path, ranks);
+  const TextFile& file = table.file();
   // SPECFEM3D switches to another meaning of the columns when a comment holds these words.
   if (file.text().find("lon / lat / depth") != std::string_view::npos)
     file.fail("the 'lon / lat / depth' coordinate format is not supported; give x, y and z in metres");
   auto grid = std::make_shared<ModelGrid>();
-  read_header(file, *grid);
-  read_samples(file, *grid, medium, context.anisotropy);
-  check_limits(file, *grid, context.warn);
+  read_header(table, *grid);
+  const std::int64_t first = read_samples(table, *grid, medium, context.anisotropy);
+  check_limits(file, *grid, context);
+  const Coverage coverage{file.name(), reach_of_grid(*grid, first, ranks),
+                          ranks.any(std::ranges::any_of(grid->samples, has_loss))};
   Material material{.medium = medium,
                     .model = [grid](const Point& point) { return properties_at(*grid, point); },
-                    .model_hash = std::hash<std::string_view>()(file.text()),
-                    .coverage = std::make_shared<Coverage>(Coverage{file.name(), reach_of_grid(*grid)})};
-  if (!grid->stiffness.empty())
+                    .model_hash = hash_of_text(file.text(), ranks),
+                    .coverage = std::make_shared<Coverage>(coverage)};
+  if (ranks.size() > 1) {
+    material.fetch_model = [grid, &ranks](const Bounds& box) { fetch_box(*grid, ranks, box); };
+  } else {
+    for (int a = 0; a < 3; ++a) grid->held[a].count = grid->axes[a].count;
+  }
+  if (grid->is_anisotropic)
     material.stiffness = [grid](const Point& point) { return stiffness_at(*grid, point); };
   return material;
 }

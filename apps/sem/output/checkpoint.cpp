@@ -78,7 +78,7 @@ std::uint64_t with_event(std::uint64_t model, const Case& simulation, bool doubl
     hash.add_position(source.position);
     hash.add(source.kind, source.moment, source.force, source.direction, source.time_function,
              source.time_shift, source.half_duration, source.frequency);
-    hash.add_all(source.samples);
+    simulation.hash_of_samples ? hash.add(*simulation.hash_of_samples) : hash.add_all(source.samples);
   }
   if (const std::optional<PlaneWave>& wave = simulation.plane_wave) {
     hash.add_all(wave->layers);
@@ -147,6 +147,12 @@ StateHeader read_state_header(const StateKind& kind, const std::filesystem::path
   }
   if (header.version == 1) header.method = 0;
   return header;
+}
+
+bool has_version_before(const std::filesystem::path& path, std::uint64_t version) {
+  StateHeader header;
+  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
+  return header.version > 0 && header.version < version;
 }
 
 StateHeader read_checked_header(const StateKind& kind, const std::filesystem::path& path,

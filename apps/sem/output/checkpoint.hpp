@@ -59,7 +59,7 @@ struct StateKind {
 inline constexpr StateKind checkpoint_state{
     "SENNITCK", 4, "resume from", "the mesh, materials, sources, stations, settings, order or precision",
     "run without --resume to start again"};
-inline constexpr StateKind noise_state{"SENNITNS", 1, "take the noise from",
+inline constexpr StateKind noise_state{"SENNITNS", 2, "take the noise from",
                                        "the mesh, materials, time axis or order",
                                        "run NOISE_TOMOGRAPHY = 1 first, with the same output folder"};
 inline constexpr StateKind inversion_state{
@@ -87,6 +87,9 @@ void write_state(const StateKind& kind, const std::filesystem::path& path, std::
 
 /// Throws if the file is of another kind or of a later version.
 StateHeader read_state_header(const StateKind& kind, const std::filesystem::path& path);
+
+/// False if there is no such file.
+bool has_version_before(const std::filesystem::path& path, std::uint64_t version);
 
 /// Throws also if the file has the wrong size, or is from a run with another fingerprint.
 StateHeader read_checked_header(const StateKind& kind, const std::filesystem::path& path,

@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <deque>
+
 #include "sem/ranks/mail.hpp"
 #include "sem/text/text_file.hpp"
 
 namespace sennit::sem {
 
-/// A file whose rows each begin with the number of some item. Every rank reads a part of it, and then gets
-/// the rows for its own block of the items. All ranks make the same calls.
+/// A file of rows, of which every rank reads a part. Where rows begin with the number of some item, a rank
+/// then gets those for its own block of the items. All ranks make the same calls.
 class SharedTable {
 public:
   struct Label {
@@ -42,6 +44,36 @@ public:
     });
   }
 
+  /// Gives every rank the first unread row.
+  Line share_row(std::string_view what) {
+    std::vector<char> text;
+    const std::int64_t line = from_next_row(what, [&](Line row) {
+      text.assign(row.text().begin(), row.text().end());
+      row_ = file_.next();
+      return row.number();
+    });
+    const std::vector<char>& shared = shared_rows_.emplace_back(of_first_rank(ranks_, text));
+    return {file_, line, {shared.data(), shared.size()}};
+  }
+
+  /// The number of unread rows that lower ranks have.
+  std::int64_t rows_before() {
+    return ranks_.count_before(row_ && ranks_.rank() + 1 < ranks_.size() ? 1 + file_.lines_left() : 0);
+  }
+
+  /// Calls `read(row, number)` for this rank's rows, numbered from `first`. The file must have `count`.
+  template <class Read>
+  void read_rest(std::int64_t first, std::int64_t count, std::string_view last_row, const Read& read) {
+    std::int64_t number = first;
+    for (; row_; row_ = file_.next(), ++number) {
+      if (number >= count) row_->finish(last_row);
+      read(*row_, number);
+    }
+    const std::int64_t seen = ranks_.count(number - first);
+    if (seen < count) fail_at_end(last_row);
+    if (seen > count) file_.fail(fmt::format("there is more after {}", last_row));
+  }
+
   /// Reads `count` rows of `rows_noun`, each for one of so many `items`. `read` appends the values of a row.
   template <class T, class Read>
   Rows<T> read_rows(std::int64_t count, std::string_view rows_noun, std::int64_t items, std::string_view noun,
@@ -51,16 +83,11 @@ public:
     const Blocks blocks(ranks_, items);
     Mail<Label> labels(ranks_.size());
     Mail<T> values(ranks_.size());
-    std::int64_t seen = 0;
-    for (; row_; row_ = file_.next()) {
-      if (seen++ == count) row_->finish(last_row);
-      const std::int64_t item = row_->integer(number, 1, items) - 1;
-      labels[blocks.rank_of(item)].push_back({item, row_->number()});
-      read(*row_, values[blocks.rank_of(item)]);
-    }
-    seen = ranks_.count(seen);
-    if (seen < count) fail_at_end(last_row);
-    if (seen > count) file_.fail(fmt::format("there is more after {}", last_row));
+    read_rest(0, count, last_row, [&](Line& row, std::int64_t) {
+      const std::int64_t item = row.integer(number, 1, items) - 1;
+      labels[blocks.rank_of(item)].push_back({item, row.number()});
+      read(row, values[blocks.rank_of(item)]);
+    });
     return {joined(deliver(ranks_, std::move(labels))), joined(deliver(ranks_, std::move(values)))};
   }
 
@@ -96,6 +123,7 @@ private:
   Ranks& ranks_;
   TextFile file_;
   std::optional<Line> row_;  ///< The next of this rank's.
+  std::deque<std::vector<char>> shared_rows_;
 };
 
 }  // namespace sennit::sem

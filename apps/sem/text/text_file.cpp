@@ -12,6 +12,7 @@
 #include <functional>
 #include <memory>
 #include <system_error>
+#include <tuple>
 
 #include "sem/ranks/mail.hpp"
 
@@ -280,6 +281,14 @@ void TextFile::finish(std::string_view what) {
   if (const auto line = next()) line->finish(what);
 }
 
+std::int64_t TextFile::lines_left() {
+  const std::pair place{position_, line_};
+  std::int64_t count = 0;
+  while (next()) ++count;
+  std::tie(position_, line_) = place;
+  return count;
+}
+
 std::size_t TextFile::row_count(Line& line, std::string_view what) const {
   const auto count = static_cast<std::size_t>(line.integer(what, 0));
   if (count > whole_size_ / 2)
@@ -293,6 +302,30 @@ std::string TextFile::where(std::int64_t line) const {
 
 void TextFile::fail(std::string_view problem) const {
   throw std::runtime_error(fmt::format("{}: {}", name_, problem));
+}
+
+/// MurmurHash64A, with the seed of libstdc++'s `std::hash`. Each rank passes its state on to the next.
+std::uint64_t hash_of_text(std::string_view text, Ranks& ranks) {
+  constexpr std::uint64_t seed = 0xc70f6907, factor = 0xc6a4a7935bd1e995;
+  const auto stir = [](std::uint64_t bits) { return bits ^ bits >> 47; };
+  std::array<std::uint64_t, 3> state{seed ^ ranks.count(text.size()) * factor, 0, 0};
+  const auto pass = [&](const Swap& swap) {
+    if (swap.rank < 0 || swap.rank >= ranks.size()) return;
+    ranks.start({&swap, 1});
+    ranks.finish();
+  };
+  pass({ranks.rank() - 1, {}, std::as_writable_bytes(std::span(state))});
+  auto [hash, word, filled] = state;
+  for (const unsigned char byte : text) {
+    word |= std::uint64_t{byte} << 8 * filled;
+    if (++filled < sizeof word) continue;
+    hash = (hash ^ stir(word * factor) * factor) * factor;
+    word = filled = 0;
+  }
+  state = {hash, word, filled};
+  pass({ranks.rank() + 1, std::as_bytes(std::span(state)), {}});
+  if (filled > 0) hash = (hash ^ word) * factor;
+  return ranks.checksum(ranks.rank() + 1 == ranks.size() ? stir(stir(hash) * factor) : 0);
 }
 
 std::string to_upper(std::string_view text) {

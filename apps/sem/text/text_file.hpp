@@ -77,9 +77,13 @@ public:
   /// Reads a number of rows from `line`. One that the file has no room for is refused before it is allocated.
   std::size_t row_count(Line& line, std::string_view what) const;
 
+  /// How many more `next` would give.
+  std::int64_t lines_left();
+
   std::int64_t lines_read() const { return line_; }
   const std::string& name() const { return name_; }
   std::string_view text() const { return text_; }
+  std::uint64_t whole_size() const { return whole_size_; }
   std::string where(std::int64_t line) const;
   [[noreturn]] void fail(std::string_view problem) const;
 
@@ -91,6 +95,9 @@ private:
   std::size_t position_ = 0;
   std::int64_t line_ = 0;
 };
+
+/// A hash of the `text` of all ranks in turn, however it is cut. Stored states depend on its bits.
+std::uint64_t hash_of_text(std::string_view text, Ranks& ranks);
 
 std::string to_upper(std::string_view text);
 
