@@ -75,31 +75,53 @@ void Widening::write_loops(Id count) {
       (target_.has_gathers() && body.operations > light + 30 * body.accesses))
     return write_vectors(zero, count, true);
 
-  Id done = out_.apply(Op::bit_and, count, -width_);
-  const bool can_overlap = body.can_repeat && !lanes_.needs_alignment() && !uses_items(kernel_, phase_);
+  const bool can_start_anywhere = !lanes_.needs_alignment() && !uses_items(kernel_, phase_);
+  const bool can_overlap = body.can_repeat && can_start_anywhere;
   const bool avoids_masks = !target_.has_cheap_masks() && body.is_plain && partials_.empty() &&
                             (can_overlap || body.operations < light);
+  const auto write_few = [&](Id begin, Id end) {
+    if (!avoids_masks) return write_vectors(begin, end, true);
+    Widening(out_, kernel_, ranges_, uses_, target_, phase_, 1, row_).write_vectors(begin, end, false);
+  };
+  const bool wants_lead = can_start_anywhere && body.is_plain && partials_.empty() && body.operations < light;
+  const Id lead = wants_lead ? items_before_boundary(count) : zero;
+  const Id whole =
+      out_.apply(Op::sub, {count, out_.apply(Op::bit_and, out_.apply(Op::sub, {count, lead}), width_ - 1)});
   if (avoids_masks && can_overlap) {
-    write_overlapping(count, done);
-    done = out_.select(out_.apply(Op::eq, done, 0), zero, count);
-  } else {
-    write_vectors(zero, done, false);
+    write_overlapping(lead, whole, count);
+    return write_few(out_.select(out_.apply(Op::eq, whole, 0), zero, count), count);
   }
-  if (!avoids_masks) return write_vectors(done, count, true);
-  Widening(out_, kernel_, ranges_, uses_, target_, phase_, 1, row_).write_vectors(done, count, false);
+  if (out_.constant_of(lead)) {
+    write_vectors(lead, whole, false);
+    return write_few(whole, count);
+  }
+  // One copy of the code serves both ends.
+  const Id begin = out_.variable(zero);
+  const Id end = out_.variable(lead);
+  out_.repeat([&] {
+    const Id last = out_.get(end);
+    write_few(out_.get(begin), last);
+    out_.exit_if(out_.apply(Op::eq, {last, count}));
+    write_vectors(lead, whole, false);
+    out_.set(begin, whole);
+    out_.set(end, count);
+  });
 }
 
-/// The same loop runs a second time, for one vector that ends with the last item.
-void Widening::write_overlapping(Id count, Id whole) {
+/// The same loop runs again for one vector that starts with the first item, and for one that ends with the
+/// last.
+void Widening::write_overlapping(Id lead, Id whole, Id count) {
   const Id zero = out_.number(out_.type_of(count), 0);
   const Id begin = out_.variable(zero);
-  const Id end = out_.variable(whole);
+  const Id end = out_.variable(
+      out_.select(out_.apply(Op::eq, lead, 0), whole, out_.number(out_.type_of(count), width_)));
   out_.repeat([&] {
     const Id last = out_.get(end);
     write_vectors(out_.get(begin), last, false);
     out_.exit_if(out_.apply(Op::bit_or, {out_.apply(Op::eq, {last, count}), out_.apply(Op::eq, last, 0)}));
-    out_.set(begin, out_.apply(Op::sub, count, width_));
-    out_.set(end, count);
+    const Id is_middle_next = out_.apply(Op::lt, {last, whole});
+    out_.set(begin, out_.select(is_middle_next, lead, out_.apply(Op::sub, count, width_)));
+    out_.set(end, out_.select(is_middle_next, whole, count));
   });
 }
 

@@ -94,6 +94,34 @@ Widening::Place Widening::in_lane(const Place& place, int lane) {
   return one;
 }
 
+/// A store across two lines of the cache takes twice as long, as do the loads that share its index. This is
+/// how many items come before the first whose stores are aligned, if the buffer is; or 0 if the phase is
+/// short.
+Id Widening::items_before_boundary(Id count) {
+  constexpr int fewest_vectors = 8;
+  const Id zero = out_.number(out_.type_of(count), 0);
+  if (ranges_[phase_].high + 1 < fewest_vectors * width_) return zero;
+  std::vector<bool> is_known_ahead(kernel_.code.size(), true);
+  for (const Id id : kernel_[phase_].body) {
+    const Instruction& each = kernel_[id];
+    is_known_ahead[id] = is_leaf(each.op) ||
+                         (is_pure(each.op) && each.op != Op::any_in_lockstep &&
+                          std::ranges::all_of(each.operands, [&](Id from) { return is_known_ahead[from]; }));
+    const int size = bytes_of(each.type);
+    if (each.op != Op::store || !kernel_.array_of(each).is_buffer() || each.access.stride != size ||
+        lanes_.step_of(each) != size || !is_known_ahead[each.operands[0]])
+      continue;
+    if (lanes_[each.operands[0]].aligned && each.access.offset == 0) break;
+    out_.map(phase_, zero);
+    const Id first = out_.recompute(each.operands[0], [&](Id from) { return from <= phase_; });
+    const Id place = out_.apply(Op::add, out_.cast(out_.type_of(count), first), each.access.offset / size);
+    const Id lead = out_.apply(Op::bit_and, out_.apply(Op::neg, {place}),
+                               std::min(width_, target_.vector_bytes / size) - 1);
+    return out_.select(out_.apply(Op::lt, count, fewest_vectors * width_), zero, lead);
+  }
+  return zero;
+}
+
 /// How many bytes ahead of an access to fetch, where the processor's own prefetcher would fall behind; or 0.
 int Widening::distance_ahead(Id old, const Place& place) const {
   const Array& array = kernel_.arrays[place.access.array];

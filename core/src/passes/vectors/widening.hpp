@@ -46,7 +46,7 @@ private:
   struct Survey;
   Survey survey() const;
   void write_loops(Id count);
-  void write_overlapping(Id count, Id whole);
+  void write_overlapping(Id lead, Id whole, Id count);
   void write_vectors(Id begin, Id end, bool is_partial);
   void copy(const ir::Block& block);
   Id copy(Id old);
@@ -67,6 +67,7 @@ private:
   /// The place with its idle lanes sent to element 0, and no gate.
   Place ungated(Place place);
   Place in_lane(const Place& place, int lane);
+  Id items_before_boundary(Id count);
   int distance_ahead(Id old, const Place& place) const;
   void look_ahead(Id old, const Place& place);
 
