@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
@@ -23,7 +24,9 @@ using Clock = std::chrono::steady_clock;
 using Task = std::function<void()>;
 
 struct OwnedMemory final : HostAllocation {
-  ~OwnedMemory() override { std::free(start); }
+  ~OwnedMemory() override { std::free(block); }
+
+  void* block = nullptr;
 };
 
 class HostMarker final : public Marker {
@@ -189,12 +192,18 @@ std::byte* host_address(const Region& region) {
 
 std::shared_ptr<Allocation> HostDriver::allocate(i64 bytes) {
   constexpr i64 huge_page = 2 << 20;
-  const i64 alignment = bytes >= 2 * huge_page ? huge_page : 64;
-  const i64 padded = (bytes + alignment - 1) / alignment * alignment;
+  const bool is_large = bytes >= 2 * huge_page;
+  // Where two buffers lie alike in their huge pages, Intel's cores make loads from one wait for stores to the
+  // other. That halves a stencil's speed, so each large buffer starts somewhere else.
+  static std::atomic<unsigned> large_buffers = 0;
+  const i64 stagger = is_large ? large_buffers++ % 16 * (4096 + 1088) : 0;
+  const i64 alignment = is_large ? huge_page : 64;
   auto memory = std::make_shared<OwnedMemory>();
-  memory->start = static_cast<std::byte*>(std::aligned_alloc(alignment, padded));
-  if (memory->start == nullptr) return nullptr;
-  if (alignment == huge_page) madvise(memory->start, padded, MADV_HUGEPAGE);  // fewer faults and TLB misses
+  memory->block = std::aligned_alloc(alignment, (stagger + bytes + alignment - 1) / alignment * alignment);
+  if (memory->block == nullptr) return nullptr;
+  memory->start = static_cast<std::byte*>(memory->block) + stagger;
+  // Fewer faults and TLB misses. The stagger alone is not worth another such page.
+  if (is_large) madvise(memory->block, (bytes + huge_page - 1) / huge_page * huge_page, MADV_HUGEPAGE);
   return memory;
 }
 
