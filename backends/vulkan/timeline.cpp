@@ -2,7 +2,8 @@
 
 namespace sennit::backend::vulkan {
 
-Timeline::Timeline(VkDevice device, const Adapter& adapter) : device_(device) {
+Timeline::Timeline(VkDevice device, const Adapter& adapter)
+    : device_(device), patience_(adapter.info.is_simulated ? 0 : 2) {
   constexpr std::string_view doing = "creating a queue";
   api_.vkGetDeviceQueue(device, adapter.queue_family, 0, &queue_);
   const VkSemaphoreTypeCreateInfo counting{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -101,6 +102,10 @@ Timeline::Ticket Timeline::last_done() const {
 }
 
 void Timeline::block_until(Ticket ticket) const {
+  using Clock = std::chrono::steady_clock;
+  for (const auto end = Clock::now() + patience_; Clock::now() < end;) {
+    if (last_done() >= ticket) return;
+  }
   const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,
                                  .pSemaphores = &progress_,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <memory>
 #include <mutex>
 
@@ -64,6 +65,9 @@ private:
 
   const Loader& api_ = loader();
   VkDevice device_;
+  /// How long a wait polls before it sleeps, as waking takes tens of microseconds. A software driver needs
+  /// the core for itself.
+  std::chrono::milliseconds patience_;
   VkQueue queue_ = nullptr;
   VkSemaphore progress_ = nullptr;
   std::mutex mutex_;

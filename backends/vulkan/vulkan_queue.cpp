@@ -168,6 +168,13 @@ void Engine::upload(const std::byte* from, const Region& to) {
     transfer(*pinned, from - pinned->mapped, storage_of(to), to.offset, to.bytes, pinned);
     return;
   }
+  // A few whole words arrive sooner as part of the command.
+  if (to.bytes > 0 && to.bytes <= 4096 && (to.bytes | to.offset) % 4 == 0) {
+    timeline.add(Haste::with_later_work, nullptr, [&](VkCommandBuffer commands) {
+      api_.vkCmdUpdateBuffer(commands, storage_of(to).buffer, to.offset, to.bytes, from);
+    });
+    return;
+  }
   const std::lock_guard lock(staging_mutex_);
   for (i64 done = 0; done < to.bytes; done += stage_bytes) {
     const i64 bytes = std::min(stage_bytes, to.bytes - done);
