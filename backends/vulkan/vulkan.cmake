@@ -11,7 +11,8 @@ target_sources(sennit_backends PRIVATE
   vulkan/spirv/cooperative_matrices.cpp vulkan/spirv/exact_floats.cpp vulkan/spirv/keep_subnormals.cpp
   vulkan/spirv/mark_barriers.cpp vulkan/spirv/module.cpp vulkan/spirv/separate_sizes.cpp
   vulkan/spirv/spell_arithmetic.cpp vulkan/spirv/spirv_source.cpp vulkan/spirv/write_arithmetic.cpp
-  vulkan/spirv/write_memory.cpp vulkan/spirv/writer.cpp vulkan/vulkan_back_end.cpp)
+  vulkan/spirv/write_loops.cpp vulkan/spirv/write_memory.cpp vulkan/spirv/writer.cpp
+  vulkan/vulkan_back_end.cpp)
 if(NOT SENNIT_VULKAN)
   target_sources(sennit_backends PRIVATE vulkan/absent.cpp)
   return()

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cmath>
 
+#include "ir/ranges.hpp"
 #include "vulkan/spirv/exact_floats.hpp"
 #include "vulkan/spirv/rewrites.hpp"
 
@@ -61,6 +63,7 @@ std::optional<Term> spell_integers(Op op, Term a, Term b) {
 }  // namespace
 
 ir::Kernel spell_arithmetic(const ir::Kernel& kernel, const VulkanFeatures& features) {
+  const std::vector<ir::Range> ranges = find_ranges(kernel);
   const std::vector<int> uses = count_uses(kernel);
   return rewrite(kernel, [&](ir::Rewriter& out, ir::Id old) -> std::optional<ir::Id> {
     const ir::Instruction& source = kernel[old];
@@ -69,6 +72,13 @@ ir::Kernel spell_arithmetic(const ir::Kernel& kernel, const VulkanFeatures& feat
     const Term a = term(source.operands.front());
     const Term b = term(source.operands.back());
     if (ir::is_integer(source.type)) {
+      // A driver knows less of ranges than we do, and a sign costs a division several instructions.
+      const auto is_natural = [&](ir::Id id) { return ranges[id].low >= 0; };
+      if ((source.op == Op::div || source.op == Op::rem) &&
+          std::ranges::all_of(source.operands, is_natural)) {
+        const Scalar natural = unsigned_like(source.type);
+        return a.to(natural).apply(source.op, b.to(natural)).to(source.type).id;
+      }
       const auto spelled = spell_integers(source.op, a, b);
       return spelled ? std::optional(spelled->id) : std::nullopt;
     }

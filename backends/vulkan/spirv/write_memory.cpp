@@ -50,16 +50,26 @@ LaunchWord Writer::word_of(LaunchWord::Kind kind, int array) const {
 
 Name Writer::address_of(const ir::Instruction& access) {
   const auto number = [&](i64 value) { return out_.constant(Scalar::u64, value); };
-  // Added in 64 bits, the parts of an index become offsets and moving pointers.
-  const std::function<Name(Id, const Name&)> moved = [&](Id index, const Name& base) {
-    const ir::Instruction& sum = kernel_[index];
-    if (sum.op == Op::advance) return moved(sum.operands[1], moved(sum.operands[0], base));
-    const Name count = convert(names_[index], sum.type, Scalar::i64);
+  const auto moved = [&](const Name& base, Id index) {
+    const Name count = convert(names_[index], kernel_[index].type, Scalar::i64);
     return operation(Op::add, Scalar::u64,
                      {base, operation(Op::mul, Scalar::u64, {count, number(access.access.stride)})});
   };
-  const Name start =
-      moved(access.operands[0], words_.at(word_of(LaunchWord::Kind::address, access.access.array)));
+  // Added in 64 bits, the parts of an index become offsets.
+  const std::function<Name(Id, const Name&)> summed = [&](Id index, const Name& base) {
+    const ir::Instruction& sum = kernel_[index];
+    return sum.op == Op::advance ? summed(sum.operands[1], summed(sum.operands[0], base))
+                                 : moved(base, index);
+  };
+  const std::function<Name(Id)> place_of = [&](Id index) {
+    const auto pointer = pointers_.find({access.access.array, access.access.stride, index});
+    if (pointer != pointers_.end()) return load(pointer->second, out_.type(Scalar::u64));
+    const ir::Instruction& sum = kernel_[index];
+    return sum.op == Op::advance
+               ? summed(sum.operands[1], place_of(sum.operands[0]))
+               : moved(words_.at(word_of(LaunchWord::Kind::address, access.access.array)), index);
+  };
+  const Name start = place_of(access.operands[0]);
   return access.access.offset == 0 ? start
                                    : operation(Op::add, Scalar::u64, {start, number(access.access.offset)});
 }

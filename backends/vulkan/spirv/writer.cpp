@@ -1,8 +1,6 @@
-// A kernel's entry, its parameters and its control flow.
+// A kernel's entry, its parameters and its statements.
 
 #include "vulkan/spirv/writer.hpp"
-
-#include <algorithm>
 
 #include "ir/collective.hpp"
 #include "sennit/error.hpp"
@@ -187,129 +185,6 @@ void Writer::write_statement(Id id) {
     case Op::collective: return write_collective(*instruction.collective);
     default: name = ir::is_pure(instruction.op) ? expression(instruction) : leaf(instruction);
   }
-}
-
-/// Runs a region's body for each index from `begin` to below `end`.
-void Writer::count(Id region, Scalar type, const Name& begin, const Name& end, const Name& step,
-                   bool can_wrap, std::string_view control) {
-  const Place counter{out_.variable("Function", out_.type(type))};
-  store(counter, begin);
-  Name index;
-  const auto round = [&] {
-    index = names_[region] = load(counter, out_.type(type));
-    out_.leave_unless(operation(Op::lt, type, {index, end}));
-    write_block(kernel_[region].body);
-    // Without a sign, the distance to the end always fits.
-    if (can_wrap)
-      out_.leave_unless(
-          operation(Op::lt, unsigned_like(type), {step, operation(Op::sub, type, {end, index})}));
-  };
-  out_.loop(control, round, [&] { store(counter, operation(Op::add, type, {index, step})); });
-}
-
-bool Writer::may_wrap(const ir::Instruction& loop) const {
-  return ranges_[loop.operands[1]].high - 1 + ranges_[loop.operands[2]].high > ir::highest(loop.type);
-}
-
-void Writer::write_loop(Id id) {
-  constexpr int most_unrolled = 64;
-  const ir::Instruction& loop = kernel_[id];
-  if (loop.operands.empty()) return out_.loop("None", [&] { write_block(loop.body); });
-  const ir::Range& end = ranges_[loop.operands[1]];
-  const bool is_short =
-      std::ranges::all_of(loop.operands, [&](Id bound) { return kernel_[bound].op == Op::constant; }) &&
-      end.high - ranges_[loop.operands[0]].low <= most_unrolled;
-  // A per-item array stays in registers only if every index into it becomes a constant.
-  const bool indexes_registers = any_of(kernel_, loop.body, [&](const ir::Instruction& inner) {
-    return ir::is_access(inner.op) && kernel_.array_of(inner).role == ir::Role::per_item &&
-           kernel_[inner.operands[0]].op != Op::constant;
-  });
-  std::string control = is_short && indexes_registers ? "Unroll" : "None";
-  if (loop.immediate != 0)
-    control = loop.immediate == 1 ? "DontUnroll" : fmt::format("PartialCount {}", loop.immediate);
-  count(id, loop.type, operand(loop, 0), operand(loop, 1), operand(loop, 2), may_wrap(loop), control);
-}
-
-/// How many of a phase's first statements lead up to loads that need not wait for the stores of earlier
-/// turns.
-std::size_t Writer::early_statements(const ir::Instruction& phase) const {
-  const auto writes = [&](const auto& test) {
-    return any_of(kernel_, phase.body, [&](const ir::Instruction& each) {
-      return (each.op == Op::store || each.op == Op::atomic) && kernel_.array_of(each).is_buffer() &&
-             test(each);
-    });
-  };
-  if (!writes([](const ir::Instruction&) { return true; })) return 0;
-  std::size_t early = 0;
-  for (std::size_t i = 0; i < phase.body.size(); ++i) {
-    const ir::Instruction& next = kernel_[phase.body[i]];
-    if (ir::is_leaf(next.op) || ir::is_pure(next.op) || next.op == Op::extract) continue;
-    if (next.op != Op::load || !kernel_.array_of(next).is_buffer()) break;
-    // Only `for_each` and grid kernels have tiles, and no index of theirs reads what another writes.
-    if (kernel_.tile == 1 &&
-        writes([&](const ir::Instruction& write) { return write.access.array == next.access.array; }))
-      break;
-    early = i + 1;
-  }
-  return early;
-}
-
-/// A driver cannot tell that two addresses are of different buffers, so it would keep each turn's loads
-/// behind the stores of the last, with too few in flight to keep memory busy.
-void Writer::write_loads_first(Id id, int turns, std::size_t early) {
-  const std::span<const Id> body = kernel_[id].body;
-  std::vector<std::pair<std::vector<Name>, std::map<Id, std::vector<Name>>>> begun;
-  for (int turn = 0; turn < turns; ++turn) {
-    names_[id] = operation(Op::add, Scalar::u32, {item_, out_.word(turn * kernel_.group_size)});
-    write_block(body.first(early));
-    begun.emplace_back(names_, lanes_);
-  }
-  for (auto& [names, lanes] : begun) {
-    names_ = std::move(names);
-    lanes_ = std::move(lanes);
-    write_block(body.subspan(early));
-  }
-}
-
-void Writer::write_phase(Id id) {
-  constexpr int most_unrolled = 16;
-  constexpr int most_in_flight = 8;
-  const ir::Instruction& phase = kernel_[id];
-  const ir::Range& range = ranges_[phase.operands[0]];
-  const Name total = operand(phase, 0);
-  const int size = kernel_.group_size;
-  const auto run = [&](const Name& index, bool is_guarded) {
-    names_[id] = index;
-    if (!is_guarded) return write_block(phase.body);
-    out_.branch(operation(Op::lt, Scalar::i32, {index, total}), [&] { write_block(phase.body); });
-  };
-  const auto any_count = [&] {
-    const bool can_wrap = range.high + size > ir::highest(Scalar::i32);
-    count(id, Scalar::i32, item_, total, out_.word(size), can_wrap, "DontUnroll");
-  };
-  // Each item takes the same number of turns, which a compiler can unroll.
-  const auto highest_count = [&] {
-    if (const std::size_t early = early_statements(phase);
-        early > 0 && range.high % size == 0 && range.high <= most_in_flight * size)
-      return write_loads_first(id, static_cast<int>(range.high / size), early);
-    const Name type = out_.type(Scalar::u32);
-    const Place first{out_.variable("Function", type)};
-    store(first, out_.word(0));
-    out_.loop(
-        "Unroll",
-        [&] {
-          out_.leave_unless(operation(Op::lt, Scalar::u32, {load(first, type), out_.word(range.high)}));
-          run(operation(Op::add, Scalar::u32, {item_, load(first, type)}), range.high % size != 0);
-        },
-        [&] {
-          store(first, operation(Op::add, Scalar::u32, {load(first, type), out_.word(size)}));
-        });
-  };
-  if (range.high <= size) return run(item_, range.low < size);
-  if (range.high > most_unrolled * size) return any_count();
-  if (range.low == range.high) return highest_count();
-  // A count that is capped is usually at its cap: all tiles but the last are full.
-  out_.branch(operation(Op::eq, Scalar::i32, {total, out_.word(range.high)}), highest_count, any_count);
 }
 
 }  // namespace sennit::backend::spirv

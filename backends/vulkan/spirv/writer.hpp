@@ -25,6 +25,23 @@ private:
     std::string operands;
   };
 
+  struct Bounds {
+    Name begin;
+    Name end;
+    Name step;
+    bool has_constant_step;
+    /// Whether the last step may pass the highest number of the index's type.
+    bool can_wrap;
+  };
+
+  /// A buffer, the bytes of its elements, and an index.
+  using PointerKey = std::tuple<int, int, Id>;
+  /// An address that moves by `step` bytes in each round of a loop.
+  struct Pointer {
+    PointerKey key;
+    Name step;
+  };
+
   template <class... Operands>
   Name compute(std::string_view op, Scalar type, const Operands&... operands) {
     return out_.value(op, out_.type(type), operands...);
@@ -41,8 +58,11 @@ private:
   Name leaf(const ir::Instruction& instruction);
   void write_block(std::span<const Id> block);
   void write_statement(Id id);
-  void count(Id region, Scalar type, const Name& begin, const Name& end, const Name& step, bool can_wrap,
-             std::string_view control);
+
+  // write_loops.cpp
+  Name value_in_round(Id value, Id region, const Name& index);
+  std::vector<Pointer> start_pointers(Id region, const Name& first, const Name& second);
+  void count(Id region, const Bounds& bounds, std::string_view control);
   bool may_wrap(const ir::Instruction& loop) const;
   void write_loop(Id id);
   std::size_t early_statements(const ir::Instruction& phase) const;
@@ -97,6 +117,8 @@ private:
   std::map<LaunchWord, Name> words_;
   int pushed_words_ = 0;
   std::map<int, Name> variables_;
+  /// The variables that hold the pointers of the loops being written.
+  std::map<PointerKey, Place> pointers_;
   std::map<std::tuple<ir::Factor, int, int>, Name> matrices_;
   /// What a driver that loses the results of loops must be kept from holding in its registers.
   std::set<Id> pinned_variables_;
