@@ -215,15 +215,24 @@ Verdict Judge::estimate_range(int test, const Strip& strip, const Masks& wanted)
       loaded.push_back(strip.load(planes.words, plane_number));
       strip.prefetch(planes.words, plane_number + prefetch_tiles * planes.per_tile);
     }
-    for (int step = 0; step < planes_per_step_; ++step) {
-      const Masks& bits = loaded[step];
-      const Masks ends = inputs_.constants.load_chunk(first_masks + plane_at(step), 2);
-      for (int k = 0; k < strip.words; ++k) {
-        const Val<u32> leaves_low = at_low[k] & (bits[k] ^ ends[0]);
-        const Val<u32> leaves_high = at_high[k] & (bits[k] ^ ends[1]);
-        outside[k] |= (leaves_low & ~bits[k]) | (leaves_high & bits[k]);
-        at_low[k] ^= leaves_low;
-        at_high[k] ^= leaves_high;
+    std::vector<Masks> ends;
+    for (int step = 0; step < planes_per_step_; ++step)
+      ends.push_back(inputs_.constants.load_chunk(first_masks + plane_at(step), 2));
+    for (int k = 0; k < strip.words; ++k) {
+      // Sides are found from the step's last plane up, so a compiler cannot put off any of its loads.
+      Val<u32> below = 0U;
+      Val<u32> above = 0U;
+      for (int step = planes_per_step_; step-- > 0;) {
+        const Val<u32> bits = loaded[step][k];
+        const Val<u32> off_low = bits ^ ends[step][0];
+        const Val<u32> off_high = bits ^ ends[step][1];
+        below = (off_low & ~bits) | (below & ~off_low);
+        above = (off_high & bits) | (above & ~off_high);
+      }
+      outside[k] |= (at_low[k] & below) | (at_high[k] & above);
+      for (int step = 0; step < planes_per_step_; ++step) {
+        at_low[k] &= ~(loaded[step][k] ^ ends[step][0]);
+        at_high[k] &= ~(loaded[step][k] ^ ends[step][1]);
       }
     }
     plane_words_read_ += cast<u32>(min(planes_needed - first, planes_per_step_) * strip.words);
