@@ -19,7 +19,7 @@ struct AttentionBlocks {
   GroupSize group;
 
   static AttentionBlocks for_device(const Traits& traits, int width) {
-    if (traits.kind == Traits::Kind::cpu) return {96, 128, {1}};
+    if (traits.kind == Traits::Kind::cpu) return {96, traits.shared_bytes < 512 << 10 ? 32 : 128, {1}};
     if (traits.shared_bytes < 96 << 10) return {64, 16, {128}};
     return {128, width <= 64 ? 128 : 64, {256, width <= 128 ? 2 : 1}};
   }
