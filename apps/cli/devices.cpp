@@ -32,7 +32,8 @@ nlohmann::ordered_json to_json(const DeviceInfo& device) {
           {"memory_bytes", traits.memory_bytes},
           {"has_double", traits.has_double},
           {"has_64_bit_atomics", traits.has_64_bit_atomics},
-          {"has_exact_floats", traits.has_exact_floats}};
+          {"has_exact_floats", traits.has_exact_floats},
+          {"has_register_limit", traits.has_register_limit}};
 }
 
 std::string summary(const DeviceInfo& device) {

@@ -156,7 +156,8 @@ DeviceInfo info_of(CUdevice device, int ordinal) {
            .max_group_size = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
            .shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
            .cache_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-           .memory_bytes = static_cast<i64>(memory)}};
+           .memory_bytes = static_cast<i64>(memory),
+           .has_register_limit = true}};
 }
 
 }  // namespace

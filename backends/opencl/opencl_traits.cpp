@@ -120,7 +120,8 @@ Traits traits_of(cl_device_id device) {
           .has_double = features.has_double,
           .has_64_bit_atomics = features.has_64_bit_atomics,
           .has_exact_floats =
-              (property<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact};
+              (property<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact,
+          .has_register_limit = is_nvidia};
 }
 
 }  // namespace sennit::backend

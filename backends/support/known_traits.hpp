@@ -10,7 +10,8 @@ inline constexpr Traits h100_traits{.kind = Traits::Kind::gpu,
                                     .subgroup_width = 32,
                                     .shared_bytes = 227 << 10,
                                     .cache_bytes = 50 << 20,
-                                    .memory_bytes = i64{79} << 30};
+                                    .memory_bytes = i64{79} << 30,
+                                    .has_register_limit = true};
 
 /// One die of AMD's MI250X.
 inline constexpr Traits mi200_traits{.kind = Traits::Kind::gpu,

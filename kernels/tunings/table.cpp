@@ -128,9 +128,8 @@ Entry scan(const Traits& traits, int value_bytes) {
 
 Entry select(const Traits& traits, int value_bytes) {
   const bool has_room = traits.shared_bytes >= 128 << 10;  // OpenCL on a CPU may have only 32 KiB
-  // The usual tile needs a limit on registers, which the drivers that offer 48 KiB do not take.
-  const bool is_unlimited =
-      value_bytes == 4 && traits.subgroup_width >= 32 && traits.shared_bytes == 48 << 10;
+  // The usual tile needs a limit on registers.
+  const bool is_unlimited = value_bytes == 4 && traits.subgroup_width >= 32 && !traits.has_register_limit;
   return {fmt::format("select/{}", value_bytes),
           traits,
           {is_unlimited ? Row{gpu, {gpu_items(128, traits), rows(4), run(16)}}

@@ -29,6 +29,8 @@ struct Traits {
   /// Whether `float` has subnormals, and correctly rounded division and roots, so that it gives the same bits
   /// as on other devices. OpenCL leaves both optional.
   bool has_exact_floats = true;
+  /// Whether its compiler gives a kernel few enough registers for `GroupSize::resident_groups`.
+  bool has_register_limit = false;
 };
 
 }  // namespace sennit
