@@ -311,17 +311,20 @@ Entry matmul(const Traits& traits, std::string_view factor, int factor_bytes, st
 
 Entry wave(const Traits& traits, std::string_view kind, int order, int real_bytes) {
   const int lanes = values_in(traits.vector_bytes, real_bytes);
+  const int usual_groups = kind == "layer" ? 4 : kind == "acoustic layer" ? 8 : 0;
   return {fmt::format("{} wave/{}/{}", kind, order, real_bytes),
           traits,
           {// As many elements as fill four subgroups.
            {gpu,
             {{"items", 128, {64, 128, 192, 256}},
-             {"resident_groups", 0, {0, 4, 6}},
-             {"elements_adjacent", 0, {0, 1}},
+             {"resident_groups", order == 4 && real_bytes == 4 ? usual_groups : 0, {0, 4, 6}},
+             {"elements_adjacent", kind != "attenuating" ? 1 : 0, {0, 1}},
              {"rods", 1},
+             {"rod_sums", kind == "elastic" ? 1 : 0},
              {"prefetch_increments", kind == "elastic" ? 1 : 0},
              // A fluid's point is so small that one for each item leaves the memory idle.
-             {"finish_run", kind == "acoustic" ? 4 : 1},
+             {"finish_run", kind.starts_with("acoustic") ? 4 : 1},
+             {"sweep_run", kind == "acoustic" || kind == "elastic" ? 2 : 1},
              {"fast_math", kind != "attenuating" ? 1 : 0}}},
            // One element to a vector lane, and chunks that stay in a core's own cache.
            {cpu,

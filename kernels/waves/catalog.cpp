@@ -17,11 +17,13 @@ std::vector<AnyKernel> typical_kernels(const Traits& traits) {
   const Physics attenuating{.shear_memory = true, .memory_at_points = true};
   const Physics acoustic{.is_fluid = true};
   const Physics anisotropic{.material_by_point = true, .anisotropic = true};
-  const Physics layer{.material_by_point = true, .stretched_axes = 1};
+  const Physics layer{.stretched_axes = 1};
   const Tuning tuning = tuning_for(traits, elastic, false);
+  const Tuning fluid = tuning_for(traits, acoustic, false);
   return {force_kernel<Solid>(elastic, tuning),
           force_kernel<Solid>(attenuating, tuning_for(traits, attenuating, false)),
-          force_kernel<FluidFields<float>>(acoustic, tuning_for(traits, acoustic, false)),
+          fluid.mobility_apart ? force_kernel<BareFluidFields<float>>(acoustic, fluid)
+                               : AnyKernel(force_kernel<FluidFields<float>>(acoustic, fluid)),
           force_kernel<Solid>(anisotropic, tuning_for(traits, anisotropic, false)),
           force_kernel<Solid>(layer, tuning_for(traits, layer, false)),
           finish_kernel<Solid>(0, tuning),
@@ -39,6 +41,7 @@ std::vector<AnyKernel> typical_kernels(const Traits& traits) {
           products_kernel<Solid>(),
           mix_kernel<Solid>(),
           absorbing_mode_kernel<Solid>(),
+          viscous_mode_kernel<Solid>(),
           coupled_mode_kernel<float>()};
 }
 

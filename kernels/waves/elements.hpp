@@ -14,7 +14,7 @@ template <class Real>
 struct Elements {
   SENNIT_PARAMETERS((In<i32>) points,                        // the number of each point
                     (In<Real>) coefficients,                 // an element's shape and any constant material
-                    (In<Real>) materials,                    // or else the material at each point
+                    (In<Real>) materials,                    // the rest of it, at each point
                     (In<Vec<Real, 4>>) columns,              // `column_table`
                     (InOut<Real>) memory,                    // the memory variables
                     (std::vector<Val<Real>>) memory_steps);  // the factors of their step

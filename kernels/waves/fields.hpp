@@ -16,25 +16,44 @@ namespace sennit::waves {
 ///
 /// Newmark's explicit scheme is leapfrog, which needs only the field and its *increment* over one step.
 /// Forces are scaled by the *mobility*, DT^2 over the mass, and added straight to the increment.
-template <class RealType, int Components>
+template <class RealType, int Components, bool HoldsMobility = true>
 struct Fields {
   using Real = RealType;
   static constexpr int components = Components;
 
-  /// The field and then the mobility, so that one load brings both.
-  using Value = Vec<Real, Components + 1>;
+  static constexpr bool holds_mobility = HoldsMobility;
+  static_assert(HoldsMobility || Components == 1);
+
+  /// The field and then the mobility, so that one load brings both, or else the field alone.
+  using Value = std::conditional_t<HoldsMobility, Vec<Real, Components + 1>, Real>;
   /// Padded to a size that takes one access.
   using Increment = std::conditional_t<Components == 1, Real, Vec<Real, 4>>;
-  static constexpr int value_width = Components + 1;
+  static constexpr int value_width = HoldsMobility ? Components + 1 : 1;
   static constexpr int increment_width = Components == 1 ? 1 : 4;
 
-  static Val<Real> mobility(const Val<Value>& value) { return value[Components]; }
+  /// `apart` is empty if the field holds them.
+  static Val<Real> mobility(const Val<Value>& value, const In<Real>& apart, const Val<i32>& point) {
+    return HoldsMobility ? part(value, Components) : Val<Real>(apart[point]);
+  }
 
-  static Val<Real> part(const Val<Increment>& increment, [[maybe_unused]] int component) {
-    if constexpr (Components == 1) {
-      return increment;
+  /// Of a value or an increment.
+  template <class Vector>
+  static Val<Real> part(const Val<Vector>& vector, [[maybe_unused]] int component) {
+    if constexpr (std::is_same_v<Vector, Real>) {
+      return vector;
     } else {
-      return increment[component];
+      return vector[component];
+    }
+  }
+
+  /// `value` with the components `part(0)` and so on.
+  template <class Part>
+  static Val<Value> changed(Val<Value> value, const Part& part) {
+    if constexpr (HoldsMobility) {
+      for (int c = 0; c < Components; ++c) value[c] = part(c);
+      return value;
+    } else {
+      return part(0);
     }
   }
 
@@ -98,7 +117,7 @@ struct Wavefield {
   using Value = typename F::Value;
   using Increment = typename F::Increment;
 
-  SENNIT_PARAMETERS((InOut<Value>) field, (InOut<Increment>) increment,
+  SENNIT_PARAMETERS((InOut<Value>) field, (InOut<Increment>) increment, (In<Real>) mobilities,
                     (std::vector<InOut<Increment>>) history,  // with attenuation: any `PointMemory`, and a drive
                     (std::vector<Val<Real>>) history_steps);  // the factors of the step of that memory
 
@@ -107,15 +126,17 @@ struct Wavefield {
   }
 
   /// Moves a point on from its `value`. The last array of `history` gets the drive of the step after that.
-  void sweep(const Val<i32>& point, Val<Value> value, const Val<Increment>& step) const {
-    for (int c = 0; c < F::components; ++c) value[c] = F::unless_negligible(value[c] + F::part(step, c));
+  void sweep(const Val<i32>& point, const Val<Value>& value, const Val<Increment>& step) const {
+    const auto moved = [&](const Val<Value>& from, int c) {
+      return F::unless_negligible(F::part(from, c) + F::part(step, c));
+    };
+    const Val<Value> next = F::changed(value, [&](int c) { return moved(value, c); });
     if constexpr (F::components == 3) {
       if (history.size() > 1) sweep_memory(point);
     }
-    field[point] = value;
+    field[point] = next;
     if (history.empty()) return;
-    history.back()[point] =
-        F::increment([&](int c) { return F::unless_negligible(value[c] + F::part(step, c)); });
+    history.back()[point] = F::increment([&](int c) { return moved(next, c); });
   }
 
   void sweep_memory(const Val<i32>& point) const {
@@ -128,9 +149,16 @@ struct Wavefield {
   }
 };
 
+/// Of Stacey's condition, for one component of a point: the drag from each, and then a share.
+template <class F>
+using DampingRow = Vec<typename F::Real, F::components + 1>;
+
 template <class Real>
 using SolidFields = Fields<Real, 3>;
 template <class Real>
 using FluidFields = Fields<Real, 1>;
+/// See `Tuning::mobility_apart`.
+template <class Real>
+using BareFluidFields = Fields<Real, 1, false>;
 
 }  // namespace sennit::waves

@@ -25,7 +25,7 @@ struct Physics {
 
   bool anisotropic = false;  ///< The material at each point has all elastic constants.
   /// In an absorbing layer, a bit for the one axis that is stretched, or else `all_axes`. The material is
-  /// then by point, isotropic and elastic.
+  /// then isotropic and elastic.
   int stretched_axes = 0;
 
   bool operator==(const Physics&) const = default;
@@ -58,10 +58,13 @@ struct Physics {
   int material_coefficients() const {
     return isotropic_coefficients() + (anisotropic ? elastic_constants : 0) + stretches();
   }
+  /// The last so many of those have a value at each point, and the others one for the element.
+  int point_coefficients() const { return material_by_point ? material_coefficients() : stretches(); }
+  int constant_coefficients() const { return material_coefficients() - point_coefficients(); }
   /// The rates over their moduli, which come last among an element's coefficients.
   int relative_rates() const { return memory_at_points ? rates() : 0; }
   int element_coefficients() const {
-    return shape_coefficients() + (material_by_point ? 0 : material_coefficients()) + relative_rates();
+    return shape_coefficients() + constant_coefficients() + relative_rates();
   }
 };
 

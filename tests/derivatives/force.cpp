@@ -66,7 +66,9 @@ void check_sensitivities(const Device& device, const waves::Physics& physics) {
   using Increment = typename F::Increment;
   Traits traits = device.traits();
   traits.shared_bytes /= 2;  // the rest is for the shadows
-  const waves::Tuning tuning = waves::tuning_for(traits, physics, true);
+  waves::Tuning tuning = waves::tuning_for(traits, physics, true);
+  tuning.rod_sums = false;
+  tuning.sweep_run = 1;
   const ShearedRow mesh(physics, tuning);
   const i64 count = std::ssize(mesh.weights);
   const Numbers materials = uniform_numbers(count, 1, 1, 2);

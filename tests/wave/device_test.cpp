@@ -40,7 +40,10 @@ TEST_CASE("a reproducible run has the same bits on every device and with any tun
   test::on_each_device([&](const Device& device) {
     CHECK(misfit(run(simulation, {.reproducible = true}, device), seismograms) == 0);
   });
-  const waves::Tuning other{.layout = {.elements = 2, .elements_adjacent = false}, .most_chunk_batches = 2};
+  const waves::Tuning other{.layout = {.elements = 2, .elements_adjacent = false},
+                            .most_chunk_batches = 2,
+                            .mobility_apart = true,
+                            .sweep_run = 2};
   CHECK(misfit(run(simulation, {.tuning = &other, .reproducible = true}), seismograms) == 0);
 }
 
@@ -92,6 +95,24 @@ TEST_CASE("a GPU's tuning, long chunks, and material by point all give the same 
   CHECK(misfit(run(simulation, {.tuning = &long_chunks}), seismograms) < rounding_of(simulation));
   simulation.mesh.materials[0].model = [](const Point&) { return water; };
   CHECK(misfit(run(simulation), seismograms) < rounding_of(simulation));
+}
+
+TEST_CASE("sums in rods give the same seismograms on every device, with stray elements and empty slots") {
+  Case simulation = box_case({7, 3, 3}, {Medium::solid, rock}, 0.008, 40);
+  displace_inner_nodes(simulation.mesh, 100);
+  // A second class, which shares points with the first, and cuts one line.
+  simulation.mesh.materials.push_back({.model = [](const Point&) { return rock; }});
+  simulation.mesh.element_material[31] = 1;
+  simulation.sources = {ricker_force({3600, 1400, 1700}, {0.6, 0, 0.8}, 8)};
+  add_station(simulation, {4200, 1900, 2300});
+  const waves::Tuning tuning = waves::tuning_for(typical_traits("cuda"), {}, false);
+  REQUIRE(tuning.sums_rods());
+  for (int round = 0; round < 2; ++round, scramble(simulation.mesh)) {
+    const auto seismograms = run(simulation);
+    test::on_each_device([&](const Device& device) {
+      CHECK(misfit(run(simulation, {.tuning = &tuning}, device), seismograms) < rounding_of(simulation));
+    });
+  }
 }
 
 TEST_CASE("sources add up, each at its own time") {

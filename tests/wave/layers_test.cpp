@@ -53,15 +53,12 @@ Case mud_case() {
   return simulation;
 }
 
-void check_energy_falls(Case simulation) {
-  simulation.settings.attenuation.enabled = false;
-  simulation.settings.dt = Solver(host_device(), simulation).stable_dt();
-  simulation.settings.steps = 20'000;
-  Solver solver(host_device(), simulation);
+/// Over four spans of so many hundred steps.
+void check_energy_falls(Solver& solver, int looks) {
   double before = HUGE_VAL;
   for (int span = 0; span < 4; ++span) {
     double most = 0;
-    for (int look = 0; look < 50; ++look) {
+    for (int look = 0; look < looks; ++look) {
       solver.advance(100);
       most = std::max(most, solver.kinetic_energy());
     }
@@ -70,8 +67,26 @@ void check_energy_falls(Case simulation) {
 }
 
 TEST_CASE("no mode grows in layers at the stable limit, under the sea or under mud") {
-  check_energy_falls(layered_sea_case());
-  check_energy_falls(mud_case());
+  for (Case simulation : {layered_sea_case(), mud_case()}) {
+    simulation.settings.attenuation.enabled = false;
+    simulation.settings.dt = Solver(host_device(), simulation).stable_dt();
+    simulation.settings.steps = 20'000;
+    Solver solver(host_device(), simulation);
+    check_energy_falls(solver, 50);
+  }
+}
+
+TEST_CASE("long layers do not amplify the backward waves of the elements themselves") {
+  Case simulation = box_case({7, 18, 2}, {Medium::solid, rock}, 0.018, 6000);
+  add_layers(simulation, 4999, {0, 2, 3}, 1);
+  simulation.mesh.interior->low[2] = 999;
+  Solver solver(host_device(), simulation);
+  solver.start_from([](Medium, const Point& place, double) {
+    const auto [x, y, z] = place;
+    const double phase = x * y * z > 1 && std::max(x, y) < 5000 ? 1e-3 * dot(place, place) : 0;
+    return Point{std::sin(phase), std::sin(2 * phase), std::sin(3 * phase)};
+  });
+  check_energy_falls(solver, 15);
 }
 
 TEST_CASE("energy that grows after the sources have ended is noticed") {

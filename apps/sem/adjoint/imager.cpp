@@ -5,6 +5,7 @@
 #include <map>
 
 #include "sem/device/transfer.hpp"
+#include "sem/device/with_fields.hpp"
 #include "sennit/error.hpp"
 #include "waves/measures/energy.hpp"
 #include "waves/measures/image.hpp"
@@ -194,13 +195,6 @@ private:
   std::vector<Kept> frames_;
 };
 
-template <class Real>
-std::unique_ptr<Imager> make_imager(const Run::Part& forward, Image image) {
-  if (forward.grid.medium() == Medium::solid)
-    return std::make_unique<DeviceImager<waves::SolidFields<Real>>>(forward, image);
-  return std::make_unique<DeviceImager<waves::FluidFields<Real>>>(forward, image);
-}
-
 }  // namespace
 
 void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
@@ -215,8 +209,11 @@ void copy_to(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
 }
 
 void add_imagers(Run& forward, Image image, bool double_precision, Imagers& imagers) {
-  for (const Run::Part& part : forward.parts())
-    imagers.push_back((double_precision ? make_imager<double> : make_imager<float>)(part, image));
+  for (const Run::Part& part : forward.parts()) {
+    with_fields(part.grid, double_precision, [&]<class F>(std::type_identity<F>) {
+      imagers.push_back(std::make_unique<DeviceImager<F>>(part, image));
+    });
+  }
 }
 
 }  // namespace sennit::sem

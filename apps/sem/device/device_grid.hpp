@@ -29,6 +29,8 @@ struct DeviceClass {
             .memory_steps = grid.constitution.memory_steps<Real>(host.physics)} {
     const auto starts = std::span(grid.numbering.chunk_starts).subspan(host.first_chunk, host.chunks + 1);
     chunk_starts = allocator.copy(std::vector(starts.begin(), starts.end()), "chunk starts");
+    if (host.tuning.sums_rods())
+      rods = allocator.copy(std::span(grid.numbering.rods).subspan(host.first_chunk, host.chunks), "rods");
     no_sweeps = allocator.template zeros<i32>(chunk_starts.size(), "chunk starts");
   }
 
@@ -37,6 +39,7 @@ struct DeviceClass {
   typename waves::Elements<Real>::Arguments elements;  ///< Each wavefield adds its own memory variables.
   Buffer<i32> chunk_starts;
   Buffer<i32> no_sweeps;  ///< In place of `chunk_starts`, for forces that move no point.
+  Buffer<Vec<i32, 2>> rods;
 };
 
 /// The kernels and tables of one medium, which no step changes. A forward and an adjoint wavefield share
@@ -46,13 +49,16 @@ struct DeviceGrid {
   using Real = typename F::Real;
 
   DeviceGrid(const Device& device, const Grid& grid) : host(grid), allocator(device) {
+    if (!F::holds_mobility) mobility_apart = allocator.template zeros<Real>(grid.numbering.count, "mobility");
     weigh_points();
     if (grid.constitution.layers()) {
       finish_layers = waves::finish_layer_kernel<F>(grid.schedule.history_arrays());
-      strengths = allocator.template round<Vec<Real, 4>>(layer_table(grid), "layer strengths");
+      const LayerTable table = layer_table(grid);
+      strengths = allocator.template round<Vec<Real, 4>>(table.strengths, "layer strengths");
+      viscosities = allocator.template round<Real>(table.viscosities, "layer viscosities");
     } else {
-      damping = allocator.template round<typename F::Value>(damping_table(grid, boundary_mobility_),
-                                                            "boundary damping");
+      damping = allocator.template round<waves::DampingRow<F>>(damping_table(grid, boundary_mobility_),
+                                                               "boundary damping");
     }
     if (grid.schedule.has_lag())
       start_history = waves::start_history_kernel<F>(grid.schedule.history_arrays());
@@ -85,15 +91,19 @@ struct DeviceGrid {
   decltype(waves::products_kernel<F>()) products = waves::products_kernel<F>();
   decltype(waves::mix_kernel<F>()) mix = waves::mix_kernel<F>();
   decltype(waves::absorbing_mode_kernel<F>()) absorb_mode = waves::absorbing_mode_kernel<F>();
+  decltype(waves::viscous_mode_kernel<F>()) viscous_mode = waves::viscous_mode_kernel<F>();
 
   app::ParallelArray<Real> mobility;
-  Buffer<typename F::Value> damping;
+  Buffer<Real> mobility_apart;  ///< The same on the device, unless the field holds it.
+  Buffer<waves::DampingRow<F>> damping;
   Buffer<Vec<Real, 4>> strengths;  ///< In place of that, with absorbing layers.
+  Buffer<Real> viscosities;
 
 private:
   void weigh_points() {
     const app::ParallelArray<double> exact = mobilities(host);
     mobility = rounded<Real>(exact);
+    if (!F::holds_mobility) mobility_apart.write(mobility);
     if (!host.constitution.layers())
       boundary_mobility_.assign(exact.begin() + host.numbering.first_boundary, exact.end());
   }

@@ -6,20 +6,21 @@
 #include "sem/device/device_sources.hpp"
 #include "sem/device/device_stations.hpp"
 #include "sem/device/point_records.hpp"
+#include "sem/device/with_fields.hpp"
 
 namespace sennit::sem {
 namespace {
 
 /// `field` and `increment` hold the boundary points.
 template <class Real>
-void remove_borrowed_points(const Grid& grid, const std::vector<Real>& field,
+void remove_borrowed_points(const Grid& grid, std::span<const Real> mobility, const std::vector<Real>& field,
                             const std::vector<Real>& increment, Products& sums) {
   const int components = grid.components();
   const std::size_t count = grid.numbering.count - grid.numbering.first_boundary;
   for (const std::int32_t point : grid.halo.borrowed_points()) {
     const Real* u = &field[field.size() / count * (point - grid.numbering.first_boundary)];
     const Real* w = &increment[increment.size() / count * (point - grid.numbering.first_boundary)];
-    const double weight = u[components] > 0 ? 1.0 / u[components] : 0;
+    const double weight = mobility[point] > 0 ? 1.0 / mobility[point] : 0;
     for (int c = 0; c < components; ++c) {
       const double at = u[c];
       const double step = w[c];
@@ -95,6 +96,7 @@ public:
     used.push_back(shared_->products);
     used.push_back(shared_->mix);
     if (absorbs()) used.push_back(shared_->absorb_mode);
+    if (!shared_->viscosities.empty()) used.push_back(shared_->viscous_mode);
     sources_.append_kernels(used);
     stations_.append_kernels(used);
     if (!sum_.empty()) used.push_back(add_up_);
@@ -120,13 +122,17 @@ public:
   void apply_stiffness(const Mode& mode) override {
     start_history();
     queue_forces(device_.stream(), classes_for(mode), false);
-    apply_absorbing_faces(mode, mode.frequency * grid_.simulation.settings.dt);
+    const double turn = mode.frequency * grid_.simulation.settings.dt;
+    apply_absorbing_faces(mode, turn);
+    if (shared_->viscosities.empty() || mode.avoids_absorbing_faces) return;
+    device_.launch(shared_->viscous_mode, shared_->viscosities.size(), grid_.numbering.first_boundary,
+                   shared_->viscosities, static_cast<Real>(turn), field_, increment_);
   }
 
   void mix(const Mixture& mixture) override {
     const Quad factors{static_cast<Real>(mixture.u_from_u), static_cast<Real>(mixture.u_from_w),
                        static_cast<Real>(mixture.u_from_noise), static_cast<Real>(mixture.w_from_u)};
-    device_.launch(shared_->mix, field_.size(), factors, field_, increment_);
+    device_.launch(shared_->mix, field_.size(), factors, field_, increment_, shared_->mobility_apart);
     copy_boundary_increment();
   }
 
@@ -143,8 +149,8 @@ public:
   }
 
   void queue_products(const Stream& stream) const override {
-    stream.launch(shared_->products, sketch_.size() / waves::product_items, field_, increment_, sketch_,
-                  product_shares_);
+    stream.launch(shared_->products, sketch_.size() / waves::product_items, field_, increment_,
+                  shared_->mobility_apart, sketch_, product_shares_);
   }
 
   Products products() const override {
@@ -158,13 +164,17 @@ public:
       const auto boundary = [&](const auto& array) {
         return reals(array.slice(first, array.size() - first));
       };
-      remove_borrowed_points(grid_, boundary(field_).read(), boundary(increment_).read(), sums);
+      remove_borrowed_points<Real>(grid_, shared_->mobility, boundary(field_).read(),
+                                   boundary(increment_).read(), sums);
     }
     return sums;
   }
 
   DomainArrays arrays() const override {
-    DomainArrays all{bytes(field_), bytes(increment_), bytes(sum_), {}, classes_};
+    const Buffer<Real> mobilities =
+        F::holds_mobility ? reals(field_).slice(F::components, field_.size() * F::value_width - F::components)
+                          : shared_->mobility_apart;
+    DomainArrays all{bytes(field_), bytes(increment_), bytes(mobilities), bytes(sum_), {}, classes_};
     for (int k = 0; k < mechanisms && std::ssize(history_) > mechanisms; ++k)
       all.point_memory.push_back(bytes(history_[k]));
     return all;
@@ -237,8 +247,9 @@ private:
     return allocator_.template zeros<T>(count, label);
   }
 
-  /// In slices, which keeps the host's peak memory down.
+  /// Into the field, in slices, which keeps the host's peak memory down.
   void write_mobilities() {
+    if (!F::holds_mobility) return;
     constexpr i64 slice_points = 1 << 20;
     app::ParallelArray<Real> values(std::min(slice_points, field_.size()) * F::value_width);
     for (i64 first = 0; first < field_.size(); first += slice_points) {
@@ -283,6 +294,7 @@ private:
     const int arrays = with_lag ? grid_.schedule.history_arrays() : 0;
     return {.field = field_,
             .increment = increment_,
+            .mobilities = shared_->mobility_apart,
             .history = {history_.begin(), history_.begin() + arrays},
             .history_steps = arrays > 1 ? classes_.back().memory_steps : std::vector<Real>()};
   }
@@ -297,7 +309,8 @@ private:
       const DeviceClass<F>& own = shared_->classes[pass.class_number];
       const waves::Chunks::Arguments chunks{.first_chunk = pass.first_chunk,
                                             .chunk_batches = own.host.chunk_batches,
-                                            .chunk_starts = sweeps ? own.chunk_starts : own.no_sweeps};
+                                            .chunk_starts = sweeps ? own.chunk_starts : own.no_sweeps,
+                                            .rods = own.rods};
       stream.launch(own.force, pass.chunks, chunks, classes[pass.class_number],
                     wavefield(own.host.physics.shear_memory));
     };
@@ -332,6 +345,7 @@ private:
         .first = end,
         .keep = static_cast<Real>(grid_.constitution.layers().keep()),
         .strengths = shared_->strengths,
+        .viscosities = shared_->viscosities,
         .memory = layer_memory_,
         .previous = boundary_increment_};
     stream.launch(*shared_->finish_layers, numbering.count - end, points,
@@ -397,19 +411,13 @@ private:
   Buffer<Real> sketch_;
 };
 
-template <class Real>
-std::unique_ptr<Domain> make_domain_of(const Device& device, const Grid& grid,
-                                       const Instruments& instruments) {
-  if (grid.medium() == Medium::solid)
-    return DeviceDomain<waves::SolidFields<Real>>::make(device, grid, instruments);
-  return DeviceDomain<waves::FluidFields<Real>>::make(device, grid, instruments);
-}
-
 }  // namespace
 
 std::unique_ptr<Domain> make_domain(const Device& device, const Grid& grid, const Instruments& instruments,
                                     bool double_precision) {
-  return (double_precision ? make_domain_of<double> : make_domain_of<float>)(device, grid, instruments);
+  return with_fields(grid, double_precision, [&]<class F>(std::type_identity<F>) {
+    return DeviceDomain<F>::make(device, grid, instruments);
+  });
 }
 
 }  // namespace sennit::sem

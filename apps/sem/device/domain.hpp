@@ -50,7 +50,8 @@ using ClassArguments = std::vector<typename waves::Elements<Real>::Arguments>;
 struct DomainArrays {
   Buffer<std::byte> field;
   Buffer<std::byte> increment;
-  Buffer<std::byte> sum;  ///< Empty unless the instruments add up.
+  Buffer<std::byte> mobilities;  ///< As far apart as the values of the field, which may hold them.
+  Buffer<std::byte> sum;         ///< Empty unless the instruments add up.
   std::vector<Buffer<std::byte>> point_memory;
   std::variant<ClassArguments<float>, ClassArguments<double>> classes;
 };

@@ -99,30 +99,37 @@ app::ParallelArray<double> damping_table(const Grid& grid, std::span<const doubl
   return table;
 }
 
-std::vector<double> layer_table(const Grid& grid) {
+LayerTable layer_table(const Grid& grid) {
   const Mesh& mesh = grid.simulation.mesh;
   const AbsorbingLayers& layers = grid.constitution.layers();
   const std::int32_t first = grid.numbering.first_boundary;
   // Each point gets the mean over its elements, so that ranks agree on it to the last bit.
-  constexpr int width = 5;
+  constexpr int width = 6;
   std::vector<double> sums(width * static_cast<std::size_t>(grid.numbering.count - first));
   for (std::size_t element = 0; element < mesh.element_count(); ++element) {
     if (!grid.holds(element) || layer_axes_of(mesh, element) == 0) continue;
+    const Bounds box = box_around(mesh, mesh.nodes_of(element));
     Shape(mesh, element).for_each_point(grid.basis, [&](int point, const Frame& frame, double) {
-      const auto [x, y, z] = layers.strengths_at(frame.position);
-      const double share = grid.medium() == Medium::solid
-                               ? layers.drag_share(mesh.material_of(element).at(frame.position, point))
-                               : 0;
+      const Point strengths = layers.strengths_at(frame.position);
+      const auto [x, y, z] = strengths;
+      double drag = 0, viscosity = 0;
+      if (grid.medium() == Medium::solid) {
+        const Properties solid = mesh.material_of(element).at(frame.position, point);
+        drag = layers.drag_share(solid) * (x + y + z);
+        viscosity = layers.viscosity(solid, strengths, box.high - box.low, grid.basis.order());
+      }
       double* sum = &sums[width * static_cast<std::size_t>(grid.points_of(element)[point] - first)];
-      for (const double term : {x, y, z, share * (x + y + z), 1.0}) *sum++ += term;
+      for (const double term : {x, y, z, drag, viscosity, 1.0}) *sum++ += term;
     });
   }
   if (!sums.empty()) sum_over_halo(grid.halo, sums, first, width);
 
-  std::vector<double> table;
+  LayerTable table;
   for (auto sum = sums.begin(); sum != sums.end(); sum += width) {
     std::sort(sum, sum + 3, std::greater());
-    for (int i = 0; i < 4; ++i) table.push_back(sum[i] / std::max(sum[4], 1.0));
+    const double elements = std::max(sum[5], 1.0);
+    for (int i = 0; i < 4; ++i) table.strengths.push_back(sum[i] / elements);
+    if (grid.medium() == Medium::solid) table.viscosities.push_back(sum[4] / elements);
   }
   return table;
 }

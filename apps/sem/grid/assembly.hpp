@@ -26,8 +26,12 @@ std::array<Point, 3> impedance(Medium medium, const Properties& properties, cons
 /// The result is [component][boundary point][drag..., share]. `mobility` is that of the boundary points.
 app::ParallelArray<double> damping_table(const Grid& grid, std::span<const double> mobility);
 
-/// `waves::LayerPoints::strengths`, with four numbers for each boundary point.
-std::vector<double> layer_table(const Grid& grid);
+/// The arrays of `waves::LayerPoints`.
+struct LayerTable {
+  std::vector<double> strengths;  ///< Four for each boundary point.
+  std::vector<double> viscosities;
+};
+LayerTable layer_table(const Grid& grid);
 
 /// A point where a fluid meets a solid.
 struct Contact {

@@ -3,17 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
 #include "common/parallel.hpp"
 #include "sem/geometry/shape.hpp"
+#include "sem/grid/rods.hpp"
 
 namespace sennit::sem {
 namespace {
 
-/// A chunk's `rim` follows its `inner` points, so that its neighbours load few cache lines of it.
+/// A chunk's `rim` follows its `inner` points, so that its neighbours load few cache lines of it. With
+/// `waves::RodSums`, only sole points are inner ones.
 enum PointRun : std::uint8_t { inner, rim, deferred, deferred_with_lag, boundary, runs };
 
 /// Which slot numbers the points of each part of an element, and in which run.
@@ -41,8 +45,17 @@ public:
     const std::size_t slots = schedule_.elements.size();
     claims_ = app::ParallelArray<Claims>::undefined(slots);
     std::vector<RunCounts> counts(schedule_.chunks.size());
+    result_.rods.resize(counts.size());
     app::parallel_for(counts.size(), [&](std::size_t chunk) {
-      counts[chunk] = claim_chunk(topology, schedule_.chunks[chunk]);
+      const Schedule::Chunk& own = schedule_.chunks[chunk];
+      const waves::Tuning& tuning = schedule_.class_of(own.first_slot).tuning;
+      // An empty slot adds zeros to the points of another, which are then not sole.
+      const bool has_sums = tuning.sums_rods() && schedule_.elements[own.end_slot - 1] != Schedule::none;
+      const std::optional<std::int32_t> joins = has_sums ? std::optional(joins_of(own)) : std::nullopt;
+      counts[chunk] = claim_chunk(topology, own, joins);
+      if (joins)
+        result_.rods[chunk] = {*joins,
+                               std::min<int>(counts[chunk][inner], waves::points_inside_rod(tuning.layout))};
     });
     const std::vector<RunCounts> starts = lay_out(counts);
 
@@ -103,7 +116,28 @@ private:
     return sharers;
   }
 
-  RunCounts claim_chunk(const Topology& topology, const Schedule::Chunk& chunk) {
+  std::int32_t joins_of(const Schedule::Chunk& chunk) const {
+    std::int32_t joins = 0;
+    for (std::size_t slot = chunk.first_slot; slot + 1 < chunk.end_slot; ++slot) {
+      if (is_joined(mesh_, schedule_.elements[slot], schedule_.elements[slot + 1]))
+        joins |= 1 << (slot - chunk.first_slot);
+    }
+    return joins;
+  }
+
+  /// Whether one element has a part that lies inside a chunk, or two that are joined.
+  static bool is_sole(std::span<const Sharer> sharers, Corners corners, const Schedule::Chunk& chunk,
+                      std::int32_t joins) {
+    if ((corners & 0x0f) == 0 || (corners & 0xf0) == 0) return false;  // It is at the ends of columns.
+    std::uint32_t having = 0;
+    for (const Sharer& sharer : sharers) {
+      if (sharer.neighbour.shares(corners)) having |= 1U << (sharer.slot - chunk.first_slot);
+    }
+    return std::has_single_bit(having & ~(having >> 1 & joins));
+  }
+
+  RunCounts claim_chunk(const Topology& topology, const Schedule::Chunk& chunk,
+                        std::optional<std::int32_t> joins) {
     RunCounts counts{};
     for (std::size_t slot = chunk.first_slot; slot < chunk.end_slot; ++slot) {
       const std::int32_t element = schedule_.elements[schedule_.occupied(slot)];
@@ -114,6 +148,7 @@ private:
       }
       for (int part = 0; part < parts_per_element; ++part) {
         auto [owner, run] = claim_part(sharers, part_corners_[part]);
+        if (run == inner && joins && !is_sole(sharers, part_corners_[part], chunk, *joins)) run = rim;
         // A part that only spans boundary nodes is taken along: it costs a little, and changes nothing.
         if ((part_corners_[part] & ~boundary_corners) == 0) run = boundary;
         claims_[slot].owners[part] = owner;

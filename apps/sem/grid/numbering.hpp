@@ -22,6 +22,9 @@ struct Numbering {
   app::ParallelArray<std::int32_t> points;  ///< `per_element` numbers for each slot, in tensor order.
   std::vector<std::int32_t>
       chunk_starts;  ///< The first point of each chunk, and last the first deferred one.
+  /// For each chunk whose class has `waves::RodSums`: a bit for each element that is joined to the next, and
+  /// how many of its first points are sole.
+  std::vector<Vec<std::int32_t, 2>> rods;
   /// The points from here on get a lagged field, and the deferred ones before it need none.
   std::int32_t first_lagged = 0;
   std::int32_t first_boundary = 0;

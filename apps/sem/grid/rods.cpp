@@ -15,9 +15,8 @@ std::vector<std::int32_t> next_in_line(const Mesh& mesh, const Topology& topolog
   for (const std::int32_t element : elements) is_member[element] = true;
   std::vector<std::int32_t> next(mesh.element_count(), line_ends);
   app::parallel_for(elements.size(), [&](std::size_t i) {
-    const auto face = mesh.corners_of({elements[i], 1});
-    for (const std::int32_t other : topology.elements_at(face[0])) {
-      if (is_member[other] && mesh.corners_of({other, 0}) == face) next[elements[i]] = other;
+    for (const std::int32_t other : topology.elements_at(mesh.corner(elements[i], 1))) {
+      if (is_member[other] && is_joined(mesh, elements[i], other)) next[elements[i]] = other;
     }
   });
   return next;

@@ -4,6 +4,12 @@
 
 namespace sennit::sem {
 
+/// Whether the high face of an element on the first reference axis is the low face of the next, corner for
+/// corner.
+inline bool is_joined(const Mesh& mesh, std::int32_t element, std::int32_t next) {
+  return mesh.corners_of({element, 1}) == mesh.corners_of({next, 0});
+}
+
 /// Puts `elements`, which are on a space-filling curve, in an order where as many runs of `length` as
 /// possible are *rods*: elements in a line along their first reference axis. The rods are on such a curve
 /// again.

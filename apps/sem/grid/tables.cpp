@@ -31,7 +31,7 @@ std::vector<Real> element_table(const Grid& grid, const ElementClass& element_cl
     const auto material = grid.constitution.coefficients(
         physics, mesh.material_of(element).at(shape.at({-1, -1, -1}).position, 0));
     int next = terms;
-    for (int i = 0; i < physics.material_coefficients() && !physics.material_by_point; ++i)
+    for (int i = 0; i < physics.constant_coefficients(); ++i)
       first[next++ * lanes] = static_cast<Real>(material[i]);
     for (int i = 0; i < physics.relative_rates(); ++i)
       first[next++ * lanes] =
@@ -43,9 +43,9 @@ std::vector<Real> element_table(const Grid& grid, const ElementClass& element_cl
 template <class Real>
 app::ParallelArray<Real> material_table(const Grid& grid, const ElementClass& element_class) {
   const waves::Physics& physics = element_class.physics;
-  if (!physics.material_by_point) return {};
+  const int width = physics.point_coefficients();
+  if (width == 0) return {};
   const Mesh& mesh = grid.simulation.mesh;
-  const int width = physics.material_coefficients();
   app::ParallelArray<Real> table(element_class.array_size(width));
   app::parallel_for(element_class.slots(), [&](std::size_t index) {
     const std::size_t slot = element_class.first_slot + index;
@@ -55,12 +55,13 @@ app::ParallelArray<Real> material_table(const Grid& grid, const ElementClass& el
     Shape(mesh, element).for_each_point(grid.basis, [&](int point, const Frame& frame, double) {
       positions[point] = frame.position;
     });
-    std::vector<double> material(width);
+    std::vector<double> material(physics.material_coefficients());
     element_class.for_each_place(slot, width, [&](int point, std::size_t place) {
       grid.constitution.coefficients_at(physics, mesh.material_of(element), positions[point], point,
                                         material);
       for (int i = 0; i < width; ++i)
-        table[place + i * element_class.tuning.row()] = static_cast<Real>(material[i]);
+        table[place + i * element_class.tuning.row()] =
+            static_cast<Real>(material[physics.constant_coefficients() + i]);
     });
   });
   return table;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "sem/device/transfer.hpp"
+#include "sem/device/with_fields.hpp"
 #include "waves/measures/energy.hpp"
 
 namespace sennit::sem {
@@ -105,19 +106,14 @@ private:
   decltype(waves::point_energy_kernel<F>()) sum_points_ = waves::point_energy_kernel<F>();
 };
 
-template <class Real>
-std::unique_ptr<EnergyMeter> make_meter_of(const Run::Part& part, bool differenced, double gain) {
-  if (part.grid.medium() == Medium::solid)
-    return std::make_unique<DeviceEnergyMeter<waves::SolidFields<Real>>>(part, differenced, gain);
-  return std::make_unique<DeviceEnergyMeter<waves::FluidFields<Real>>>(part, differenced, gain);
-}
-
 }  // namespace
 
 std::unique_ptr<EnergyMeter> make_energy_meter(const Run::Part& part, const SolverOptions& options,
                                                double gain) {
-  return (options.double_precision ? make_meter_of<double> : make_meter_of<float>)(part, options.differenced,
-                                                                                   gain);
+  return with_fields(part.grid, options.double_precision,
+                     [&]<class F>(std::type_identity<F>) -> std::unique_ptr<EnergyMeter> {
+                       return std::make_unique<DeviceEnergyMeter<F>>(part, options.differenced, gain);
+                     });
 }
 
 }  // namespace sennit::sem

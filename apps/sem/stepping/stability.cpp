@@ -3,8 +3,9 @@
 //     (K - s S) u = s^2 M u.
 //
 // K is the stiffness that such a mode feels. S joins the media, once a fluid's unknown is s times its
-// potential, and holds what tilted absorbing faces add to the mass. Both are symmetric, so no mode passes the
-// angle at which growth sets in if the largest eigenvalue of the left side, at that angle, is under s^2.
+// potential, and holds what tilted absorbing faces and viscous layers do to the mass. Both are symmetric, so
+// no mode passes the angle at which growth sets in if the largest eigenvalue of the left side, at that angle,
+// is under s^2.
 
 #include "sem/stepping/stability.hpp"
 

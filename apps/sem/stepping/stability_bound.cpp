@@ -91,7 +91,7 @@ bool is_tilted(const Mesh& mesh, Face face, const GllBasis& basis) {
 bool is_plainly_stable(const Case& simulation, const Survey& survey) {
   const Mesh& mesh = simulation.mesh;
   if (simulation.settings.attenuation.enabled || has_anisotropy(mesh) ||
-      (survey.solid_elements > 0 && survey.fluid_elements > 0))
+      (survey.solid_elements > 0 && (survey.fluid_elements > 0 || survey.layers)))
     return false;
   const GllBasis basis(survey.order);
   const double most = 0.98 * std::pow(2 / simulation.settings.dt, 2) / steepest_slope(basis);

@@ -35,7 +35,8 @@ AbsorbingLayers::AbsorbingLayers(const Case& simulation) {
   const Bounds bounds = bounds_of(mesh);
   for (int side = 0; side < 6; ++side)
     thickness_[side] = depth_in_layers(interior_, side % 2 == 0 ? bounds.low : bounds.high)[side / 2];
-  const double half_step = simulation.settings.dt / 2;
+  dt_ = simulation.settings.dt;
+  const double half_step = dt_ / 2;
   for (int side = 0; side < 6; side += 2)
     is_plate_ = is_plate_ || thickness_[side] + thickness_[side + 1] == 0;
   double speed = 0;
@@ -56,6 +57,25 @@ double AbsorbingLayers::drag_share(const Properties& solid) const {
   constexpr double most = 0.3;
   const double softness = std::clamp((fastest_shear_ / solid.vs - 1.5) / 1.5, 0.0, 1.0);
   return most * std::max(softness, is_plate_ ? 0.5 : 0);
+}
+
+double AbsorbingLayers::viscosity(const Properties& solid, const Point& strengths, const Point& size,
+                                  int order) const {
+  // A mode of angular frequency w gains r times the damping, and loses w^2 / 2 times the lead. These factors
+  // bound 2 r / (w size / order)^2 over the Bloch waves of bricks of orders 2 to 8, for vp / vs up to 5. No r
+  // is above 0.065, and a drag of twice that does the job alone.
+  const double lead = std::max(0.025 / (solid.vp * solid.vp), 0.0045 / (solid.vs * solid.vs));
+  const double left = std::max(0.0, 1 - drag_share(solid) / 0.13);
+  double most = 0;
+  Point steepness{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const double across = std::max(size[(axis + 1) % 3], size[(axis + 2) % 3]) / order;
+    most = std::max(most, 2 * strengths[axis] / dt_ * across * across);
+    steepness[axis] = order * order / size[axis];
+  }
+  // The lead comes off the element's stable step, and may take a tenth of that.
+  const double stable_step = 3 / (solid.vp * length(steepness));
+  return std::min(left * lead * most, stable_step / 10) / dt_;
 }
 
 Point AbsorbingLayers::strengths_at(const Point& position) const {

@@ -30,13 +30,12 @@ Constitution::Constitution(const Case& simulation, const Survey& survey, Medium 
 waves::Physics Constitution::physics_of(const Mesh& mesh, std::size_t element) const {
   const Material& material = mesh.material_of(element);
   waves::Physics physics = fullest_;
+  physics.material_by_point = material.varies();
   if (const int axes = layer_axes_of(mesh, element); axes != 0) {
-    physics.material_by_point = true;
     physics.shear_memory = physics.bulk_memory = physics.memory_at_points = false;
     physics.stretched_axes = std::has_single_bit(static_cast<unsigned>(axes)) ? axes : waves::all_axes;
     return physics;
   }
-  physics.material_by_point = material.varies();
   physics.anisotropic = material.stiffness != nullptr;
   if (!attenuation_ || all_attenuate_) return physics;
 

@@ -24,7 +24,7 @@ struct PointAccess {
   /// The differentiated fields at a point, and then its mobility. `rates` are the element's
   /// `Physics::relative_rates`.
   std::function<std::vector<Val<Real>>(const Val<i32>& point, const std::vector<Val<Real>>& rates)> gather;
-  std::function<void(const std::vector<Change<Real>>& column)> scatter;
+  std::function<void(const Val<i32>& item, const std::vector<Change<Real>>& column)> scatter;
   std::function<void(const Val<i32>& point)> prefetch_to_gather;
   std::function<void(const Val<i32>& point)> prefetch_to_scatter;
 };
@@ -161,7 +161,7 @@ private:
         array.prefetch(place(batch, item, width, k, i) + 2 * tuning_.column_size(width));
     };
     stream_ahead(arrays_.memory, physics_.memory_variables());
-    if (physics_.material_by_point) stream_ahead(arrays_.materials, physics_.material_coefficients());
+    stream_ahead(arrays_.materials, physics_.point_coefficients());
   }
 
   void for_each_point(const Val<i64>& batch, const Val<i32>& item,
@@ -171,10 +171,10 @@ private:
     };
     const Val<Vec<Real, 4>> column = arrays_.columns[layout_.column_of(item)];
     const ColumnShape<Real> shape(physics_.nodes_per_edge, coefficient, column.x, column.y);
-    const int materials = physics_.material_coefficients();
+    const int materials = physics_.point_coefficients();
     const int variables = physics_.memory_variables();
     Line constant_material;
-    for (int i = 0; i < materials && !physics_.material_by_point; ++i) {
+    for (int i = 0; i < physics_.constant_coefficients(); ++i) {
       constant_material.push_back(coefficient(physics_.shape_coefficients() + i));
     }
 
@@ -182,7 +182,7 @@ private:
       PointState<Real> point{.material = constant_material};
       for (int i = 0; i < variables; ++i)
         point.memory.push_back(arrays_.memory[place(batch, item, variables, k, i)]);
-      for (int i = 0; i < materials && physics_.material_by_point; ++i) {
+      for (int i = 0; i < materials; ++i) {
         point.material.push_back(arrays_.materials[place(batch, item, materials, k, i)]);
       }
       point.metric = shape.at(basis_.point(k));
@@ -212,7 +212,7 @@ private:
       changes[k].point = points_[k];
       for (const Line& force : forces) changes[k].components.push_back(force[k] * mobility);
     }
-    access_.scatter(changes);
+    access_.scatter(item, changes);
   }
 
   Group group_;

@@ -1,6 +1,6 @@
 #include "waves/forces/force.hpp"
 
-#include "waves/forces/batch.hpp"
+#include "waves/forces/rod_sums.hpp"
 
 namespace sennit::waves {
 
@@ -36,12 +36,36 @@ template <class F>
 static void prefetch_swept(const Group& group, const BatchLayout& layout, const Val<i32>& first,
                            const Val<i32>& end, const InOut<typename F::Increment>& increment) {
   constexpr int sector_points = 32 / sizeof(typename F::Increment);
-  const int n = layout.points_per_edge;
-  const int most = layout.elements * (n - 1) * (n - 2) * (n - 2);
+  const int most = points_inside_rod(layout);
   group.each([&](Val<i32> item) {
     for (int done = 0; done < most; done += layout.items() * sector_points) {
       const Val<i32> point = first + done + item * sector_points;
       when(point < end, [&] { increment.prefetch(point); });
+    }
+  });
+}
+
+template <class F>
+static void sweep_chunk(const Group& group, const Tuning& tuning, const Val<i32>& first, const Val<i32>& end,
+                        const Wavefield<F>& wave, const std::optional<RodSums<F>>& sums) {
+  const int run = tuning.sweep_run;
+  const Val<i32> stride = (end - first + (run - 1)) / run;
+  group.each(stride, [&](Val<i32> i) {
+    // All loads come before the first store, so that they are in flight together.
+    std::vector<std::pair<Val<typename F::Value>, Val<typename F::Increment>>> loaded;
+    loaded.reserve(run);
+    for (int k = 0; k < run; ++k) {
+      const Val<i32> point =
+          k == 0 ? first + i : first + i + select(first + i + k * stride < end, k * stride, 0);
+      loaded.emplace_back(wave.field[point], wave.increment[point]);
+    }
+    for (int k = 0; k < run; ++k) {
+      const auto sweep = [&] {
+        const Val<i32> point = first + i + k * stride;
+        const auto& [value, step] = loaded[k];
+        wave.sweep(point, value, sums ? sums->complete(wave.increment, point, step) : step);
+      };
+      k == 0 ? sweep() : void(when(first + i + k * stride < end, sweep));
     }
   });
 }
@@ -61,10 +85,18 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
   using Line = std::vector<Val<Real>>;
   const auto body = [&](Group group, const Chunks& chunks, const Elements<Real>& elements,
                         const Wavefield<F>& wave) {
+    const Val<i64> chunk = chunks.first_chunk + group.id();
+    const Val<i32> first_point = chunks.chunk_starts[chunk];
+    const Val<i32> end_point = chunks.chunk_starts[chunk + 1];
+    std::optional<RodSums<F>> sums;
+    if (tuning.sums_rods()) {
+      const Val<Vec<i32, 2>> rod = chunks.rods[chunk];
+      sums.emplace(group, tuning.layout, rod.x, first_point, min(rod.y, end_point - first_point));
+    }
     const auto gather = [&](const Val<i32>& point, const Line& rates) {
       const Val<Value> value = wave.field[point];
       Line values;
-      for (int c = 0; c < F::components; ++c) values.push_back(value[c]);
+      for (int c = 0; c < F::components; ++c) values.push_back(F::part(value, c));
       if constexpr (F::components == 3) {
         if (physics.memory_at_points) {
           const PointMemory<Real> memory(wave.history, point);
@@ -77,11 +109,11 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
         const Val<Increment> drive = wave.history[0][point];
         for (int c = 0; c < F::components; ++c) values.push_back(F::part(drive, c));
       }
-      values.push_back(F::mobility(value));
+      values.push_back(F::mobility(value, wave.mobilities, point));
       return values;
     };
-    const auto scatter = [&](const std::vector<Change<Real>>& changes) {
-      add_changes<F>(tuning, changes, wave.increment);
+    const auto scatter = [&](const Val<i32>& item, const std::vector<Change<Real>>& changes) {
+      sums ? sums->take(item, changes) : add_changes<F>(tuning, changes, wave.increment);
     };
     const auto prefetch_field = [&](const Val<i32>& point) {
       wave.field.prefetch(point);
@@ -91,9 +123,6 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
 
     const Batch<Real> batch(group, physics, tuning, physics.differentiated_fields(), elements,
                             {gather, scatter, prefetch_field, prefetch_increment});
-    const Val<i64> chunk = chunks.first_chunk + group.id();
-    const Val<i32> first_point = chunks.chunk_starts[chunk];
-    const Val<i32> end_point = chunks.chunk_starts[chunk + 1];
     if (tuning.prefetch_increments)
       prefetch_swept<F>(group, tuning.layout, first_point, end_point, wave.increment);
     if (tuning.most_chunk_batches == 1) {
@@ -101,12 +130,8 @@ ForceKernel<F> force_kernel(const Physics& physics, const Tuning& tuning) {
     } else {
       loop(0, chunks.chunk_batches, [&](Val<i32> i) { batch.run(chunk * chunks.chunk_batches + i); });
     }
-
-    group.each(end_point - first_point, [&](Val<i32> i) {
-      const Val<i32> point = first_point + i;
-      const Val<Increment> step = wave.increment[point];
-      wave.sweep(point, wave.field[point], step);
-    });
+    if (sums) sums->add_to(wave.increment);
+    sweep_chunk(group, tuning, first_point, end_point, wave, sums);
   };
   std::vector<int> lengths = Wavefield<F>::lengths(physics.history_arrays());
   lengths.insert(lengths.begin(), physics.memory_factors());
@@ -128,5 +153,9 @@ template ForceKernel<SolidFields<float>> force_kernel<SolidFields<float>>(const 
 template ForceKernel<SolidFields<double>> force_kernel<SolidFields<double>>(const Physics&, const Tuning&);
 template ForceKernel<FluidFields<float>> force_kernel<FluidFields<float>>(const Physics&, const Tuning&);
 template ForceKernel<FluidFields<double>> force_kernel<FluidFields<double>>(const Physics&, const Tuning&);
+template ForceKernel<BareFluidFields<float>> force_kernel<BareFluidFields<float>>(const Physics&,
+                                                                                  const Tuning&);
+template ForceKernel<BareFluidFields<double>> force_kernel<BareFluidFields<double>>(const Physics&,
+                                                                                    const Tuning&);
 
 }  // namespace sennit::waves

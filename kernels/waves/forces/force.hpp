@@ -9,7 +9,8 @@ namespace sennit::waves {
 /// The chunks of one launch.
 struct Chunks {
   SENNIT_PARAMETERS((Val<i64>) first_chunk, (Val<i32>) chunk_batches,
-                    (In<i32>) chunk_starts);  // the first point that each sweeps, and then the end of the last
+                    (In<i32>) chunk_starts,  // the first point that each sweeps, and then the end of the last
+                    (In<Vec<i32, 2>>) rods);  // for `RodSums`: the joins of each, and its count of sole points
 };
 
 /// Adds the elements' forces to the increment, a chunk to a group, and sweeps the points that the chunk

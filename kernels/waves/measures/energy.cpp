@@ -26,5 +26,9 @@ template EnergyKernel<SolidFields<float>> energy_kernel<SolidFields<float>>(cons
 template EnergyKernel<SolidFields<double>> energy_kernel<SolidFields<double>>(const Physics&, const Tuning&);
 template EnergyKernel<FluidFields<float>> energy_kernel<FluidFields<float>>(const Physics&, const Tuning&);
 template EnergyKernel<FluidFields<double>> energy_kernel<FluidFields<double>>(const Physics&, const Tuning&);
+template EnergyKernel<BareFluidFields<float>> energy_kernel<BareFluidFields<float>>(const Physics&,
+                                                                                    const Tuning&);
+template EnergyKernel<BareFluidFields<double>> energy_kernel<BareFluidFields<double>>(const Physics&,
+                                                                                      const Tuning&);
 
 }  // namespace sennit::waves

@@ -14,7 +14,7 @@ ImageKernel<F> image_kernel(const Physics& physics, const Tuning& tuning) {
       const Val<typename F::Value> value = correlation.forward[point];
       const Val<typename F::Increment> other = correlation.adjoint[point];
       Line values, adjoint;
-      for (int c = 0; c < F::components; ++c) values.push_back(value[c]);
+      for (int c = 0; c < F::components; ++c) values.push_back(F::part(value, c));
       for (int c = 0; c < F::components; ++c) adjoint.push_back(F::part(other, c));
       if constexpr (F::components == 3) {
         if (physics.memory_at_points)
@@ -22,7 +22,7 @@ ImageKernel<F> image_kernel(const Physics& physics, const Tuning& tuning) {
                         .relaxed(adjoint, elements.memory_steps, rates, modulus);
       }
       values.insert(values.end(), adjoint.begin(), adjoint.end());
-      values.push_back(F::mobility(value));
+      values.emplace_back(0);
       return values;
     };
     const Batch<Real> batch(group, physics, tuning, 2 * F::components, elements, {.gather = gather});
@@ -38,5 +38,9 @@ template ImageKernel<SolidFields<float>> image_kernel<SolidFields<float>>(const 
 template ImageKernel<SolidFields<double>> image_kernel<SolidFields<double>>(const Physics&, const Tuning&);
 template ImageKernel<FluidFields<float>> image_kernel<FluidFields<float>>(const Physics&, const Tuning&);
 template ImageKernel<FluidFields<double>> image_kernel<FluidFields<double>>(const Physics&, const Tuning&);
+template ImageKernel<BareFluidFields<float>> image_kernel<BareFluidFields<float>>(const Physics&,
+                                                                                  const Tuning&);
+template ImageKernel<BareFluidFields<double>> image_kernel<BareFluidFields<double>>(const Physics&,
+                                                                                    const Tuning&);
 
 }  // namespace sennit::waves

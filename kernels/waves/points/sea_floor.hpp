@@ -12,8 +12,12 @@ struct SeaFloor {
 
   SENNIT_PARAMETERS((In<i32>) fluid_points, (In<i32>) solid_points,
                     (In<Quad>) areas,  // the normal out of the fluid, times the point's share of the sea floor
-                    (In<Vec<Real, 2>>) potential, (In<Quad>) displacement, (InOut<Real>) fluid_increment,
+                    (In<Real>) potential, (In<Real>) fluid_mobilities, (Val<i64>) fluid_stride,  // of those two
+ (In<Quad>) displacement, (InOut<Real>) fluid_increment,
                     (InOut<Quad>) solid_increment);
+
+  Val<Real> fluid_mobility(const Val<i32>& point) const { return fluid_mobilities[fluid_stride * point]; }
+  Val<Real> solid_mobility(const Val<i32>& point) const { return Val<Quad>(displacement[point]).w; }
 
   static Val<Real> inflow(const Val<Quad>& area, const Val<Quad>& moved) {
     return fma(area.z, moved.z, fma(area.y, moved.y, area.x * moved.x));
@@ -54,7 +58,7 @@ auto push_fluid_kernel(bool has_layers) {
         SeaFloor<Real>::inflow(area, has_layers ? layers.times(i, {moved.x, moved.y, moved.z, 0}) : moved);
     const Val<Real> before = sea.fluid_increment[point];
     previous[i] = before;
-    sea.fluid_increment[point] = fma(FluidFields<Real>::mobility(sea.potential[point]), inflow, before);
+    sea.fluid_increment[point] = fma(sea.fluid_mobility(point), inflow, before);
   };
   return for_each("push_fluid", body, {.labels = {"", "layers", "previous"}});
 }
@@ -67,7 +71,7 @@ auto push_solid_kernel(bool has_layers) {
                         In<Real> previous, Val<Real> inverse_dt_squared) {
     const Val<i32> point = sea.solid_points[i];
     const Val<Quad> pressure((previous[i] - sea.fluid_increment[sea.fluid_points[i]]) * inverse_dt_squared);
-    const Val<Quad> push = sea.areas[i] * Val<Quad>(SolidFields<Real>::mobility(sea.displacement[point]));
+    const Val<Quad> push = sea.areas[i] * Val<Quad>(sea.solid_mobility(point));
     sea.solid_increment[point] =
         fma(push, has_layers ? layers.times(i, pressure) : pressure, sea.solid_increment[point]);
   };
@@ -80,12 +84,12 @@ auto coupled_mode_kernel() {
   using Quad = Vec<Real, 4>;
   const auto body = [](Val<i64> i, const SeaFloor<Real>& sea, Val<Real> frequency) {
     const Val<Quad> area = sea.areas[i] * Val<Quad>(frequency);
-    const Val<Vec<Real, 2>> fluid = sea.potential[sea.fluid_points[i]];
+    const Val<Real> fluid = sea.potential[sea.fluid_stride * sea.fluid_points[i]];
     const Val<Quad> solid = sea.displacement[sea.solid_points[i]];
     sea.fluid_increment[sea.fluid_points[i]] +=
-        FluidFields<Real>::mobility(fluid) * SeaFloor<Real>::inflow(area, solid);
+        sea.fluid_mobility(sea.fluid_points[i]) * SeaFloor<Real>::inflow(area, solid);
     sea.solid_increment[sea.solid_points[i]] +=
-        area * Val<Quad>(SolidFields<Real>::mobility(solid) * fluid.x);
+        area * Val<Quad>(sea.solid_mobility(sea.solid_points[i]) * fluid);
   };
   return for_each("couple_mode", body, {.labels = {"", "frequency"}});
 }

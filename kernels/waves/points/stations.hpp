@@ -48,7 +48,7 @@ auto station_kernel(int padded_points, Recorded recorded) {
         const Val<i32> point = points[entry];
         const Val<typename F::Value> value = field[point];
         const Val<typename F::Increment> step = increment[point];
-        of_field = accumulate(of_field, weight, [&](int c) { return value[c]; });
+        of_field = accumulate(of_field, weight, [&](int c) { return F::part(value, c); });
         of_increment = accumulate(of_increment, weight, [&](int c) { return F::part(step, c); });
       }
       for (int i = 0; i < outputs; ++i) {

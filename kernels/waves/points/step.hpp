@@ -33,7 +33,7 @@ template <class F>
 struct AbsorbingPoints {
   using Increment = typename F::Increment;
 
-  SENNIT_PARAMETERS((Val<i32>) first_boundary, (In<typename F::Value>) damping,
+  SENNIT_PARAMETERS((Val<i32>) first_boundary, (In<DampingRow<F>>) damping,
                     (InOut<Increment>) previous);  // the increments before this step's forces
 
   /// Applies the condition to the increment of one of them.
@@ -41,7 +41,7 @@ struct AbsorbingPoints {
     const Val<i32> index = point - first_boundary;
     const Val<Increment> before = previous[index];
     const Val<Increment> damped = F::increment([&](int c) {
-      const Val<typename F::Value> row = damping[previous.size() * c + index];
+      const Val<DampingRow<F>> row = damping[previous.size() * c + index];
       Val<typename F::Real> change = row[F::components] * (F::part(step, c) - F::part(before, c));
       for (int j = 0; j < F::components; ++j) change = fma(-row[j], F::part(before, j), change);
       return F::part(before, c) + change;
@@ -99,18 +99,22 @@ template <class F>
 struct LayerPoints {
   SENNIT_PARAMETERS((Val<i32>) first, (Val<typename F::Real>) keep,
                     (In<Vec<typename F::Real, 4>>) strengths,   // of the three stretches, the largest first, and a drag
+                    (In<typename F::Real>) viscosities,         // in a solid
                     (InOut<typename F::Increment>) memory,      // [stretch][point]
                     (InOut<typename F::Increment>) previous);  // the increments before this step's forces
 };
 
 /// Takes the place of `finish_kernel` for those points. Their mass is multiplied by all three stretches.
-/// The drag is half of the share that they lose of their increment in a step.
+/// The drag is half of the share that they lose of their increment in a step. A solid's field runs ahead by
+/// the viscosity times its increment, so that the forces on it are those of Kelvin and Voigt.
 template <class F>
 auto finish_layer_kernel(int history_arrays) {
   using Increment = typename F::Increment;
   const auto body = [](Val<i64> i, const LayerPoints<F>& layer, const Wavefield<F>& wave) {
     const Val<i32> point = layer.first + cast<i32>(i);
     const Val<Vec<typename F::Real, 4>> strengths = layer.strengths[i];
+    const Val<typename F::Real> viscosity =
+        F::components == 1 ? Val<typename F::Real>(0) : layer.viscosities[i];
     const Val<Increment> before = layer.previous[i];
     Var<Increment> change = wave.increment[point] - before;
     // Nearly every point has one stretch, so its memory is loaded without waiting for the strengths.
@@ -131,7 +135,7 @@ auto finish_layer_kernel(int history_arrays) {
                      Val<Increment>(1 / (1 + strengths.w));
     layer.previous[i] = step;
     wave.increment[point] = step;
-    wave.sweep(point, value, step);
+    wave.sweep(point, value, F::components == 1 ? step : fma(Val<Increment>(viscosity), step - before, step));
   };
   return for_each("finish_layer_step", body, {.lengths = Wavefield<F>::lengths(history_arrays)});
 }
@@ -142,7 +146,7 @@ auto start_history_kernel(int history_arrays) {
   using Increment = typename F::Increment;
   const auto body = [](Val<i64> point, const Wavefield<F>& wave) {
     const Val<typename F::Value> value = wave.field[point];
-    wave.history.back()[point] = F::increment([&](int c) { return value[c]; });
+    wave.history.back()[point] = F::increment([&](int c) { return F::part(value, c); });
     if constexpr (F::components == 3) {
       for (int k = 0; k + 1 < std::ssize(wave.history); ++k)
         wave.history[k][point] = Val<Increment>(0, 0, 0, value[k]);
@@ -158,7 +162,7 @@ auto add_up_kernel() {
   const auto body = [](Val<i64> point, In<typename F::Value> field, InOut<Increment> sum) {
     const Val<typename F::Value> value = field[point];
     const Val<Increment> before = sum[point];
-    sum[point] = F::increment([&](int c) { return F::part(before, c) + value[c]; });
+    sum[point] = F::increment([&](int c) { return F::part(before, c) + F::part(value, c); });
   };
   return for_each("add_up_field", body, {.labels = {"field", "sum"}});
 }

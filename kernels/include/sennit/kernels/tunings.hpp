@@ -101,7 +101,7 @@ Entry exact_sum(const Traits& traits);
 /// A simple predicate has up to 4 comparisons, and no set.
 Entry packed_query(const Traits& traits, bool is_simple);
 
-/// `kind` is "elastic", "acoustic" or "attenuating".
+/// `kind` is "elastic", "acoustic", "attenuating", "layer" or "acoustic layer".
 Entry wave(const Traits& traits, std::string_view kind, int order, int real_bytes);
 
 }  // namespace sennit::tunings
