@@ -1,5 +1,6 @@
 #include "opencl/opencl_source.hpp"
 
+#include "passes/loops/rounds.hpp"
 #include "passes/passes.hpp"
 #include "printer/thread_printer.hpp"
 #include "ptx/ptx.hpp"
@@ -117,6 +118,9 @@ typedef float f32;
 
   void print_statement(Id id) override {
     const ir::Instruction& each = kernel_[id];
+    // LLVM prefers half of AVX-512's registers, which keep too few loads in flight.
+    if (const int lanes = is_one_cpu_item() && features_.vector_bytes == 64 ? lanes_of_stream(id) : 0)
+      line("#pragma clang loop vectorize_width({})", lanes);
     if (!is_one_cpu_item() || (each.op != Op::min && each.op != Op::max) || !is_integer(each.type))
       return ThreadPrinter::print_statement(id);
     // Intel's compiler crashes on a running maximum that is written with ?:.
@@ -134,6 +138,28 @@ typedef float f32;
     const auto [name, definition] = ptx::fetch_add(array, atomic.type, dialect_);
     require(definition);
     return fmt::format("{}({})", name, join(operands));
+  }
+
+  /// For a loop that only computes on consecutive elements, how many of its largest fill a vector; else 0.
+  /// Such a loop has no sum, which LLVM would feel free to reorder once it is given a width.
+  int lanes_of_stream(Id loop) const {
+    if (kernel_[loop].op != Op::loop || kernel_[loop].operands.empty() || kernel_[loop].immediate != 0 ||
+        integer_of(kernel_, kernel_[loop].operands[2]) != 1)
+      return 0;
+    const std::vector<bool> is_fixed = find_invariants(kernel_, loop);
+    int largest = 0;
+    for (const Id id : kernel_[loop].body) {
+      const ir::Instruction& each = kernel_[id];
+      if (ir::is_pure(each.op) || ir::is_leaf(each.op) || (each.op == Op::load && is_fixed[each.operands[0]]))
+        continue;
+      if ((each.op != Op::load && each.op != Op::store) || each.access.stride != bytes_of(each.type) ||
+          !passes::counts_rounds(kernel_, ranges_, each.operands[0], loop, is_fixed))
+        return 0;
+      largest = std::max(largest, bytes_of(each.type));
+    }
+    return largest > 0 && ranges_[loop].high >= features_.vector_bytes / largest - 1
+               ? features_.vector_bytes / largest
+               : 0;
   }
 
   bool is_one_cpu_item() const { return features_.is_cpu && kernel_.group_size == 1; }

@@ -16,6 +16,7 @@ struct OpenClFeatures {
   bool has_atomic_loads = false;
   /// Whether the driver runs a group as loops between barriers.
   bool is_cpu = false;
+  int vector_bytes = 16;
 };
 
 /// OpenCL C 1.2. The function's parameters are the extent, then for each buffer its allocation, its offset

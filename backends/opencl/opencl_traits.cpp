@@ -92,6 +92,9 @@ OpenClFeatures features_of(cl_device_id device) {
       .has_double = has("cl_khr_fp64"),
       .has_64_bit_atomics = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
       .is_cpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) == 0};
+  if (features.is_cpu)
+    features.vector_bytes =
+        4 * std::max<int>(property<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4);
   if (has("cl_nv_device_attribute_query")) {
     features.ptx_capability =
         static_cast<int>(10 * property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
@@ -105,14 +108,12 @@ OpenClFeatures features_of(cl_device_id device) {
 
 Traits traits_of(cl_device_id device) {
   const OpenClFeatures features = features_of(device);
-  const auto vector_bytes =
-      static_cast<int>(4 * property<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
   const bool is_nvidia = features.ptx_capability > 0;
   constexpr cl_device_fp_config exact = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
   return {.kind = features.is_cpu ? Traits::Kind::cpu : Traits::Kind::gpu,
           .compute_units = static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
           .subgroup_width = is_nvidia ? 32 : 1,
-          .vector_bytes = features.is_cpu ? std::max(vector_bytes, 16) : 16,
+          .vector_bytes = features.vector_bytes,
           .max_group_size = static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
           .shared_bytes = local_bytes(device, features),
           .cache_bytes = property<i64>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
