@@ -61,11 +61,13 @@ add_library(sennit_core STATIC
   src/passes/language/log_reports.cpp
   src/passes/language/lower_exits.cpp
   src/passes/language/settle_target.cpp
+  src/passes/language/take_whole_rows.cpp
   src/passes/language/tile_items.cpp
   src/passes/loops/chunk_row_loops.cpp
   src/passes/loops/cut_phases.cpp
   src/passes/loops/distribute_sums.cpp
   src/passes/loops/fission.cpp
+  src/passes/loops/flatten_records.cpp
   src/passes/loops/follow_rows.cpp
   src/passes/loops/fuse_phases.cpp
   src/passes/loops/hoist_loads.cpp
@@ -121,6 +123,7 @@ add_library(sennit_core STATIC
   src/runtime/recording.cpp
   src/runtime/stream.cpp
   src/runtime/tuning.cpp
+  src/runtime/variant.cpp
   src/runtime/view.cpp)
 target_include_directories(sennit_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_features(sennit_core PUBLIC cxx_std_20)

@@ -19,8 +19,7 @@ public:
   std::shared_ptr<const Program> compile_variant(const ir::Kernel& kernel, Variant variant) override {
     // The real run's sizes and offsets will differ, so it gets a variant that fits any.
     if (variant != Variant::general()) record(specialise(kernel, Variant::general()));
-    variant.tiny_parameters = 0;
-    return compile(specialise(kernel, variant));
+    return compile(specialise(kernel, variant.usual()));
   }
 
   std::shared_ptr<const Program> compile(const ir::Kernel& kernel) override {

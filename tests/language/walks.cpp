@@ -1,7 +1,9 @@
-// The ways through memory for which back ends move the ends of a loop, or step a pointer.
+// The ways through memory that get code of their own: shifted, stepped, narrow, or with short strides.
 
 #include <numeric>
 
+#include "language/agreement.hpp"
+#include "runtime/state.hpp"
 #include "sennit/sennit.hpp"
 #include "support/devices.hpp"
 
@@ -55,4 +57,79 @@ TEST_CASE("a loop's accesses follow its index up and down, to wherever it ends")
     device.launch(walk, items, 49, Buffer(device, ends), Buffer(device, values), y);
     CHECK(y.read() == expected);
   });
+}
+
+TEST_CASE("a grid that leaves most of its tiles empty visits each point once") {
+  const auto visit = for_each_3d("visit", [](Val<i64> z, Val<i64> y, Val<i64> x, InOutView<i32, 3> cells) {
+    return_if((y == 1) & (x == 0));
+    cells(z, y, x) += cast<i32>((z * 7 + y) * 5 + x + 1);
+  });
+  using Extents = std::array<i64, 3>;
+  test::on_each_device([&](const Device& device) {
+    for (const auto [depth, height, width] :
+         {Extents{1, 9001, 1}, {3, 1001, 3}, {700, 3, 4}, {11, 77, 16}, {2, 300, 17}, {1, 2, 5000}}) {
+      // A spare element after each row shows writes that go too far.
+      const i64 pitch = width + (width == 3 ? 0 : 1);
+      std::vector<i32> expected(depth * height * pitch);
+      const Buffer cells(device, expected);
+      device.launch(visit, {depth, height, width},
+                    View<i32, 3>(cells, {depth, height, width}, {height * pitch, pitch, 1}));
+      for (i64 i = 0; i < std::ssize(expected); ++i) {
+        const i64 z = i / pitch / height, y = i / pitch % height, x = i % pitch;
+        if (x < width && (y != 1 || x != 0)) expected[i] = static_cast<i32>((z * 7 + y) * 5 + x + 1);
+      }
+      CHECK((cells.read() == expected));
+    }
+  });
+}
+
+TEST_CASE("short strides and bounds are compiled in, but only so often") {
+  constexpr i64 rows = 9000;
+  const auto add_up = for_each("add_up", [](Val<i64> i, InView<i32, 2> x, Out<i32> sums) {
+    Var<i32> sum;
+    loop(0, x.extent(1), [&](Val<i64> k) { sum = sum * 3 + x(i, k); });
+    sums[i] = sum;
+  });
+  std::vector<i32> values(rows * 17);
+  std::iota(values.begin(), values.end(), 0);
+  test::on_each_device([&](const Device& device) {
+    const Buffer x(device, values);
+    const Buffer<i32> sums(device, rows);
+    const auto compiled = [&] { return std::ssize(add_up.state().compiled); };
+    const i64 before = compiled();
+    for (const i64 width : {3, 17, 1, 2, 4, 3, 7, 16, 5, 6, 8, 9, 2}) {
+      device.launch(add_up, rows, View<i32, 2>(x, {rows, width}), sums);
+      std::vector<i32> expected(rows);
+      for (i64 i = 0; i < rows * width; ++i)
+        expected[i / width] = static_cast<i32>(i64{expected[i / width]} * 3 + i);
+      CHECK_MESSAGE((sums.read() == expected), "rows of ", width);
+    }
+    CHECK(compiled() - before == 7);
+  });
+}
+
+TEST_CASE("records whose fields are treated almost alike keep their differences") {
+  constexpr int items = 37;
+  // Each twist changes one thing about the last field, or about what it reads.
+  for (int twist = 0; twist < 8; ++twist) {
+    CAPTURE(twist);
+    const int length = 2 + twist % 3;
+    const auto work = [=](auto i, auto&& cells) {
+      for (int k = 0; k < length; ++k) {
+        const int field = twist == 7 ? length - 1 - k : k;
+        const int odd = field == length - 1 ? twist : 0;
+        const auto place = i * length + field;
+        const auto own = cells[place - (odd == 1 ? 1 : 0)] + 0;
+        if (odd != 2) cells[place] = odd == 3 ? own - 5 : own + (odd == 4 ? 6 : 5);
+        if (odd == 5) cells[place] = cells[place] * 2;
+        if (twist == 6) cells[place] = cells[i * length] + own;
+      }
+    };
+    std::vector<i32> values(std::size_t{items} * length + 1);
+    std::iota(values.begin(), values.end(), 100);
+    std::vector<i32> expected = values;
+    for (int i = 0; i < items; ++i) work(i, expected);
+    test::check_result(for_each("fields", [&](Val<i64> i, InOut<i32> cells) { work(i, cells); }), items,
+                       values, expected);
+  }
 }

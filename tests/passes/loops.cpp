@@ -241,5 +241,17 @@ TEST_CASE("cut_phases does not cut at a test of some bit") {
   CHECK(loops == 0);
 }
 
+TEST_CASE("flatten_records makes items of fields that are treated alike") {
+  const Step step("flatten_records",
+                  for_each("k",
+                           [](Val<i64> i, PARAMETERS) {
+                             for (int k = 0; k < 3; ++k)
+                               y[3 * i + k] += x[3 * i + k] * x[3 * i + k + 6] + x[n];
+                           }),
+                  cpu_target());
+  CHECK(count(step.before, Op::store) == 3);
+  CHECK(count(step.after, Op::store) == 1);
+}
+
 }  // namespace
 }  // namespace sennit::test

@@ -239,6 +239,7 @@ std::shared_ptr<KernelState> source_for(const std::shared_ptr<KernelState>& stat
 
 AnyKernel launchable(Kernel code, const std::function<std::optional<Where>()>& find_host_state) {
   verify(code);
+  code.grid_walk = GridWalk::none;  // its frame may be another than that of the kernel that it came from
   const auto state = std::make_shared<KernelState>();
   state->code = passes::mark_index_parameters(std::move(code));
   state->find_host_state = find_host_state;

@@ -80,8 +80,8 @@ private:
       case Op::parameter: return broadcast(lanes_of(id), arguments[instruction.immediate].value);
       case Op::size: return broadcast(lanes_of(id), arrays_[instruction.access.array].value);
       case Op::extent: return broadcast(lanes_of(id), extent_);
-      case Op::merged_groups:
-      case Op::has_threads: return broadcast(lanes_of(id), 1);
+      case Op::merged_groups: return broadcast(lanes_of(id), 1);
+      case Op::has_threads: return broadcast(lanes_of(id), kernel_.grid_walk == GridWalk::in_order ? 0 : 1);
       case Op::lane: return std::iota(lanes_of(id), lanes_of(id) + lanes_, 0);
       case Op::group_id: group_id_ = lanes_of(id); return;
       default:

@@ -147,8 +147,12 @@ struct Parameter {
   bool shapes_indices = false;
   /// Whether it goes into the divisor of an index, so that it pays to know it to be tiny.
   bool is_period = false;
+  /// Whether it is a stride, a period or a loop's bound, so that it pays to know its value if that is short.
+  bool may_be_short = false;
   /// If set, this variant of the kernel is for values from 0 up to it.
   std::optional<i64> most = {};
+  /// If set, it is for this value alone.
+  std::optional<i64> value = {};
 
   bool is_buffer() const { return array >= 0; }
 };
@@ -188,6 +192,8 @@ inline constexpr i64 max_small_number = max_small_count / 2;
 
 /// A period up to this is too short for a CPU to follow with whole vectors.
 inline constexpr i64 max_tiny_number = 15;
+/// From 1 up to this, a stride or a bound is short, as are the counts of coordinates and of colours.
+inline constexpr i64 max_short_number = 16;
 
 /// A number that the host works out for each launch: leaves and pure operations, whose operands are places in
 /// this list. The last is the result.
@@ -233,6 +239,15 @@ struct TensorMap {
   bool is_swizzled;
 };
 
+/// How the groups of a grid's kernel share its points. Its first three parameters are the extents.
+enum class GridWalk : u8 {
+  none,  ///< It is some other kernel.
+  /// In tiles if items are threads, and else in the order of memory. The launch has a group for each tile.
+  by_target,
+  /// In the order of memory, with no more groups than that takes.
+  in_order,
+};
+
 /// All of a kernel but its code.
 struct Signature {
   std::string name;
@@ -243,6 +258,7 @@ struct Signature {
   /// How much of the launch's extent one group covers.
   i64 tile = 1;
   i64 max_extent = max_groups;
+  GridWalk grid_walk = GridWalk::none;
   bool fast_math = false;
   bool portable = false;
   bool check_bounds = false;

@@ -39,6 +39,7 @@ i64 grid_groups(const AnyKernel& kernel, const long3& extents) {
 Val<long3> open_grid(const Val<long3>& extents, int rank) {
   Trace& trace = Trace::current();
   const Where where = trace.builder().kernel().where;
+  trace.builder().kernel().grid_walk = ir::GridWalk::by_target;
   const Val<bool> has_threads(trace.handle(trace.builder().append({Op::has_threads, Scalar::boolean})));
   const Val<i32> merged(trace.handle(trace.builder().append({Op::merged_groups, Scalar::i32})));
   const Val<i32> points = merged * grid_group_size;

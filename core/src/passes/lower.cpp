@@ -63,6 +63,7 @@ void simplify_language(Pipeline& kernel, const Target& target) {
   if (kernel->check_bounds || !kernel->messages.empty()) RUN(log_reports);
   RUN(drop_bounds);
   RUN(number_values);
+  if (target.vector_bytes > 0) RUN(take_whole_rows);
   RUN(settle_target, target);
   RUN(number_values);
   if (kernel->is_for_each()) RUN(tile_items, target);
@@ -117,6 +118,7 @@ void lower_to_vectors(Pipeline& kernel, const Target& target) {
   RUN(unswitch_phases);
   RUN(hoist_loads);
   simplify_arithmetic(kernel, target);
+  RUN(flatten_records);
   RUN(sweep_columns);
   RUN(follow_rows);
   RUN(chunk_row_loops);

@@ -103,7 +103,11 @@ Kernel log_reports(const Kernel& kernel);
 /// Drops the bounds of views that `log_reports` has not turned into tests, and the rules for derivatives.
 Kernel drop_bounds(const Kernel& kernel);
 
-/// Replaces `has_threads`, and `merged_groups` where there is no merging, by what holds for the target.
+/// Gives each item of a grid with a short last extent a whole row, so that a CPU's vectors run across rows.
+Kernel take_whole_rows(const Kernel& kernel);
+
+/// Replaces `has_threads`, and `merged_groups` where there is no merging, by what holds for the target, and
+/// parameters by the values that the variant has for them.
 Kernel settle_target(const Kernel& kernel, const Target& target);
 
 /// Turns a `for_each` kernel into a group kernel, in which each group covers a tile of the indices.
@@ -163,7 +167,7 @@ Kernel privatise_updates(const Kernel& kernel, const Target& target);
 
 // indices/: cheaper arithmetic for indices
 
-/// Sets `ir::Parameter::shapes_indices` and `is_period`.
+/// Sets `ir::Parameter::shapes_indices`, `is_period` and `may_be_short`.
 Kernel mark_index_parameters(Kernel kernel);
 
 /// Replaces the comparisons, minima and maxima that ranges decide.
@@ -215,6 +219,10 @@ Kernel unswitch_phases(const Kernel& kernel);
 /// Reads before a loop what only some lanes read in it, if each round would read the same. The compiler below
 /// does not move a masked load.
 Kernel hoist_loads(const Kernel& kernel);
+
+/// Where each item treats all the fields of its record alike, makes each field an item, which needs no
+/// shuffles.
+Kernel flatten_records(const Kernel& kernel);
 
 /// Where each item walks down a long column, lets a strip of items take each row together, so that memory is
 /// read in order.

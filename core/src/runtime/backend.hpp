@@ -139,9 +139,15 @@ struct Variant {
   __uint128_t large_parameters = 0;
   /// On a CPU, a bit for each period that is at most `ir::max_tiny_number`.
   __uint128_t tiny_parameters = 0;
+  /// For each of the first parameters that may be short, its value if it is, and else 0.
+  std::array<u8, 16> short_values{};
+  /// Whether it is a grid that would leave much of its tiles empty.
+  bool is_ragged = false;
 
   /// What any launch meets.
   static constexpr Variant general() { return {false, false, true, ~__uint128_t{0}}; }
+  /// Without the facts that tell few launches apart, as a bundle has it.
+  Variant usual() const { return {small, aligned, has_large_count, large_parameters}; }
   friend bool operator==(const Variant&, const Variant&) = default;
 };
 

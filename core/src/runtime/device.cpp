@@ -17,9 +17,8 @@ std::shared_ptr<const backend::Program> backend::Driver::compile_variant(const i
   try {
     return compile(specialise(kernel, variant));
   } catch (const NotInBundle&) {
-    if (variant.tiny_parameters == 0) return compile(specialise(kernel, Variant::general()));
-    variant.tiny_parameters = 0;
-    return compile_variant(kernel, variant);
+    if (variant == variant.usual()) return compile(specialise(kernel, Variant::general()));
+    return compile_variant(kernel, variant.usual());
   }
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/reciprocals.hpp"
 #include "runtime/recompilations.hpp"
 #include "runtime/state.hpp"
+#include "runtime/variant.hpp"
 #include "sennit/detail/float_mode.hpp"
 #include "sennit/error.hpp"
 #include "sennit/native.hpp"
@@ -16,14 +17,6 @@ namespace {
 
 using backend::Binding;
 using backend::Variant;
-
-i64 extent_for(const ir::Signature& kernel, i64 items) { return items / std::max(kernel.group_size, 1); }
-
-/// A CPU gathers with a 32-bit index that it scales by 8 at most.
-i64 small_count(const ir::Array& array) {
-  return ir::max_small_count /
-         (array.element_bytes >> std::min(std::countr_zero<unsigned>(array.element_bytes), 3));
-}
 
 /// The region itself or, if it is unbound, its memory as the device reaches it.
 const detail::Region& bound(const detail::Region& region, const Device& device,
@@ -89,28 +82,26 @@ void backend::check_limits(const ir::Signature& kernel, const DeviceInfo& device
           "keep large arrays in shared memory or a buffer");
 }
 
-ir::Kernel backend::specialise(ir::Kernel kernel, Variant variant) {
-  if (variant.small)
-    kernel.max_extent =
-        extent_for(kernel, variant.has_large_count ? ir::max_small_count : ir::max_small_number);
-  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
-    if (kernel.parameters[i].shapes_indices && (variant.large_parameters >> i & 1) == 0)
-      kernel.parameters[i].most =
-          (variant.tiny_parameters >> i & 1) != 0 ? ir::max_tiny_number : ir::max_small_number;
-  }
-  for (ir::Array& array : kernel.arrays) {
-    if (array.is_buffer() && variant.small) array.count = small_count(array);
-    if (array.is_buffer() && variant.aligned) array.alignment = 16;
-  }
-  return kernel;
-}
-
 const std::shared_ptr<const backend::Program>& detail::program_for(KernelState& kernel, DeviceState& device,
                                                                    Variant variant) {
   const std::lock_guard lock(kernel.mutex);
-  for (const auto& entry : kernel.compiled) {
-    if (entry.device == &device && entry.variant == variant) return entry.program;
+  constexpr int most_with_short_values = 6;
+  const auto find = [&] {
+    return std::ranges::find_if(kernel.compiled, [&](const auto& entry) {
+      return entry.device == &device && entry.variant == variant;
+    });
+  };
+  const auto has_short_values = [&](const auto& entry) {
+    return entry.device == &device && entry.variant.short_values != Variant().short_values;
+  };
+  auto found = find();
+  // Numbers that keep changing are not worth a compilation each.
+  if (found == kernel.compiled.end() &&
+      std::ranges::count_if(kernel.compiled, has_short_values) >= most_with_short_values) {
+    variant.short_values = {};
+    found = find();
   }
+  if (found != kernel.compiled.end()) return found->program;
   const StandardFloatMode mode;
   device.driver().inspect(kernel);
   backend::check_limits(kernel.code, device.info);
@@ -145,8 +136,6 @@ void detail::launch(const Stream& stream, const AnyKernel& kernel, i64 count,
   std::array<Binding, max_parameters> storage;
   const std::span bindings(storage.data(), code.parameters.size());
   std::forward_list<Region> wrapped;
-  Variant variant{.small = count <= extent_for(code, ir::max_small_count),
-                  .has_large_count = count > extent_for(code, ir::max_small_number)};
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     const ir::Parameter& parameter = code.parameters[i];
     const Argument& argument = arguments[parameter.argument];
@@ -160,11 +149,6 @@ void detail::launch(const Stream& stream, const AnyKernel& kernel, i64 count,
       std::memcpy(&bits, static_cast<const std::byte*>(argument.value) + parameter.offset,
                   ir::bytes_of(parameter.type));
       bindings[i] = {nullptr, ir::wrap(parameter.type, bits)};
-      if (parameter.shapes_indices && bindings[i].value > ir::max_small_number)
-        variant.large_parameters |= __uint128_t{1} << i;
-      if (parameter.is_period && bindings[i].value <= ir::max_tiny_number &&
-          device.info.traits.kind == Traits::Kind::cpu)
-        variant.tiny_parameters |= __uint128_t{1} << i;
       continue;
     }
     const Region& region = bound(argument.region[parameter.offset], stream.device(), wrapped);
@@ -175,14 +159,13 @@ void detail::launch(const Stream& stream, const AnyKernel& kernel, i64 count,
     if (region.allocation && region.allocation->is_read_only && array.role != ir::Role::in)
       require_writable(region, fmt::format("launch '{}', '{}'", code.name, parameter.label));
     if (region.allocation && array.role != ir::Role::in) region.allocation->note_write();
-    const i64 elements = region.bytes / array.element_bytes;
-    bindings[i] = {&region, static_cast<u64>(elements)};
-    variant.small = variant.small && elements <= small_count(array);
-    variant.aligned = variant.aligned && region.offset % 16 == 0;
+    bindings[i] = {&region, static_cast<u64>(region.bytes / array.element_bytes)};
   }
   check_overlaps(code, bindings);
   if (count == 0) return;
-  const auto& program = program_for(kernel.state(), device, variant);
+  const auto& program =
+      program_for(kernel.state(), device, variant_for(code, count, bindings, device.info.traits));
+  if (program->signature.grid_walk == ir::GridWalk::in_order) count = groups_in_order(code, bindings);
   if (stream.state().on_launch) stream.state().on_launch(kernel);
   if (!program->signature.has_log) return enqueue(stream, program, count, bindings);
   const LaunchLog log(stream, kernel, bindings);

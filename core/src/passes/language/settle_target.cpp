@@ -14,7 +14,13 @@ Kernel settle_target(const Kernel& kernel, const Target& target) {
 
   Kernel settled = rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     switch (kernel[old].op) {
-      case Op::has_threads: return out.constant(Scalar::boolean, target.items_are_threads ? 1 : 0);
+      case Op::parameter:
+        if (const auto value = kernel.parameters[kernel[old].immediate].value)
+          return out.number(kernel[old].type, *value);
+        return std::nullopt;
+      case Op::has_threads:
+        return out.constant(Scalar::boolean,
+                            target.items_are_threads && kernel.grid_walk != GridWalk::in_order);
       case Op::group_id: return out.apply(Op::mul, out.copy(old), merged);
       case Op::merged_groups:
         if (target.vector_bytes > 0) return std::nullopt;
