@@ -66,8 +66,13 @@ TEST_CASE("a grid that leaves most of its tiles empty visits each point once") {
   });
   using Extents = std::array<i64, 3>;
   test::on_each_device([&](const Device& device) {
-    for (const auto [depth, height, width] :
-         {Extents{1, 9001, 1}, {3, 1001, 3}, {700, 3, 4}, {11, 77, 16}, {2, 300, 17}, {1, 2, 5000}}) {
+    for (const auto [depth, height, width] : {Extents{1, 9001, 1},
+                                              {3, 1001, 3},
+                                              {700, 3, 4},
+                                              {11, 77, 16},
+                                              {150, 7, 8},
+                                              {2, 300, 17},
+                                              {1, 2, 5000}}) {
       // A spare element after each row shows writes that go too far.
       const i64 pitch = width + (width == 3 ? 0 : 1);
       std::vector<i32> expected(depth * height * pitch);

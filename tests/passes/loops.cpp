@@ -133,6 +133,18 @@ TEST_CASE("unswitch_phases tests before a phase what its items share") {
   CHECK_FALSE(has_inside(step.after, Op::phase, Op::branch));
 }
 
+TEST_CASE("cut_phases finds a row once for all its runs") {
+  const Step step("cut_phases",
+                  for_each("k",
+                           [](Val<i64> i, PARAMETERS) {
+                             const Val<i64> column = i % 100;
+                             when((column > 0) & (column < n), [&] { y[i] = x[i - 1] + x[i / 100]; },
+                                  [&] { y[i] = x[column]; });
+                           }),
+                  cpu_target());
+  CHECK(count(step.after, Op::loop) == 2);
+}
+
 TEST_CASE("jam_rows lets a tile's columns be read in fours") {
   const auto traced = kernel("k", GroupSize{256}, [](Group g, PARAMETERS) {
     auto tile = g.shared<i32>("tile", 16 * 17);
@@ -226,7 +238,7 @@ TEST_CASE("cut_phases makes whole vectors of wrapped and clamped neighbours") {
     const Val<i64> column = i % n;
     when(column != 7, [&] { y[i] = x[row + (column + n - 1) % n] + x[row + min(column + 1, n - 1)]; });
   });
-  CHECK(count(Step("cut_phases", traced, cpu_target()).after, Op::loop) == 1);
+  CHECK(count(Step("cut_phases", traced, cpu_target()).after, Op::loop) == 2);
   CHECK(gathers_in(Step("widen", traced, cpu_target()).after) == 0);
 }
 

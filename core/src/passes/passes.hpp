@@ -213,7 +213,7 @@ Kernel unguard_loops(const Kernel& kernel);
 /// What would have been gathers and masks become whole vectors.
 Kernel cut_phases(const Kernel& kernel);
 
-/// Where a phase's loops are all behind a test that its items share, makes that test before the phase.
+/// Where a phase's work is all behind a test that its items share, makes that test before the phase.
 Kernel unswitch_phases(const Kernel& kernel);
 
 /// Reads before a loop what only some lanes read in it, if each round would read the same. The compiler below

@@ -6,6 +6,18 @@ namespace sennit::passes {
 
 using namespace ir;
 
+namespace {
+
+/// Whether a value is a product with a multiple of a constant.
+bool is_multiple(const Kernel& kernel, Id value, Id of) {
+  const auto factor =
+      kernel[value].op == Op::mul ? integer_of(kernel, kernel[value].operands[1]) : std::nullopt;
+  const auto divisor = integer_of(kernel, of);
+  return factor && divisor > 0 && *factor % *divisor == 0;
+}
+
+}  // namespace
+
 Kernel fold_by_ranges(const Kernel& kernel) {
   const std::vector<Range> ranges = find_ranges(kernel);
   return rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
@@ -33,6 +45,8 @@ Kernel fold_by_ranges(const Kernel& kernel) {
         break;
       case Op::rem:
         if (a.within(0, b.low - 1)) return operand(true);
+        if (a.exact && is_multiple(kernel, each.operands[0], each.operands[1]))
+          return out.number(each.type, 0);
         break;
       default: break;
     }

@@ -1,5 +1,6 @@
 #include "ir/builder.hpp"
 #include "passes/passes.hpp"
+#include "passes/vectors/lanes.hpp"
 
 namespace sennit::passes {
 
@@ -10,6 +11,7 @@ using namespace ir;
 Kernel take_whole_rows(const Kernel& kernel) {
   if (kernel.grid_walk != GridWalk::in_order || !kernel.parameters[0].value) return kernel;
   const i64 length = *kernel.parameters[0].value;
+  if (length % usual_lanes == 0) return kernel;  // vectors can run along such a row
   const auto is_length = [&](Id id) { return kernel[id].op == Op::parameter && kernel[id].immediate == 0; };
   std::optional<Id> column;
   Kernel rows = rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {

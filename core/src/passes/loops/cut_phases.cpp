@@ -25,6 +25,8 @@ struct Slope {
   bool has_cut = false;
   /// Whether it is a coordinate of a grid, or a few places from an index: clamping it changes few items.
   bool is_neighbour = false;
+  /// Whether it is a first quotient or remainder of the index. Such cuts give rows, which other cuts divide.
+  bool starts_row = false;
 };
 
 /// Finds the values that can be worked out before a run starts.
@@ -83,6 +85,7 @@ private:
       slope.is_neighbour = shifts || (each.op == Op::cast && given[0].is_neighbour);
     } else if (matters_[id]) {
       stride = stride_in_runs(each, given);
+      slope.starts_row = !slope.has_cut && (each.op == Op::div || each.op == Op::rem);
       slope.is_cut = slope.has_cut = true;
       slope.is_neighbour = true;
     }
@@ -285,16 +288,50 @@ private:
     return old;
   }
 
-  Id write_runs(Id old, const Slopes& slopes) {
-    const Id count = out_.mapped(kernel_[old].operands[0]);
-    const Id next = out_.variable(out_.number(kernel_[old].type, 0));
+  /// Calls `write(first, most)`, which returns how many indices it took, until `count` are done.
+  void in_steps(Id phase, Id count, const std::function<Id(Id, Id)>& write) {
+    const Id next = out_.variable(out_.number(kernel_[phase].type, 0));
     out_.repeat([&] {
       out_.exit_if(out_.apply(Op::le, {count, out_.get(next)}));
-      const Id first = within(old, out_.get(next));
-      const Id length = write_run(old, slopes, first, out_.apply(Op::sub, {count, first}));
-      out_.set(next, out_.apply(Op::add, {first, length}));
+      const Id first = within(phase, out_.get(next));
+      out_.set(next, out_.apply(Op::add, {first, write(first, out_.apply(Op::sub, {count, first}))}));
     });
-    return old;
+  }
+
+  /// What is the same along a row is worked out once for all its runs.
+  Id write_runs(Id phase, const Slopes& slopes) {
+    const auto has_cut = [&](bool starts_row) {
+      return std::ranges::any_of(slopes.all(), [&](const auto& entry) {
+        return entry.second.is_cut && entry.second.starts_row == starts_row;
+      });
+    };
+    in_steps(phase, out_.mapped(kernel_[phase].operands[0]), [&](Id first, Id most) {
+      if (!has_cut(true) || !has_cut(false)) return write_run(phase, slopes, {{phase, first}}, most);
+      RunLength row(out_, slopes, within(phase, out_.apply(Op::sub, most, 1)));
+      std::map<Id, Id> starts{{phase, first}};
+      for (const auto& [old, slope] : slopes.all()) {
+        out_.map(old, old == phase ? first : out_.copy(old));
+        if (!slope.starts_row) continue;
+        row.cut_at(kernel_[old]);
+        starts[old] = out_.mapped(old);
+      }
+      const Id length = length_of(phase, row);
+      in_steps(phase, length, [&](Id done, Id left) {
+        std::map<Id, Id> known;
+        for (const auto& [old, start] : starts) known[old] = moved(start, slopes.stride(old), done);
+        return write_run(phase, slopes, known, left);
+      });
+      return length;
+    });
+    return phase;
+  }
+
+  Id moved(Id start, i64 stride, Id steps) {
+    return out_.apply(Op::add, {start, out_.apply(Op::mul, out_.cast(out_.type_of(start), steps), stride)});
+  }
+
+  Id length_of(Id phase, const RunLength& run) {
+    return out_.apply(Op::add, within(phase, out_.cast(kernel_[phase].type, run.more())), 1);
   }
 
   /// Tells range analysis that a value is one of the phase's indices.
@@ -302,22 +339,18 @@ private:
     return out_.apply(Op::min, out_.apply(Op::max, value, 0), static_cast<i64>(ranges_[phase].high));
   }
 
-  Id write_run(Id phase, const Slopes& slopes, Id first, Id left) {
-    RunLength run(out_, slopes, out_.apply(Op::sub, left, 1));
+  /// `known` has what the phase's index, and any cuts that have been made already, are at the run's start.
+  Id write_run(Id phase, const Slopes& slopes, const std::map<Id, Id>& known, Id left) {
+    RunLength run(out_, slopes, within(phase, out_.apply(Op::sub, left, 1)));
     for (const auto& [old, slope] : slopes.all()) {
-      out_.map(old, old == phase ? first : out_.copy(old));
-      if (slope.is_cut) run.cut_at(kernel_[old]);
+      out_.map(old, known.contains(old) ? known.at(old) : out_.copy(old));
+      if (slope.is_cut && !known.contains(old)) run.cut_at(kernel_[old]);
     }
-    const Id length = out_.apply(Op::add, within(phase, out_.cast(kernel_[phase].type, run.more())), 1);
+    const Id length = length_of(phase, run);
     out_.phase(length, [&](Id step) {
       for (const auto& [old, slope] : slopes.all()) {
         if (!slope.has_index) continue;
-        const Id start = out_.mapped(old);
-        in_run_[old] =
-            slope.stride == 0
-                ? start
-                : out_.apply(Op::add,
-                             {start, out_.apply(Op::mul, out_.cast(kernel_[old].type, step), slope.stride)});
+        in_run_[old] = slope.stride == 0 ? out_.mapped(old) : moved(out_.mapped(old), slope.stride, step);
         // What is linear in the cuts is left as it was written, for `narrow_indices` to see.
         if (slope.stride != 0 && !slope.is_cut && old != phase && kernel_[old].op != Op::select)
           in_run_.erase(old);

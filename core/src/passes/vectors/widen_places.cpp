@@ -98,7 +98,7 @@ Widening::Place Widening::in_lane(const Place& place, int lane) {
 /// how many items come before the first whose stores are aligned, if the buffer is; or 0 if the phase is
 /// short.
 Id Widening::items_before_boundary(Id count) {
-  constexpr int fewest_vectors = 8;
+  constexpr int fewest_vectors = 4;
   const Id zero = out_.number(out_.type_of(count), 0);
   if (ranges_[phase_].high + 1 < fewest_vectors * width_) return zero;
   std::vector<bool> is_known_ahead(kernel_.code.size(), true);
