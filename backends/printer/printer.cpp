@@ -306,13 +306,6 @@ void Printer::print_wide_store(Id id) {
 }
 
 /// A per-item array stays in registers only if every index into it becomes a constant.
-bool Printer::indexes_registers(Id loop) const {
-  return any_of(kernel_, kernel_[loop].body, [&](const ir::Instruction& inner) {
-    return (ir::is_access(inner.op) || inner.op == Op::place) &&
-           kernel_.array_of(inner).role == ir::Role::per_item && !constant_of(inner.operands[0]);
-  });
-}
-
 /// In a loop with an exit: its index and the integer variables from outside, if it changes and compares them.
 std::set<ir::Id> Printer::compared_counters(Id loop) const {
   const ir::Block& body = kernel_[loop].body;
@@ -355,11 +348,8 @@ void Printer::print_loop(Id id) {
   const std::string_view type = name_of(loop.type);
   const ir::Range& end = ranges_[loop.operands[1]];
   if (end.high - 1 + ranges_[loop.operands[2]].high <= ir::highest(loop.type)) {
-    const ir::Wide span = end.high - ranges_[loop.operands[0]].low;
-    const bool is_fixed =
-        constant_of(loop.operands[0]) && constant_of(loop.operands[1]) && constant_of(loop.operands[2]);
-    if (loop.immediate == 0 && is_fixed && span > 1 && span <= 64 && indexes_registers(id))
-      print_unroll(static_cast<i64>(span));
+    if (const auto span = loop.immediate == 0 ? span_to_unroll(kernel_, id) : std::nullopt)
+      print_unroll(*span);
     if (loop.immediate > 1) print_unroll(static_cast<i64>(loop.immediate));
     if (loop.immediate == 1) line("#pragma unroll 1");
     open("for ({0} v{1} = {2}; v{1} < {3}; v{1} += {4})", type, id, bounds[0], bounds[1], bounds[2]);

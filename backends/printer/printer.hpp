@@ -128,7 +128,6 @@ private:
   /// Prints nothing if the dialect has no such form.
   void print_form(const Form& form, const Texts& operands);
   std::string literal(Scalar type, ir::Bits bits);
-  bool indexes_registers(Id loop) const;
   std::set<Id> compared_counters(Id loop) const;
 
   std::string helpers_;

@@ -4,6 +4,7 @@
 
 #include "language/agreement.hpp"
 #include "runtime/state.hpp"
+#include "sennit/emit.hpp"
 #include "sennit/sennit.hpp"
 #include "support/devices.hpp"
 
@@ -29,6 +30,37 @@ TEST_CASE_TEMPLATE("each item runs once, wherever its stores start in a vector",
       }
     }
   });
+}
+
+TEST_CASE("a phase whose first store is known not to be aligned runs all its indices") {
+  const auto shifted = kernel("shifted", GroupSize{64}, [](Group g, InOut<i32> y) {
+    g.each(1001, [&](Val<i32> t) { y[t + 1] += 1; });
+  });
+  std::vector expected(1003, 1);
+  expected.front() = expected.back() = 0;
+  test::check_result(shifted, 1, std::vector(1003, 0), expected);
+}
+
+TEST_CASE("nested short loops over a local array are not unrolled without end") {
+  const auto unrolled_in = [](int length) {
+    const auto nested = for_each("nested", [=](Val<i64> i, InOut<float> y) {
+      LocalArray<float> cells(16, 0);
+      loop(0, length, [&](Val<i32> a) {
+        loop(0, length, [&](Val<i32> b) {
+          loop(0, length, [&](Val<i32> c) { cells[a] += exp(cells[b] * y[i] + cells[c]); });
+        });
+      });
+      y[i] = cells[1];
+    });
+    const std::string source = emit(nested, "opencl");
+    int count = 0;
+    for (auto at = source.find("#pragma unroll\n"); at != std::string::npos;
+         at = source.find("#pragma unroll\n", at + 1))
+      ++count;
+    return count;
+  };
+  CHECK(unrolled_in(3) == 3);
+  CHECK(unrolled_in(16) < 3);
 }
 
 TEST_CASE("a loop's accesses follow its index up and down, to wherever it ends") {
@@ -66,13 +98,8 @@ TEST_CASE("a grid that leaves most of its tiles empty visits each point once") {
   });
   using Extents = std::array<i64, 3>;
   test::on_each_device([&](const Device& device) {
-    for (const auto [depth, height, width] : {Extents{1, 9001, 1},
-                                              {3, 1001, 3},
-                                              {700, 3, 4},
-                                              {11, 77, 16},
-                                              {150, 7, 8},
-                                              {2, 300, 17},
-                                              {1, 2, 5000}}) {
+    for (const auto [depth, height, width] :
+         {Extents{1, 9001, 1}, {3, 3001, 3}, {2800, 3, 4}, {1200, 7, 8}, {2, 300, 17}, {1, 2, 5000}}) {
       // A spare element after each row shows writes that go too far.
       const i64 pitch = width + (width == 3 ? 0 : 1);
       std::vector<i32> expected(depth * height * pitch);

@@ -130,31 +130,17 @@ bool Writer::may_wrap(const ir::Instruction& loop) const {
 }
 
 void Writer::write_loop(Id id) {
-  constexpr int most_unrolled = 64;
-  constexpr int most_instructions = 4096;
   const ir::Instruction& loop = kernel_[id];
   if (loop.operands.empty()) return out_.loop("None", [&] { write_block(loop.body); });
-  const ir::Wide span = ranges_[loop.operands[1]].high - ranges_[loop.operands[0]].low;
-  const bool is_short =
-      std::ranges::all_of(loop.operands, [&](Id bound) { return kernel_[bound].op == Op::constant; }) &&
-      span <= most_unrolled;
-  // A per-item array stays in registers only if every index into it becomes a constant.
-  const bool indexes_registers = any_of(kernel_, loop.body, [&](const ir::Instruction& inner) {
-    return ir::is_access(inner.op) && kernel_.array_of(inner).role == ir::Role::per_item &&
-           kernel_[inner.operands[0]].op != Op::constant;
-  });
-  // Unrolled, a loop over shared memory has constant offsets in place of sums.
-  int size = 0;
-  walk(kernel_, loop.body, [&](Id inner) {
-    size += kernel_[inner].op == Op::loop || kernel_[inner].op == Op::phase ? most_instructions : 1;
-  });
-  const bool reads_tile = any_of(kernel_, loop.body, [&](const ir::Instruction& inner) {
-    return inner.op == Op::load && kernel_.array_of(inner).role == ir::Role::shared;
-  });
-  const bool is_worth_unrolling = indexes_registers || (reads_tile && size * span <= most_instructions);
-  std::string control = is_short && is_worth_unrolling ? "Unroll" : "None";
-  if (loop.immediate != 0)
-    control = loop.immediate == 1 ? "DontUnroll" : fmt::format("PartialCount {}", loop.immediate);
+  std::string control = span_to_unroll(kernel_, id) ? "Unroll" : "None";
+  if (loop.immediate == 1) control = "DontUnroll";
+  if (loop.immediate > 1) {
+    // NVIDIA's driver heeds no count.
+    const auto rounds = short_rounds_of(kernel_, id);
+    control = rounds && static_cast<u64>(*rounds) <= loop.immediate
+                  ? "Unroll"
+                  : fmt::format("PartialCount {}", loop.immediate);
+  }
   const bool has_constant_step = integer_of(kernel_, loop.operands[2]).value_or(0) > 0;
   count(id, {operand(loop, 0), operand(loop, 1), operand(loop, 2), has_constant_step, may_wrap(loop)},
         control);

@@ -87,7 +87,42 @@ int weight_of_block(const Kernel& kernel, const Block& block) {
   return weight;
 }
 
+std::optional<int> span_over_registers(const Kernel& kernel, Id id) {
+  constexpr int longest = 64;
+  const Instruction& loop = kernel[id];
+  const auto is_constant = [&](Id value) { return kernel[value].op == Op::constant; };
+  if (loop.op != Op::loop || loop.operands.empty() || !std::ranges::all_of(loop.operands, is_constant))
+    return std::nullopt;
+  const Wide span = *integer_of(kernel, loop.operands[1]) - *integer_of(kernel, loop.operands[0]);
+  const bool indexes_registers = any_of(kernel, loop.body, [&](const Instruction& inner) {
+    return (is_access(inner.op) || inner.op == Op::place) && kernel.array_of(inner).role == Role::per_item &&
+           !is_constant(inner.operands[0]);
+  });
+  return span > 1 && span <= longest && indexes_registers ? std::optional(static_cast<int>(span))
+                                                          : std::nullopt;
+}
+
+constexpr i64 most_unrolled = 1 << 13;
+
+i64 unrolled_size_of(const Kernel& kernel, const Block& block) {
+  i64 size = 0;
+  for (const Id id : block) {
+    const Instruction& each = kernel[id];
+    const i64 inside = unrolled_size_of(kernel, each.body) + unrolled_size_of(kernel, each.otherwise);
+    const auto span = span_over_registers(kernel, id);
+    const Wide step = span ? std::max<Wide>(*integer_of(kernel, each.operands[2]), 1) : 1;
+    size += (is_leaf(each.op) ? 0 : 1) + inside * static_cast<i64>((span.value_or(1) + step - 1) / step);
+    size = std::min(size, most_unrolled + 1);
+  }
+  return size;
+}
+
 }  // namespace
+
+std::optional<int> span_to_unroll(const Kernel& kernel, Id id) {
+  const auto span = span_over_registers(kernel, id);
+  return span && unrolled_size_of(kernel, {id}) <= most_unrolled ? span : std::nullopt;
+}
 
 int weight_of(const Kernel& kernel) { return weight_of_block(kernel, kernel.body); }
 

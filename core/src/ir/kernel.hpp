@@ -350,6 +350,9 @@ bool any_of(const Kernel& kernel, const Block& block, const Test& test) {
 
 /// How many rounds an instruction has, if it is a loop with constant bounds and at most 32.
 std::optional<int> short_rounds_of(const Kernel& kernel, Id id);
+/// For a loop that must be unrolled if a per-item array is to stay in registers, and is small enough for that
+/// with the loops inside it: how far its index goes.
+std::optional<int> span_to_unroll(const Kernel& kernel, Id id);
 
 /// Roughly how many instructions an item runs. A loop that is not short counts as very many.
 int weight_of(const Kernel& kernel);

@@ -139,7 +139,7 @@ struct Variant {
   __uint128_t large_parameters = 0;
   /// On a CPU, a bit for each period that is at most `ir::max_tiny_number`.
   __uint128_t tiny_parameters = 0;
-  /// For each of the first parameters that may be short, its value if it is, and else 0.
+  /// For the first parameters that may be short, in their order: the value if it is, and else 0.
   std::array<u8, 16> short_values{};
   /// Whether it is a grid that would leave much of its tiles empty.
   bool is_ragged = false;

@@ -28,9 +28,11 @@ backend::Variant detail::variant_for(const ir::Signature& kernel, i64 count,
   backend::Variant variant{.small = count <= extent_for(kernel, ir::max_small_count),
                            .has_large_count = count > extent_for(kernel, ir::max_small_number)};
   const bool is_grid = kernel.grid_walk != ir::GridWalk::none;
-  const bool is_long =
-      is_grid ? points_of(bindings) >= many_items : kernel.group_size == 0 && count >= many_items;
-  variant.is_ragged = is_grid && is_long && 5 * groups_in_order(kernel, bindings) < 3 * count;
+  i64 items = is_grid ? points_of(bindings) : kernel.group_size == 0 ? count : 0;
+  variant.is_ragged = is_grid && items >= many_items && 5 * groups_in_order(kernel, bindings) < 2 * count;
+  // A short row may become one item, and there must be enough of those for all of a CPU's threads.
+  if (variant.is_ragged && bindings[0].value <= ir::max_short_number && traits.kind == Traits::Kind::cpu)
+    items /= static_cast<i64>(bindings[0].value);
   std::size_t next_short = 0;
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     const ir::Parameter& parameter = kernel.parameters[i];
@@ -43,7 +45,7 @@ backend::Variant detail::variant_for(const ir::Signature& kernel, i64 count,
       variant.large_parameters |= __uint128_t{1} << i;
     if (parameter.is_period && value <= ir::max_tiny_number && traits.kind == Traits::Kind::cpu)
       variant.tiny_parameters |= __uint128_t{1} << i;
-    if (parameter.may_be_short && is_long && next_short < variant.short_values.size())
+    if (parameter.may_be_short && items >= many_items && next_short < variant.short_values.size())
       variant.short_values[next_short++] = value <= ir::max_short_number ? value : 0;
   }
   return variant;

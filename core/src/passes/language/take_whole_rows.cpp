@@ -13,7 +13,7 @@ Kernel take_whole_rows(const Kernel& kernel) {
   const i64 length = *kernel.parameters[0].value;
   if (length % usual_lanes == 0) return kernel;  // vectors can run along such a row
   const auto is_length = [&](Id id) { return kernel[id].op == Op::parameter && kernel[id].immediate == 0; };
-  std::optional<Id> column;
+  std::optional<Id> column;  // none before the phase, where a remainder is copied
   Kernel rows = rewrite(kernel, [&](Rewriter& out, Id old) -> std::optional<Id> {
     const Instruction& each = kernel[old];
     if (is_length(old)) return out.number(each.type, 1);

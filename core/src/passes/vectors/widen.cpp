@@ -91,7 +91,7 @@ void Widening::write_loops(Id count) {
     write_overlapping(lead, whole, count);
     return write_few(out_.select(out_.apply(Op::eq, whole, 0), zero, count), count);
   }
-  if (out_.constant_of(lead)) {
+  if (out_.constant_of(lead) == Bits{0}) {
     write_vectors(lead, whole, false);
     return write_few(whole, count);
   }
