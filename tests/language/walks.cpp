@@ -59,8 +59,8 @@ TEST_CASE("nested short loops over a local array are not unrolled without end") 
       ++count;
     return count;
   };
-  CHECK(unrolled_in(3) == 3);
-  CHECK(unrolled_in(16) < 3);
+  CHECK(unrolled_in(3) == 4);  // with the loop that clears it
+  CHECK(unrolled_in(16) < 4);
 }
 
 TEST_CASE("a loop's accesses follow its index up and down, to wherever it ends") {
