@@ -216,6 +216,7 @@ Verdict Judge::estimate_range(int test, const Strip& strip, const Masks& wanted)
       strip.prefetch(planes.words, plane_number + prefetch_tiles * planes.per_tile);
     }
     std::vector<Masks> ends;
+    ends.reserve(planes_per_step_);
     for (int step = 0; step < planes_per_step_; ++step)
       ends.push_back(inputs_.constants.load_chunk(first_masks + plane_at(step), 2));
     for (int k = 0; k < strip.words; ++k) {
