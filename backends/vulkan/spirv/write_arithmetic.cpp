@@ -129,6 +129,7 @@ Name Writer::hidden(const Name& value, Scalar type) {
 }
 
 Name Writer::expression(const ir::Instruction& instruction) {
+  if (const auto quotient = divided_by_turns(instruction)) return *quotient;
   std::vector<Name> operands;
   operands.reserve(instruction.operands.size());
   for (const Id id : instruction.operands) operands.push_back(names_[id]);

@@ -170,16 +170,40 @@ std::size_t Writer::early_statements(const ir::Instruction& phase) const {
   return early;
 }
 
+void Writer::start_turn(Id phase, const Name& first) {
+  turn_ = {phase, first};
+  names_[phase] = operation(Op::add, Scalar::u32, {item_, first});
+}
+
+/// A driver does not know an item's range. Spelled like this, the index's quotients differ by constants from
+/// turn to turn, so that the turns can share their loads.
+std::optional<Name> Writer::divided_by_turns(const ir::Instruction& each) {
+  if ((each.op != Op::div && each.op != Op::rem) || each.type != Scalar::u32 || !turn_) return std::nullopt;
+  const ir::Instruction& dividend = kernel_[each.operands[0]];
+  const ir::Wide divisor = integer_of(kernel_, each.operands[1]).value_or(0);
+  if (dividend.op != Op::cast || dividend.operands[0] != turn_->first || divisor == 0 ||
+      kernel_.group_size % divisor != 0)
+    return std::nullopt;
+  const auto divided = [&](Op op, const Name& value) {
+    return operation(op, Scalar::u32, {value, operand(each, 1)});
+  };
+  if (each.op == Op::rem) return divisor == kernel_.group_size ? item_ : divided(Op::rem, item_);
+  const Name turns = divided(Op::div, turn_->second);
+  return divisor == kernel_.group_size ? turns
+                                       : operation(Op::add, Scalar::u32, {divided(Op::div, item_), turns});
+}
+
 /// A driver cannot tell that two addresses are of different buffers, so it would keep each turn's loads
 /// behind the stores of the last, with too few in flight to keep memory busy.
 void Writer::write_loads_first(Id id, int turns, std::size_t early) {
   const std::span<const Id> body = kernel_[id].body;
   std::vector<std::pair<std::vector<Name>, std::map<Id, std::vector<Name>>>> begun;
   for (int turn = 0; turn < turns; ++turn) {
-    names_[id] = operation(Op::add, Scalar::u32, {item_, out_.word(turn * kernel_.group_size)});
+    start_turn(id, out_.word(turn * kernel_.group_size));
     write_block(body.first(early));
     begun.emplace_back(names_, lanes_);
   }
+  turn_.reset();
   for (auto& [names, lanes] : begun) {
     names_ = std::move(names);
     lanes_ = std::move(lanes);
@@ -215,7 +239,9 @@ void Writer::write_phase(Id id) {
         "Unroll",
         [&] {
           out_.leave_unless(operation(Op::lt, Scalar::u32, {load(first, type), out_.word(range.high)}));
-          run(operation(Op::add, Scalar::u32, {item_, load(first, type)}), range.high % size != 0);
+          start_turn(id, load(first, type));
+          run(Name(names_[id]), range.high % size != 0);
+          turn_.reset();
         },
         [&] {
           store(first, operation(Op::add, Scalar::u32, {load(first, type), out_.word(size)}));

@@ -66,6 +66,8 @@ private:
   bool may_wrap(const ir::Instruction& loop) const;
   void write_loop(Id id);
   std::size_t early_statements(const ir::Instruction& phase) const;
+  void start_turn(Id phase, const Name& first);
+  std::optional<Name> divided_by_turns(const ir::Instruction& each);
   void write_loads_first(Id id, int turns, std::size_t early);
   void write_phase(Id id);
 
@@ -123,6 +125,8 @@ private:
   /// What a driver that loses the results of loops must be kept from holding in its registers.
   std::set<Id> pinned_variables_;
   std::set<int> pinned_arrays_;
+  /// While a phase is written turn by turn: that phase, and the index of item 0.
+  std::optional<std::pair<Id, Name>> turn_;
   Name item_;
   Name group_;
   /// A u64 that is 0, though no compiler can know it.
