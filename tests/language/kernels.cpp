@@ -153,6 +153,19 @@ TEST_CASE("the larger of two narrowed numbers keeps all its bits") {
   });
 }
 
+TEST_CASE("the negation of the lowest short number wraps, in comparisons and conversions too") {
+  const auto negate = for_each("negate", [](Val<i64> i, In<i16> x, Val<i16> limit, Out<float> y) {
+    const Val<i16> negated = -x[i];
+    when(
+        negated <= limit, [&] { y[i] = cast<float>(negated); }, [&] { y[i] = cast<float>(negated) + 0.5f; });
+  });
+  on_each_device([&](const Device& device) {
+    const Buffer<float> y(device, 3);
+    device.launch(negate, 3, Buffer(device, std::vector<i16>{-32768, -32767, 5}), i16{7}, y);
+    CHECK(y.read() == std::vector<float>{-32768, 32767.5f, -5});
+  });
+}
+
 TEST_CASE("a choice between one and a negative zero keeps the sign") {
   const auto negated = for_each("negated", [](Val<i64> i, In<float> x, Out<float2> out) {
     out[i] = Val<float2>(-cast<float>(x[i] > 1), select(x[i] > 2, Val<float>(1), -0.0f));

@@ -123,6 +123,15 @@ Name Writer::opaque(const Name& value, Scalar type) {
   return reinterpret(operation(Op::bit_xor, bits, {reinterpret(value, type, bits), zero}), bits, type);
 }
 
+/// NVIDIA's driver can take the 16-bit negation of -32768 for +32768. With an unknown zero added, what may
+/// wrap is no negation, however it was written.
+Name Writer::wrapped(Id id, const Name& value) {
+  const auto [op, type] = std::pair(kernel_[id].op, kernel_[id].type);
+  const bool may_negate = op == Op::neg || op == Op::add || op == Op::sub || op == Op::mul;
+  if (!may_negate || bytes_of(type) >= 4 || ranges_[id].exact) return value;
+  return operation(Op::add, type, {value, convert(unknown_zero_, Scalar::u64, type)});
+}
+
 /// Keeps a driver that mishandles constant floats from learning that this is one.
 Name Writer::hidden(const Name& value, Scalar type) {
   return is_float(type) && !features_.found_for(type).respects_zeros ? opaque(value, type) : value;

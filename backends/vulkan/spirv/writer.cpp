@@ -183,7 +183,7 @@ void Writer::write_statement(Id id) {
     case Op::exit: return out_.leave();
     case Op::barrier: return write_barrier(instruction);
     case Op::collective: return write_collective(*instruction.collective);
-    default: name = ir::is_pure(instruction.op) ? expression(instruction) : leaf(instruction);
+    default: name = ir::is_pure(instruction.op) ? wrapped(id, expression(instruction)) : leaf(instruction);
   }
 }
 

@@ -79,6 +79,7 @@ private:
   Name operation(Op op, Scalar type, const std::vector<Name>& operands);
   Name expression(const ir::Instruction& instruction);
   Name opaque(const Name& value, Scalar type);
+  Name wrapped(Id id, const Name& value);
   Name hidden(const Name& value, Scalar type);
 
   // write_memory.cpp
