@@ -47,13 +47,6 @@ std::string fault_in_passes(const Trial& trial, int vector_bytes) {
   return first;
 }
 
-/// Whether it has the operations in which NVIDIA's Vulkan driver flushes subnormals.
-bool fuses_floats(const ir::Kernel& kernel) {
-  return any_of(kernel, kernel.body, [](const ir::Instruction& each) {
-    return each.type == ir::Scalar::f32 && (each.op == ir::Op::fma || ir::is_elementary(each.op));
-  });
-}
-
 TEST_CASE("random kernels give the interpreter's results") {
   unsigned first = 1;
   unsigned last = 12;
@@ -70,7 +63,6 @@ TEST_CASE("random kernels give the interpreter's results") {
     CHECK_NOTHROW(fault = fault_in_passes(trial, 16 << seed % 3));
     CHECK_MESSAGE(fault.empty(), fault);
     const auto compare = [&](const Device& device) {
-      if (!device.traits().has_exact_floats && fuses_floats(kernel.state().code)) return;
       INFO("on ", device.name());
       std::string difference;
       CHECK_NOTHROW(difference = trial.difference_on(device));
